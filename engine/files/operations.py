@@ -1,0 +1,258 @@
+"""Operations on files: local ones through the standard library, URLs through fsspec."""
+
+import builtins
+import contextlib
+import errno
+import glob as local_glob
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, Any, NamedTuple, TypeVar
+
+from .. import errors
+from ..lazy import lazy_import
+from .locations import Location, is_url, join, location, redact
+
+fsspec = lazy_import("fsspec", extra="stores")
+platformdirs = lazy_import("platformdirs")
+shutil = lazy_import("shutil")
+
+_T = TypeVar("_T")
+
+_RETRY_DELAYS = (0.1, 0.4, 1.6)
+_FINAL_ERRORS = {
+    FileNotFoundError: (errno.ENOENT, errors.NotFoundError),
+    FileExistsError: (errno.EEXIST, errors.AlreadyExistsError),
+    PermissionError: (errno.EACCES, errors.PermissionDeniedError),
+    IsADirectoryError: (errno.EISDIR, errors.FailedPreconditionError),
+    NotADirectoryError: (errno.ENOTDIR, errors.FailedPreconditionError),
+}
+
+
+class Status(NamedTuple):
+    size: int
+    is_directory: bool
+    modified_ns: int
+    revision: str
+    """Changes whenever the content does."""
+
+
+def as_op_error(error: OSError) -> errors.OpError:
+    """TensorFlow's error for one of the system's."""
+    if type(error) in _FINAL_ERRORS:
+        kind = _FINAL_ERRORS[type(error)][1]
+    elif isinstance(error, ConnectionError):
+        kind = errors.UnavailableError
+    elif error.errno in (errno.ENOSPC, errno.EMFILE):
+        kind = errors.ResourceExhaustedError
+    else:
+        kind = errors.UnknownError
+    return kind(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+@contextlib.contextmanager
+def op_errors() -> Iterator[None]:
+    """Raises TensorFlow's errors in place of `OSError`. Also a decorator."""
+    try:
+        yield
+    except OSError as error:
+        raise as_op_error(error) from None
+
+
+def _in_store(url: Location, request: Callable[[Any, str], _T]) -> _T:
+    """Calls `request(filesystem, path)`, again after a failure that may pass."""
+    try:
+        # Listings are not cached, because other processes write to the store too.
+        store, path = fsspec.url_to_fs(location(url), use_listings_cache=False)
+    except ValueError as error:
+        raise ValueError(f"Cannot open {redact(url)}: {redact(str(error))}") from None
+    delays = iter(_RETRY_DELAYS)
+    while True:
+        try:
+            return request(store, path)
+        except Exception as error:  # Each store's library has error types of its own.
+            for kind, (code, _) in _FINAL_ERRORS.items():
+                if isinstance(error, kind):
+                    raise kind(code, os.strerror(code), redact(url)) from None
+            delay = next(delays, None)
+            if delay is None:
+                cause = f"{type(error).__name__}: {redact(str(error))}"
+                raise ConnectionError(errno.EIO, cause, redact(url)) from None
+            time.sleep(delay)
+
+
+def open(path: Location, mode: str = "rb", **text_options: Any) -> IO[Any]:
+    """Like the built-in `open`, but binary unless told. An object appears when it is closed."""
+    if is_url(path):
+        return _in_store(path, lambda store, key: store.open(key, mode, **text_options))
+    return builtins.open(location(path), mode, **text_options)
+
+
+def read_bytes(path: Location) -> bytes:
+    if is_url(path):
+        return _in_store(path, lambda store, key: store.cat_file(key))
+    with open(path) as file:
+        return file.read()
+
+
+def read_range(path: Location, start: int, end: int) -> bytes:
+    """The bytes from `start` up to `end`; fewer where the file ends sooner."""
+    return read_ranges(path, [(start, end)])[0]
+
+
+def read_ranges(path: Location, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
+    """`read_range` for each pair. A store gets the requests in parallel."""
+    parts: dict[int, bytes] = {}
+
+    def request(store: Any, key: str) -> None:
+        wanted = [index for index in range(len(ranges)) if index not in parts]
+        starts, ends = zip(*(ranges[index] for index in wanted))
+        replies = store.cat_ranges([key] * len(wanted), list(starts), list(ends), on_error="return")
+        failure = None
+        for index, start, reply in zip(wanted, starts, replies):
+            if not isinstance(reply, Exception):
+                parts[index] = reply
+            elif start >= store.size(key):  # Stores refuse a range that lies past the end.
+                parts[index] = b""
+            else:
+                failure = reply
+        if failure is not None:
+            raise failure
+
+    if not is_url(path):
+        with open(path) as file:
+            length = os.fstat(file.fileno()).st_size
+            for index, (start, end) in enumerate(ranges):
+                file.seek(min(start, length))
+                parts[index] = file.read(max(min(end, length) - start, 0))
+    elif ranges:
+        _in_store(path, request)
+    return [parts[index] for index in range(len(ranges))]
+
+
+def write_bytes(path: Location, content: bytes) -> None:
+    if is_url(path):
+        _in_store(path, lambda store, key: store.pipe_file(key, content))
+        return
+    with open(path, "wb") as file:
+        file.write(content)
+
+
+def publish_bytes(path: Location, content: bytes) -> None:
+    """Writes so that readers see the old content or the new, never a part."""
+    if is_url(path):
+        write_bytes(path, content)
+        return
+    draft = f"{location(path)}.{os.urandom(4).hex()}.tmp"
+    try:
+        write_bytes(draft, content)
+        os.replace(draft, location(path))
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(draft)
+
+
+def status(path: Location) -> Status:
+    if not is_url(path):
+        found = os.stat(location(path))
+        revision = f"{found.st_ino} {found.st_mtime_ns} {found.st_ctime_ns}"
+        return Status(found.st_size, stat.S_ISDIR(found.st_mode), found.st_mtime_ns, revision)
+    info = _in_store(path, lambda store, key: store.info(key))
+    moment = info.get("LastModified") or info.get("mtime") or info.get("created") or 0
+    seconds = moment.timestamp() if hasattr(moment, "timestamp") else moment
+    revision = f"{info.get('ETag') or info.get('etag')} {moment}"
+    return Status(info["size"] or 0, info["type"] == "directory", int(seconds * 1e9), revision)
+
+
+def size(path: Location) -> int:
+    return status(path).size
+
+
+def exists(path: Location) -> bool:
+    """Whether a file or folder is there."""
+    if is_url(path):
+        return _in_store(path, lambda store, key: store.exists(key))
+    return os.path.exists(location(path))
+
+
+def isdir(path: Location) -> bool:
+    """Whether a folder is there. In a store, a folder exists while it holds an object."""
+    if is_url(path):
+        return _in_store(path, lambda store, key: store.isdir(key))
+    return os.path.isdir(location(path))
+
+
+def listdir(path: Location) -> list[str]:
+    """The names in a folder, sorted."""
+    if not is_url(path):
+        return sorted(os.listdir(location(path)))
+
+    def request(store: Any, key: str) -> set[str]:
+        return {entry.rstrip("/") for entry in store.ls(key, detail=False)} - {key.rstrip("/")}
+
+    return sorted(entry.rpartition("/")[2] for entry in _in_store(path, request))
+
+
+def glob(pattern: Location) -> list[str]:
+    """The locations that match, sorted. As in TensorFlow, `*` matches a leading dot too."""
+    text = location(pattern)
+    if not is_url(text):
+        return sorted(local_glob.glob(text, include_hidden=True))
+
+    def request(store: Any, key: str) -> list[str]:
+        if not text.rstrip("/").endswith(key):
+            return [store.unstrip_protocol(found) for found in store.glob(key)]
+        root = text.rstrip("/").removesuffix(key)  # Keeps the host and the credentials.
+        return [root + found for found in store.glob(key)]
+
+    return sorted(_in_store(text, request))
+
+
+def makedirs(path: Location) -> None:
+    """Makes a folder and its parents, unless it is there. A store needs no folders."""
+    if not is_url(path):
+        os.makedirs(location(path) or ".", exist_ok=True)
+
+
+def remove(path: Location) -> None:
+    if is_url(path):
+        status(path)  # A store does not mind deleting what is not there.
+        _in_store(path, lambda store, key: store.rm_file(key))
+    else:
+        os.remove(location(path))
+
+
+def rmtree(path: Location) -> None:
+    if not is_url(path):
+        shutil.rmtree(location(path))
+        return
+    # `rm` would take the name for a pattern.
+    for name in listdir(path):
+        (rmtree if isdir(join(path, name)) else remove)(join(path, name))
+
+
+def copy(source: Location, target: Location) -> None:
+    """Copies one file, also between the disk and a store."""
+    with open(source) as reader, open(target, "wb") as writer:
+        shutil.copyfileobj(reader, writer, 2**22)
+
+
+def rename(source: Location, target: Location) -> None:
+    """Moves a file or folder. That is one step on a disk; a store copies, then removes."""
+    if not (is_url(source) or is_url(target)):
+        os.replace(location(source), location(target))
+    elif isdir(source):
+        makedirs(target)
+        for name in listdir(source):
+            rename(join(source, name), join(target, name))
+        with contextlib.suppress(FileNotFoundError):
+            rmtree(source)
+    else:
+        copy(source, target)
+        remove(source)
+
+
+def cache_folder() -> str:
+    """Where Feedline keeps what it can rebuild. It may not exist yet."""
+    return os.environ.get("FEEDLINE_CACHE_DIR") or platformdirs.user_cache_dir("feedline")
