@@ -1,0 +1,38 @@
+"""What lets several processes share a folder, and lets any of them die at any moment."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...engine.lazy import lazy_import
+from .progress import notify
+
+filelock = lazy_import("filelock")
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """The sole right to make or change `path`. The system frees it when its holder dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path.with_name(f".{path.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        notify(f"Waiting for another process that is working on {path}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def sync(path: Path) -> None:
+    """Returns once a file's bytes, or a folder's names, are on the disk."""
+    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder.
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
