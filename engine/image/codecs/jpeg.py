@@ -1,0 +1,115 @@
+"""JPEG, with the settings of libjpeg that give TensorFlow's pixels and bytes."""
+
+import io
+import struct
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...lazy import lazy_import
+from .pixels import check_size, with_channels
+
+simplejpeg = lazy_import("simplejpeg")
+Image = lazy_import("PIL.Image")
+JpegImagePlugin = lazy_import("PIL.JpegImagePlugin")
+
+_END = b"\xff\xd9"
+_SCAN, _ADOBE = 0xDA, 0xEE
+_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_METADATA = range(0xE1, _ADOBE)
+_WITHOUT_LENGTH = frozenset([0x00, 0x01, 0xFF, *range(0xD0, 0xDA)])
+_DENSITY = struct.Struct(">BHH")
+
+
+class Header(NamedTuple):
+    height: int
+    width: int
+    components: int
+    adobe: bool
+    scan_offset: int
+    segments: list[slice]  # Those before the scan that bear on the pixels.
+
+
+def read_header(data: bytes) -> Header:
+    """Walks the segments up to the first scan, past any junk between them, as libjpeg does."""
+    size, adobe, offset = None, False, 2
+    segments = [slice(0, offset)]
+    while 0 <= (offset := data.find(0xFF, offset)) < len(data) - 10:
+        marker = data[offset + 1]
+        if marker in _WITHOUT_LENGTH:
+            offset += 1
+            continue
+        if marker == _SCAN and size:
+            return Header(size[0], size[1], size[2], adobe, offset, segments)
+        if marker in _FRAMES:
+            size = struct.unpack_from(">HHB", data, offset + 5)
+        adobe |= marker == _ADOBE and data.startswith(b"Adobe", offset + 4)
+        end = offset + 2 + (data[offset + 2] << 8 | data[offset + 3])
+        if marker not in _METADATA:
+            segments.append(slice(offset, end))
+        offset = end
+    raise ValueError("it ends before its pixels begin")
+
+
+def decode(
+    data: bytes,
+    channels: int = 0,
+    *,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    try_recover_truncated: bool = False,
+    fast_dct: bool = True,
+) -> np.ndarray:
+    header = read_header(data)
+    check_size(header.height, header.width)
+    # libjpeg only warns of a missing end, as it does of harmless junk, and paints the rest grey.
+    if not (
+        try_recover_truncated or data.endswith(_END) or data.find(_END, header.scan_offset) > 0
+    ):
+        raise ValueError("it is cut short (decode_jpeg's try_recover_truncated keeps the rest)")
+    if header.components == 4:
+        colorspace = "CMYK"
+    else:
+        colorspace = "GRAY" if (channels or header.components) < 3 else "RGB"
+    options: dict[str, Any] = {"fastdct": fast_dct, "fastupsample": not fancy_upscaling}
+    if ratio > 1:
+        height, width = -(-header.height // ratio), -(-header.width // ratio)
+        options.update(min_height=height, min_width=width, min_factor=ratio)
+    try:
+        pixels = simplejpeg.decode_jpeg(data, colorspace, strict=False, **options)
+    except ValueError:  # simplejpeg forgives junk only after the header. TensorFlow does anywhere.
+        clean = b"".join(data[part] for part in [*header.segments, slice(header.scan_offset, None)])
+        pixels = simplejpeg.decode_jpeg(clean, colorspace, strict=False, **options)
+    if colorspace == "CMYK":
+        light = (pixels if header.adobe else 255 - pixels).astype(np.uint16)
+        pixels = (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)
+    return with_channels(pixels, channels)
+
+
+def encode(
+    pixels: np.ndarray,
+    *,
+    quality: int = 95,
+    progressive: bool = False,
+    optimize_size: bool = False,
+    chroma_downsampling: bool = True,
+    density_unit: str = "in",
+    x_density: int = 300,
+    y_density: int = 300,
+    xmp_metadata: bytes = b"",
+) -> bytes:
+    grey = pixels.shape[2] == 1
+    options: dict[str, Any] = {} if grey else {"subsampling": 2 if chroma_downsampling else 0}
+    file = io.BytesIO()
+    Image.fromarray(pixels[..., 0] if grey else pixels).save(
+        file,
+        JpegImagePlugin.JpegImageFile.format,
+        quality=max(quality, 1),
+        progressive=progressive,
+        optimize=optimize_size,
+        xmp=xmp_metadata,
+        **options,
+    )
+    # Pillow knows only inches, so the density goes into its place in the JFIF segment here.
+    _DENSITY.pack_into(file.getbuffer(), 13, 1 if density_unit == "in" else 2, x_density, y_density)
+    return file.getvalue()

@@ -1,0 +1,163 @@
+"""PNG. Plain files take a short path of inflating and unfiltering; libpng reads all others."""
+
+import contextlib
+import functools
+import io
+import itertools
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ...lazy import lazy_import
+from ...native import load_kernels
+from . import png_twin
+from .pixels import check_size, luminance, with_channels, with_depth
+
+imagecodecs = lazy_import("imagecodecs")
+logging = lazy_import("logging")
+PngImagePlugin = lazy_import("PIL.PngImagePlugin")
+kernels = load_kernels("_png", __package__, png_twin)
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_HEADER = struct.Struct(">IIBBxxB")
+_PALETTE = 3
+_SAMPLES = {0: 1, 2: 3, _PALETTE: 1, 4: 2, 6: 4}  # By colour type.
+_BEST_DEFLATE_RATIO = 1032
+_SMALL = 4096  # Up to this many bytes, setting a codec up costs more than running it.
+
+
+class Header(NamedTuple):
+    width: int
+    height: int
+    depth: int
+    color_type: int
+    interlaced: int
+
+    @property
+    def samples(self) -> int:
+        return _SAMPLES[self.color_type]
+
+
+def read_header(data: bytes) -> Header:
+    if len(data) < 33 or data[12:16] != b"IHDR" or data[25] not in _SAMPLES:
+        raise ValueError("its header is damaged")
+    header = Header._make(_HEADER.unpack_from(data, 16))
+    check_size(header.height, header.width)
+    bits = header.height * header.width * header.samples * header.depth
+    if bits > 8 * _BEST_DEFLATE_RATIO * len(data):
+        raise ValueError(f"it is too short to hold {header.height} × {header.width} pixels")
+    return header
+
+
+def decode_plain(files: Sequence[bytes], channels: int) -> np.ndarray | None:
+    """One array for sound 8-bit files of one size that have those channels already; else None."""
+    header = read_header(files[0])
+    if header.depth != 8 or header.color_type == _PALETTE or channels not in (0, header.samples):
+        return None
+    start = files[0][:29]
+    if header.interlaced or not all(map(bytes.startswith, files, itertools.repeat(start))):
+        return None
+    size = header.height * (1 + header.width * header.samples)
+    # zlib starts sooner, but takes no bound on its output. libdeflate is 8 times faster on masks.
+    small = max(size, *map(len, files)) <= _SMALL
+    inflate = zlib.decompress if small else functools.partial(imagecodecs.deflate_decode, out=size)
+    out = np.empty((len(files), header.height, header.width, header.samples), np.uint8)
+    with contextlib.suppress(zlib.error, RuntimeError):  # libpng will say what is wrong.
+        if kernels.decode_plain(files, out, inflate):
+            return out
+    return None
+
+
+def decode(data: bytes, channels: int = 0, dtype: DTypeLike = np.uint8) -> np.ndarray:
+    plain = decode_plain([data], channels)
+    pixels = _decode_any(data, channels) if plain is None else plain[0]
+    if pixels.dtype == np.uint8 and dtype != np.uint8:
+        pixels = pixels * np.uint16(257)
+    return with_depth(pixels, dtype)
+
+
+def _is_news(record: Any) -> bool:
+    """imagecodecs logs this for each interlaced file, although it decodes them well."""
+    return "Interlace handling" not in record.getMessage()
+
+
+def _decode_any(data: bytes, channels: int) -> np.ndarray:
+    header = read_header(data)
+    chunks = dict(_chunks(data))
+    if header.interlaced:
+        logging.getLogger("imagecodecs").addFilter(_is_news)
+    pixels = np.atleast_3d(imagecodecs.png_decode(data))
+    if channels == 0 and header.color_type != _PALETTE:
+        channels = header.samples  # A transparent colour is no channel, unless one is asked for.
+    if 0 < channels < 3 <= pixels.shape[2]:
+        grey = _to_grey(pixels[..., :3], _gamma(chunks))
+        pixels = np.concatenate([grey, pixels[..., 3:]], axis=2)
+    return with_channels(pixels, channels)
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    offset, kind, view = len(SIGNATURE), b"", memoryview(data)
+    while kind != b"IEND":
+        end = offset + 12 + int.from_bytes(data[offset : offset + 4])
+        if end > len(data):
+            raise ValueError("it is cut short")
+        kind = data[offset + 4 : offset + 8]
+        yield kind, view[offset + 8 : end - 4]
+        offset = end
+
+
+def _gamma(chunks: dict[bytes, memoryview]) -> float:
+    if b"sRGB" in chunks:
+        return 0.45455
+    return int.from_bytes(chunks.get(b"gAMA", b"")[:4]) / 100_000 or 1.0
+
+
+def _to_grey(rgb: np.ndarray, gamma: float) -> np.ndarray:
+    """libpng's rule, which weighs the colours in linear light if the file states its gamma."""
+    if abs(gamma - 1) <= 0.05:
+        return luminance(rgb, rounded=rgb.dtype == np.uint16)
+    top = np.iinfo(rgb.dtype).max
+    levels = np.arange(top + 1) / top
+    to_linear, from_linear = (
+        np.floor(top * levels**power + 0.5).astype(rgb.dtype) for power in (1 / gamma, gamma)
+    )
+    red = rgb[..., :1]
+    mixed = from_linear[luminance(to_linear[rgb], rounded=True)]
+    return np.where((rgb == red).all(axis=2, keepdims=True), red, mixed)
+
+
+def decode_indices(data: bytes) -> np.ndarray:
+    """The palette indices of a palette file, and the values of a grey one."""
+    header = read_header(data)
+    if header.samples > 2:
+        raise ValueError("it holds colours and no palette indices")
+    if header.color_type != _PALETTE:
+        return decode(data, 1)
+    return np.asarray(PngImagePlugin.PngImageFile(io.BytesIO(data)))[..., None]
+
+
+def _chunk(kind: bytes, content: bytes) -> bytes:
+    body = kind + content
+    return len(content).to_bytes(4) + body + zlib.crc32(body).to_bytes(4)
+
+
+@functools.lru_cache(maxsize=16)
+def _grey_frame(height: int, width: int) -> tuple[bytes, bytes]:
+    return SIGNATURE + _chunk(b"IHDR", _HEADER.pack(width, height, 8, 0, 0)), _chunk(b"IEND", b"")
+
+
+def encode(pixels: np.ndarray, compression: int = -1) -> bytes:
+    height, width, channels = pixels.shape
+    if channels > 1 or pixels.dtype != np.uint8 or pixels.size > _SMALL:
+        level = 6 if compression < 0 else compression
+        return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=level))
+    # Small grey images, such as digits, gain nothing from a search for the best row filters.
+    rows = np.zeros((height, 1 + width), np.uint8)
+    rows[:, 1:] = pixels[..., 0]
+    deflater = zlib.compressobj(compression, wbits=12, memLevel=5, strategy=zlib.Z_RLE)
+    start, end = _grey_frame(height, width)
+    return start + _chunk(b"IDAT", deflater.compress(rows.data) + deflater.flush()) + end
