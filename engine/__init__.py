@@ -1,0 +1,41 @@
+"""Tensors and their ops, run eagerly or in graphs and sessions."""
+
+from . import dtypes, errors, nest, ops
+from .core.graph import (
+    Graph,
+    Operation,
+    control_dependencies,
+    executing_eagerly,
+    get_default_graph,
+    name_scope,
+    reset_default_graph,
+)
+from .core.op import convert_to_tensor
+from .core.tensor import EagerTensor, Tensor
+from .dtypes import *
+from .ops import *
+from .shapes import TensorShape
+from .spec import TensorSpec, TypeSpec
+from .structure import type_spec_from_value
+
+__all__ = [
+    "EagerTensor",
+    "Graph",
+    "Operation",
+    "Tensor",
+    "TensorShape",
+    "TensorSpec",
+    "TypeSpec",
+    "control_dependencies",
+    "convert_to_tensor",
+    "dtypes",
+    "errors",
+    "executing_eagerly",
+    "get_default_graph",
+    "name_scope",
+    "nest",
+    "reset_default_graph",
+    "type_spec_from_value",
+]
+__all__ += dtypes.__all__
+__all__ += ops.__all__

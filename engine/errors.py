@@ -100,3 +100,11 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, with a leading space; or nothing."""
     nearest = difflib.get_close_matches(name, list(known), n=1)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def annotate(error: BaseException, text: str) -> None:
+    """Says where `error` arose. Other people's errors keep their message and gain a note."""
+    if isinstance(error, OpError):
+        error.args = (f"{error}\n  {text}",)
+    else:
+        error.add_note(text)

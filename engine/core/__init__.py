@@ -1,0 +1,1 @@
+"""What every op stands on: tensors, graphs, the op record, plans and tracing."""

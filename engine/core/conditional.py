@@ -1,0 +1,66 @@
+"""The op that runs one of two functions."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import structure
+from .chunked import run_chunk
+from .columns import Same, join_columns, take_rows
+from .context import Context
+from .function import Function, split_captured
+from .op import Op
+from .tensor import Tensor
+
+
+def _branch(
+    context: Context, flag: Any, *captured: Any, then: Function, otherwise: Function
+) -> Any:
+    for_then, for_otherwise = split_captured(captured, then)
+    return then.plan.run(for_then, context) if flag else otherwise.plan.run(for_otherwise, context)
+
+
+def _branch_rows(
+    context: Context, flags: Any, *captured: Any, then: Function, otherwise: Function
+) -> Any:
+    """Each side runs once, over the rows that take it."""
+    if isinstance(flags, Same | list) or flags.size != len(flags):
+        return NotImplemented
+    taken = flags.reshape(-1).astype(bool)
+    groups = np.flatnonzero(taken), np.flatnonzero(~taken)
+    sides = [
+        run_chunk(side.plan, [take_rows(x, rows) for x in inputs], len(rows), context.rows(rows))
+        for side, inputs, rows in zip((then, otherwise), split_captured(captured, then), groups)
+        if len(rows)
+    ]
+    if len(sides) == 1:
+        return sides[0]
+    order = np.argsort(np.concatenate(groups))
+    return [take_rows(join_columns(parts), order) for parts in zip(*sides)]
+
+
+def _common_spec(then: Function, otherwise: Function) -> Any:
+    try:
+        return structure.common_spec(then.output_spec, otherwise.output_spec)
+    except (TypeError, ValueError) as error:
+        error.args = (f"Both sides of a condition must give the same kind of result. {error}",)
+        raise
+
+
+IF = Op(
+    "If",
+    "_ _*",
+    _branch,
+    lambda *inputs, then, otherwise: structure.component_specs(_common_spec(then, otherwise)),
+    chunk=_branch_rows,
+    contextual=True,
+)
+
+
+def choose(flag: Tensor, then: Function, otherwise: Function, name: str | None = None) -> Any:
+    """The result of `then` where `flag` holds, else that of `otherwise`. Only that side runs."""
+    spec = _common_spec(then, otherwise)
+    outputs = IF(
+        flag, *then.captured, *otherwise.captured, then=then, otherwise=otherwise, name=name
+    )
+    return structure.from_components(spec, outputs if isinstance(outputs, list) else [])

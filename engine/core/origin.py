@@ -1,0 +1,29 @@
+"""The line of the user's code that is calling Feedline, for messages."""
+
+import os
+import sys
+
+_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+OWN_FOLDERS = tuple(
+    os.path.join(_ROOT, package, "") for package in ("engine", "pipeline", "datasets", "compat")
+)
+
+
+def _user_frame() -> tuple[str, int]:
+    frame, depth = sys._getframe(2), 1
+    while frame.f_back and (
+        frame.f_code.co_filename.startswith(OWN_FOLDERS)
+        or frame.f_globals.get("__name__") in ("contextlib", "functools")
+    ):
+        frame, depth = frame.f_back, depth + 1
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}", depth
+
+
+def user_line() -> str:
+    """As `path:line`."""
+    return _user_frame()[0]
+
+
+def user_stacklevel() -> int:
+    """The `stacklevel` at which a warning from the caller points to that line."""
+    return _user_frame()[1]

@@ -1,0 +1,5 @@
+"""The ops."""
+
+from .basics import *
+
+__all__ = ["cast", "constant", "identity", "stack"]
