@@ -60,17 +60,21 @@ def op_errors() -> Iterator[None]:
         raise as_op_error(error) from None
 
 
-def _in_store(url: Location, request: Callable[[Any, str], _T]) -> _T:
-    """Calls `request(filesystem, path)`, again after a failure that may pass."""
+def _store(url: Location) -> tuple[Any, str]:
     try:
         # Listings are not cached, because other processes write to the store too.
-        store, path = fsspec.url_to_fs(location(url), use_listings_cache=False)
+        return fsspec.url_to_fs(location(url), use_listings_cache=False)
     except ValueError as error:
         raise ValueError(f"Cannot open {redact(url)}: {redact(str(error))}") from None
+
+
+def _in_store(url: Location, request: Callable[[Any, str], _T]) -> _T:
+    """Calls `request(filesystem, key)`, again after a failure that may pass."""
+    store, key = _store(url)
     delays = iter(_RETRY_DELAYS)
     while True:
         try:
-            return request(store, path)
+            return request(store, key)
         except Exception as error:  # Each store's library has error types of its own.
             for kind, (code, _) in _FINAL_ERRORS.items():
                 if isinstance(error, kind):
@@ -98,37 +102,39 @@ def read_bytes(path: Location) -> bytes:
 
 def read_range(path: Location, start: int, end: int) -> bytes:
     """The bytes from `start` up to `end`; fewer where the file ends sooner."""
-    return read_ranges(path, [(start, end)])[0]
+
+    def request(store: Any, key: str) -> bytes:
+        try:
+            return store.cat_file(key, start=start, end=end)
+        except OSError:
+            if start >= store.size(key):  # Stores refuse a range that lies past the end.
+                return b""
+            raise
+
+    if is_url(path):
+        return _in_store(path, request)
+    with builtins.open(location(path), "rb") as file:
+        end = min(end, os.fstat(file.fileno()).st_size)
+        file.seek(min(start, end))
+        return file.read(max(end - start, 0))
 
 
-def read_ranges(path: Location, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
-    """`read_range` for each pair. A store gets the requests in parallel."""
-    parts: dict[int, bytes] = {}
-
-    def request(store: Any, key: str) -> None:
-        wanted = [index for index in range(len(ranges)) if index not in parts]
-        starts, ends = zip(*(ranges[index] for index in wanted))
-        replies = store.cat_ranges([key] * len(wanted), list(starts), list(ends), on_error="return")
-        failure = None
-        for index, start, reply in zip(wanted, starts, replies):
-            if not isinstance(reply, Exception):
-                parts[index] = reply
-            elif start >= store.size(key):  # Stores refuse a range that lies past the end.
-                parts[index] = b""
-            else:
-                failure = reply
-        if failure is not None:
-            raise failure
-
-    if not is_url(path):
-        with open(path) as file:
-            length = os.fstat(file.fileno()).st_size
-            for index, (start, end) in enumerate(ranges):
-                file.seek(min(start, length))
-                parts[index] = file.read(max(min(end, length) - start, 0))
-    elif ranges:
-        _in_store(path, request)
-    return [parts[index] for index in range(len(ranges))]
+def read_ranges(ranges: Sequence[tuple[Location, int, int]]) -> list[bytes]:
+    """`read_range` for each `(path, start, end)`. A store gets its requests in parallel."""
+    by_store: dict[Any, list[tuple[int, str, int, int]]] = {}
+    for index, (path, start, end) in enumerate(ranges):
+        if is_url(path):
+            store, key = _store(path)
+            by_store.setdefault(store, []).append((index, key, start, end))
+    replies: dict[int, Any] = {}
+    for store, requests in by_store.items():
+        indices, *columns = map(list, zip(*requests))
+        with contextlib.suppress(Exception):  # What fails here is asked for again, alone.
+            replies.update(zip(indices, store.cat_ranges(*columns, on_error="return")))
+    return [
+        reply if isinstance(reply := replies.get(index), bytes) else read_range(*each)
+        for index, each in enumerate(ranges)
+    ]
 
 
 def write_bytes(path: Location, content: bytes) -> None:
@@ -233,7 +239,10 @@ def rmtree(path: Location) -> None:
 
 
 def copy(source: Location, target: Location) -> None:
-    """Copies one file, also between the disk and a store."""
+    """Copies one file, also between the disk and a store. Within a store, the server does it."""
+    if is_url(source) and is_url(target) and _store(source)[0] is _store(target)[0]:
+        _in_store(source, lambda store, key: store.cp_file(key, _store(target)[1]))
+        return
     with open(source) as reader, open(target, "wb") as writer:
         shutil.copyfileobj(reader, writer, 2**22)
 

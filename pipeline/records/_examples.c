@@ -1,0 +1,202 @@
+/* Parsing Examples into columns. examples_twin.py says what each function does. */
+
+#include "columns.h"
+
+static bool span_of(PyObject *bytes, Span *span) {
+    char *text;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(bytes ? bytes : Py_None, &text, &size) < 0) return false;
+    *span = (Span){(uint8_t *)text, (uint8_t *)text + size};
+    return true;
+}
+
+static bool fail(const char *message) {
+    PyErr_SetString(PyExc_TypeError, message);
+    return false;
+}
+
+static bool describe_column(Column *column, PyObject *request) {
+    PyObject *key, *fallback;
+    if (!PyTuple_Check(request)) return fail("a request must be a tuple");
+    if (!PyArg_ParseTuple(request, "SinO", &key, &column->kind, &column->size, &fallback)) return false;
+    if (column->kind < BYTES || column->kind > INT64) return fail("unknown kind");
+    size_t itemsize = column->kind == BYTES ? sizeof(String) : column->kind == FLOAT ? 4 : 8;
+    column->values.itemsize = column->fallback_strings.itemsize = itemsize;
+    column->counts.itemsize = column->steps.itemsize = sizeof(int64_t);
+    span_of(key, &column->key);
+    if (fallback == Py_None) return true;
+    if (column->kind != BYTES) {
+        Span numbers;
+        if (!span_of(fallback, &numbers)) return false;
+        column->fallback = numbers.at;
+        return (span_size(numbers) % itemsize == 0 && span_size(numbers) / itemsize == (size_t)column->size) ||
+               fail("a default must have `size` values");
+    }
+    if (!PyTuple_Check(fallback) || PyTuple_Size(fallback) != column->size)
+        return fail("a default must have `size` values");
+    if (!reserve(&column->fallback_strings, column->size + 1)) return PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < column->size; i++) {
+        String string = {.same_as = -1};
+        if (!span_of(PyTuple_GetItem(fallback, i), &string.text)) return false;
+        APPEND(&column->fallback_strings, String, string);
+    }
+    column->fallback = column->fallback_strings.items;
+    return true;
+}
+
+static bool fill_strings(PyObject *array, const Vector *values) {
+    Py_buffer view;
+    if (!view_vector(array, OBJECTS, PyBUF_WRITABLE, &view)) return false;
+    bool sound = (size_t)view.shape[0] == values->count || fail("an array has the wrong size");
+    for (size_t i = 0; sound && i < values->count; i++) {
+        String string = ((String *)values->items)[i];
+        PyObject *item = string.same_as >= 0
+                             ? Py_NewRef(((PyObject **)view.buf)[string.same_as])
+                             : PyBytes_FromStringAndSize((char *)string.text.at, span_size(string.text));
+        if ((sound = item)) store_object(&view, i, item);
+    }
+    PyBuffer_Release(&view);
+    return sound;
+}
+
+static bool fill_numbers(PyObject *array, const Vector *values) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(array, &view, PyBUF_WRITABLE) < 0) return false;
+    bool sound = (size_t)view.len == values->count * values->itemsize;
+    if (sound && view.len) memcpy(view.buf, values->items, view.len);
+    PyBuffer_Release(&view);
+    return sound || fail("an array has the wrong size");
+}
+
+static PyObject *new_array; /* numpy.empty */
+
+static PyObject *to_array(const Vector *values, int kind) {
+    const char *dtype = kind == BYTES ? "O" : kind == FLOAT ? "f" : sizeof(long) == 8 ? "l" : "q";
+    PyObject *array = PyObject_CallFunction(new_array, "ns", (Py_ssize_t)values->count, dtype);
+    if (array && !(kind == BYTES ? fill_strings : fill_numbers)(array, values)) Py_CLEAR(array);
+    return array;
+}
+
+static PyObject *to_columns(const Parser *parser) {
+    PyObject *columns = PyList_New(parser->count);
+    for (size_t i = 0; columns && i < parser->count; i++) {
+        const Column *column = parser->columns + i;
+        PyObject *values = to_array(&column->values, column->kind), *counts = NULL, *steps = NULL;
+        if (values) counts = column->size < 0 ? to_array(&column->counts, INT64) : Py_NewRef(Py_None);
+        if (counts) steps = parser->sequences ? to_array(&column->steps, INT64) : Py_NewRef(Py_None);
+        PyObject *triple = steps ? PyTuple_Pack(3, values, counts, steps) : NULL;
+        if (!triple || PyList_SetItem(columns, i, triple) < 0) Py_CLEAR(columns);
+        Py_XDECREF(values), Py_XDECREF(counts), Py_XDECREF(steps);
+    }
+    return columns;
+}
+
+static bool build_parser(Parser *parser, PyObject *requests) {
+    size_t count = PyTuple_Size(requests);
+    for (parser->slot_mask = 7; parser->slot_mask < 4 * count;) parser->slot_mask += parser->slot_mask + 1;
+    parser->columns = calloc(count + 1, sizeof(Column));
+    parser->slots = calloc(parser->slot_mask + 1, sizeof(Column *));
+    if (!parser->columns || !parser->slots) return PyErr_NoMemory();
+    while (parser->count < count) {
+        Column *column = parser->columns + parser->count;
+        if (!describe_column(column, PyTuple_GetItem(requests, parser->count++))) return false;
+        Column **slot = slot_for(parser, column->key);
+        if (*slot) return fail("a key may be requested only once");
+        *slot = column;
+    }
+    return true;
+}
+
+/* Returns whether memory ran out. */
+static bool free_parser(Parser *parser) {
+    bool exhausted = false;
+    for (size_t i = 0; i < parser->count; i++) {
+        Column *column = parser->columns + i;
+        Vector vectors[] = {column->values, column->counts, column->steps, column->fallback_strings};
+        for (int each = 0; each < 4; each++) {
+            exhausted |= vectors[each].exhausted;
+            free(vectors[each].items);
+        }
+    }
+    free(parser->columns);
+    free(parser->slots);
+    return exhausted;
+}
+
+typedef struct {
+    PyObject *owner; /* Keeps the bytes alive, whatever another thread does to the array. */
+    Span bytes;
+} Record;
+
+/* Returns the number of rows that were read before one failed. */
+static Py_ssize_t read_examples(Parser *parser, const Record *records, Py_ssize_t count) {
+    for (size_t i = 0; i < parser->count; i++) reserve(&parser->columns[i].values, count);
+    for (Py_ssize_t row = 0; row < count; row++)
+        if (!read_example(parser, records[row].bytes)) return row;
+    for (size_t i = 0; i < parser->count; i++)
+        if (parser->columns[i].kind == BYTES) find_repeats(&parser->columns[i].values);
+    return count;
+}
+
+static PyObject *parse(PyObject *module, PyObject *args) {
+    PyObject *array, *requests, *result = NULL;
+    int sequences;
+    Py_buffer view;
+    if (!PyArg_ParseTuple(args, "OO!p", &array, &PyTuple_Type, &requests, &sequences) ||
+        !view_vector(array, OBJECTS, 0, &view))
+        return NULL;
+    Parser parser = {.sequences = sequences};
+    Py_ssize_t count = view.shape[0], held = 0;
+    Record *records = calloc(count + 1, sizeof(Record));
+    if (!records) PyErr_NoMemory();
+    for (PyObject **items = view.buf; records && held < count; held++) {
+        if (!span_of(items[held], &records[held].bytes)) break;
+        records[held].owner = Py_NewRef(items[held]);
+    }
+    PyBuffer_Release(&view);
+    if (!PyErr_Occurred() && build_parser(&parser, requests)) {
+        Py_ssize_t read;
+        Py_BEGIN_ALLOW_THREADS
+        read = read_examples(&parser, records, count);
+        Py_END_ALLOW_THREADS
+        result = read < count ? PyLong_FromSsize_t(read) : to_columns(&parser);
+    }
+    if (free_parser(&parser)) {
+        Py_CLEAR(result);
+        PyErr_NoMemory();
+    }
+    while (held) Py_DECREF(records[--held].owner);
+    free(records);
+    return result;
+}
+
+static PyObject *pack_varints(PyObject *module, PyObject *array) {
+    Py_buffer view;
+    if (!view_vector(array, INT64S, 0, &view)) return NULL;
+    uint8_t *packed = calloc(view.shape[0] + 1, 10), *next = packed;
+    for (Py_ssize_t i = 0; packed && i < view.shape[0]; i++) {
+        uint64_t number = ((uint64_t *)view.buf)[i];
+        for (; number >= 0x80; number >>= 7) *next++ = (uint8_t)(number | 0x80);
+        *next++ = (uint8_t)number;
+    }
+    PyObject *result =
+        packed ? PyBytes_FromStringAndSize((char *)packed, next - packed) : PyErr_NoMemory();
+    free(packed);
+    PyBuffer_Release(&view);
+    return result;
+}
+
+static PyMethodDef methods[] = {
+    {"pack_varints", pack_varints, METH_O, NULL},
+    {"parse", parse, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_examples", .m_methods = methods};
+
+PyMODINIT_FUNC PyInit__examples(void) {
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    new_array = numpy ? PyObject_GetAttrString(numpy, "empty") : NULL;
+    Py_XDECREF(numpy);
+    return new_array ? PyModule_Create(&definition) : NULL;
+}

@@ -1,0 +1,344 @@
+/* Finding, reading and checking TFRecord frames. frames_twin.py says what each function does. */
+
+#define _FILE_OFFSET_BITS 64
+#include "crc32c.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    HEADER = 12,
+    FOOTER = 4,
+    FRAMING = HEADER + FOOTER,
+    TAG_BITS = 16,
+    MERGE_GAP = 4 << 10,     /* Copying this much costs about as much as one more system call. */
+    RUN_BYTES = 128 << 10,   /* Merged reads stay in the processor's cache. */
+    ADVICE_BYTES = 64 << 10, /* A disk gives this much about as soon as one page. */
+    COLD_NANOSECONDS = 100000,
+};
+
+typedef struct {
+    int64_t shard, start, end;
+    Py_ssize_t row;
+    PyObject *path, *record; /* Owned. A request with no record has failed already. */
+    const char *path_text;
+    uint8_t *payload;
+    uint16_t tag;
+    bool done;
+} Request;
+
+/* Checking */
+
+static bool header_is_sound(const uint8_t *header) {
+    return mask_crc(crc32c(header, 8)) == load32(header + 8);
+}
+
+static void check(Request *request, const uint8_t *header, const uint8_t *footer) {
+    size_t length = request->end - request->start - FRAMING;
+    request->done = load64(header) == length && header_is_sound(header) &&
+                    (uint16_t)load32(footer) == request->tag &&
+                    mask_crc(crc32c(request->payload, length)) == load32(footer);
+}
+
+/* Serves a request from the `size` bytes that lie at `base` in its file. */
+static void serve(Request *request, const uint8_t *bytes, int64_t base, int64_t size) {
+    if (!request->record || request->start < base || request->end - base > size) return;
+    const uint8_t *frame = bytes + (request->start - base);
+    size_t length = request->end - request->start - FRAMING;
+    memcpy(request->payload, frame + HEADER, length);
+    check(request, frame, frame + HEADER + length);
+}
+
+/* Reading, without the GIL. Files are never mapped, so one that shrinks gives a short read. */
+
+static int64_t read_at(int file, uint8_t *into, int64_t size, int64_t offset) {
+    int64_t done = 0;
+    while (done < size) {
+        ssize_t got = pread(file, into + done, Py_MIN(size - done, 1 << 30), offset + done);
+        if (got < 0 && errno == EINTR) continue;
+        if (got <= 0) break;
+        done += got;
+    }
+    return done;
+}
+
+static void read_large(int file, Request *request) {
+    uint8_t header[HEADER], footer[FOOTER];
+    int64_t length = request->end - request->start - FRAMING;
+    if (read_at(file, header, HEADER, request->start) == HEADER &&
+        read_at(file, request->payload, length, request->start + HEADER) == length &&
+        read_at(file, footer, FOOTER, request->end - FOOTER) == FOOTER)
+        check(request, header, footer);
+}
+
+/* Finds the requests from `first` on that one read can serve, and the offset where they end. */
+static Request *end_of_run(Request *first, Request *last, int64_t gap, int64_t most, int64_t *end) {
+    Request *next = first + 1;
+    *end = first->end;
+    for (; next < last && next->shard == first->shard; next++) {
+        if (next->start - *end > gap || Py_MAX(*end, next->end) - first->start > most) break;
+        *end = Py_MAX(*end, next->end);
+    }
+    return next;
+}
+
+typedef struct {
+    int64_t shard;
+    int descriptor;
+} OpenFile;
+
+static void close_file(OpenFile *file) {
+    if (file->descriptor >= 0) close(file->descriptor);
+}
+
+static int file_for(OpenFile *file, const Request *request) {
+    if (file->shard != request->shard) {
+        close_file(file);
+        *file = (OpenFile){request->shard, open(request->path_text, O_RDONLY | O_CLOEXEC)};
+    }
+    return file->descriptor;
+}
+
+/* Has the system fetch all these records at once, in the background. */
+static void advise(Request *first, Request *last) {
+#ifdef POSIX_FADV_WILLNEED
+    OpenFile file = {-1, -1};
+    while (first < last) {
+        int64_t start = first->start - first->start % ADVICE_BYTES, end;
+        Request *next = end_of_run(first, last, ADVICE_BYTES, RUN_BYTES, &end);
+        end += (ADVICE_BYTES - end % ADVICE_BYTES) % ADVICE_BYTES;
+        posix_fadvise(file_for(&file, first), start, end - start, POSIX_FADV_WILLNEED);
+        first = next;
+    }
+    close_file(&file);
+#endif
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void read_requests(Request *first, Request *last, uint8_t *scratch) {
+    OpenFile file = {-1, -1};
+    int slow_reads = 0;
+    int64_t before = nanoseconds();
+    while (first < last) {
+        int64_t start = first->start, end;
+        Request *next = end_of_run(first, last, MERGE_GAP, RUN_BYTES, &end);
+        if (end - start > RUN_BYTES) {
+            read_large(file_for(&file, first), first);
+        } else {
+            int64_t got = read_at(file_for(&file, first), scratch, end - start, start);
+            for (; first < next; first++) serve(first, scratch, start, got);
+        }
+        first = next;
+        /* Only time tells, on every file system, that the page cache lacks the file. One slow
+           read may be the scheduler's doing. */
+        int64_t after = nanoseconds();
+        if (after - before > COLD_NANOSECONDS + (end - start) && ++slow_reads == 2)
+            advise(first, last);
+        before = after;
+    }
+    close_file(&file);
+}
+
+static int compare_places(const void *left, const void *right) {
+    const Request *a = left, *b = right;
+    if (!a->record || !b->record) return !a->record - !b->record;
+    if (a->shard != b->shard) return a->shard < b->shard ? -1 : 1;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Puts the requests in file order, and returns the end of those that have not failed. */
+static Request *sort_requests(Request *requests, Py_ssize_t count) {
+    Py_ssize_t sorted = 1;
+    while (sorted < count && compare_places(requests + sorted - 1, requests + sorted) <= 0) sorted++;
+    if (sorted < count) qsort(requests, count, sizeof(Request), compare_places);
+    while (count && !requests[count - 1].record) count--;
+    return requests + count;
+}
+
+/* Before and after, with the GIL */
+
+/* Looks a record up in an index's table, and makes the bytes object that it will fill. */
+static bool prepare(Request *request, PyObject *table, int64_t record, int64_t limit, bool fill) {
+    char *entries;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(table, &entries, &size) < 0) return false;
+    if (record < 0 || record >= size / 8 - 1) return true;
+    uint64_t entry = load64((uint8_t *)entries + 8 * (record + 1));
+    request->start = load64((uint8_t *)entries + 8 * record) >> TAG_BITS;
+    request->end = entry >> TAG_BITS;
+    request->tag = (uint16_t)entry;
+    int64_t length = request->end - request->start - FRAMING;
+    if (length < 0 || length > limit || length > PY_SSIZE_T_MAX) return true;
+    request->record = PyBytes_FromStringAndSize(NULL, fill ? length : 0);
+    if (!request->record) return false;
+    request->payload = (uint8_t *)PyBytes_AsString(request->record);
+    return true;
+}
+
+static bool prepare_in_files(Request *request, PyObject *shards, const Py_buffer *starts,
+                             int64_t position, int64_t limit, bool fill) {
+    const int64_t *first = starts->buf;
+    Py_ssize_t low = 0, high = starts->shape[0];
+    while (low < high) {
+        Py_ssize_t middle = low + (high - low) / 2;
+        if (first[middle] <= position) low = middle + 1;
+        else high = middle;
+    }
+    request->shard = low - 1;
+    if (low == 0 || low > PyList_Size(shards) || first[low - 1] < 0) return true;
+    PyObject *shard = PyList_GetItem(shards, low - 1), *table;
+    if (shard == Py_None) return true;
+    if (!(table = PyTuple_GetItem(shard, 1))) return false;
+    request->path = Py_NewRef(PyTuple_GetItem(shard, 0));
+    request->path_text = PyBytes_AsString(request->path);
+    return request->path_text && prepare(request, table, position - first[low - 1], limit, fill);
+}
+
+/* Frees the requests. Given `out`, stores their records there and lists the rows that failed. */
+static PyObject *finish(Request *requests, Py_ssize_t count, Py_buffer *out) {
+    PyObject *failed = PyErr_Occurred() ? NULL : PyList_New(0);
+    for (Request *request = requests; requests && request < requests + count; request++) {
+        Py_XDECREF(request->path);
+        if (request->done) {
+            store_object(out, request->row, request->record);
+            continue;
+        }
+        Py_XDECREF(request->record);
+        if (!failed || !out->obj) continue;
+        PyObject *row = PyLong_FromSsize_t(request->row);
+        if (!row || PyList_Append(failed, row) < 0) Py_CLEAR(failed);
+        Py_XDECREF(row);
+    }
+    if (failed && PyList_Sort(failed) < 0) Py_CLEAR(failed);
+    free(requests);
+    PyBuffer_Release(out);
+    return failed;
+}
+
+/* Views `wanted` and `out`, which may be None, and makes a blank request for each row. */
+static Request *begin(PyObject *wanted, Py_buffer *wanted_view, PyObject *out, Py_buffer *out_view) {
+    if (!view_vector(wanted, INT64S, 0, wanted_view)) return NULL;
+    Py_ssize_t count = wanted_view->shape[0];
+    if (out != Py_None) {
+        if (!view_vector(out, OBJECTS, PyBUF_WRITABLE, out_view)) return NULL;
+        if (out_view->shape[0] != count) {
+            PyErr_SetString(PyExc_ValueError, "out must have one row for each record");
+            return NULL;
+        }
+    }
+    Request *requests = calloc(count + 1, sizeof(Request));
+    if (!requests) PyErr_NoMemory();
+    for (Py_ssize_t row = 0; requests && row < count; row++) requests[row].row = row;
+    return requests;
+}
+
+/* The module */
+
+static PyObject *read_files(PyObject *module, PyObject *args) {
+    PyObject *shards, *starts, *positions, *out;
+    long long limit;
+    if (!PyArg_ParseTuple(args, "O!OOLO", &PyList_Type, &shards, &starts, &positions, &limit, &out))
+        return NULL;
+    Py_buffer start_view = {0}, wanted = {0}, out_view = {0};
+    Request *requests = begin(positions, &wanted, out, &out_view);
+    Py_ssize_t count = requests ? wanted.shape[0] : 0;
+    bool ready = requests && view_vector(starts, INT64S, 0, &start_view);
+    for (Py_ssize_t row = 0; ready && row < count; row++) {
+        int64_t position = ((int64_t *)wanted.buf)[row];
+        ready = prepare_in_files(requests + row, shards, &start_view, position, limit, out_view.obj);
+    }
+    uint8_t *scratch = ready ? malloc(RUN_BYTES) : NULL;
+    if (scratch) {
+        Py_BEGIN_ALLOW_THREADS
+        Request *last = sort_requests(requests, count);
+        if (out_view.obj) read_requests(requests, last, scratch);
+        else advise(requests, last);
+        free(scratch);
+        Py_END_ALLOW_THREADS
+    } else if (ready) {
+        PyErr_NoMemory();
+    }
+    PyBuffer_Release(&start_view);
+    PyBuffer_Release(&wanted);
+    return finish(requests, count, &out_view);
+}
+
+static PyObject *read_block(PyObject *module, PyObject *args) {
+    PyObject *table, *records, *out;
+    Py_buffer block, wanted = {0}, out_view = {0};
+    long long base;
+    if (!PyArg_ParseTuple(args, "y*LOOO", &block, &base, &table, &records, &out)) return NULL;
+    Request *requests = NULL;
+    if (base < 0 || out == Py_None) PyErr_SetString(PyExc_ValueError, "needs an offset and out");
+    else requests = begin(records, &wanted, out, &out_view);
+    Py_ssize_t count = requests ? wanted.shape[0] : 0;
+    bool ready = requests;
+    for (Py_ssize_t row = 0; ready && row < count; row++)
+        ready = prepare(requests + row, table, ((int64_t *)wanted.buf)[row], block.len, true);
+    if (ready) {
+        Py_BEGIN_ALLOW_THREADS
+        for (Py_ssize_t row = 0; row < count; row++) serve(requests + row, block.buf, base, block.len);
+        Py_END_ALLOW_THREADS
+    }
+    PyBuffer_Release(&block);
+    PyBuffer_Release(&wanted);
+    return finish(requests, count, &out_view);
+}
+
+static PyObject *scan(PyObject *module, PyObject *args) {
+    Py_buffer block;
+    unsigned long long base;
+    if (!PyArg_ParseTuple(args, "y*K", &block, &base)) return NULL;
+    uint8_t *entries = malloc(block.len / FRAMING * 8 + 1), *next = entries;
+    if (entries) {
+        Py_BEGIN_ALLOW_THREADS
+        const uint8_t *bytes = block.buf;
+        for (size_t offset = 0, size = block.len; size - offset >= FRAMING;) {
+            uint64_t length = load64(bytes + offset);
+            if (length > size - offset - FRAMING || !header_is_sound(bytes + offset)) break;
+            offset += length + FRAMING;
+            uint64_t entry = (base + offset) << TAG_BITS | (uint16_t)load32(bytes + offset - FOOTER);
+            for (int i = 0; i < 8; i++) *next++ = (uint8_t)(entry >> 8 * i);
+        }
+        Py_END_ALLOW_THREADS
+    }
+    PyObject *found =
+        entries ? PyBytes_FromStringAndSize((char *)entries, next - entries) : PyErr_NoMemory();
+    free(entries);
+    PyBuffer_Release(&block);
+    return found;
+}
+
+static PyObject *masked_crc(PyObject *module, PyObject *args) {
+    Py_buffer data;
+    int portable = false;
+    if (!PyArg_ParseTuple(args, "y*|p", &data, &portable)) return NULL;
+    /* Handing the GIL over would take longer than a short checksum does. */
+    PyThreadState *state = data.len > 16 << 10 ? PyEval_SaveThread() : NULL;
+    uint32_t crc = (portable ? crc_portable : crc32c)(data.buf, data.len);
+    if (state) PyEval_RestoreThread(state);
+    PyBuffer_Release(&data);
+    return PyLong_FromUnsignedLong(mask_crc(crc));
+}
+
+static PyMethodDef methods[] = {
+    {"masked_crc", masked_crc, METH_VARARGS, NULL},
+    {"read_block", read_block, METH_VARARGS, NULL},
+    {"read_files", read_files, METH_VARARGS, NULL},
+    {"scan", scan, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_frames", .m_methods = methods};
+
+PyMODINIT_FUNC PyInit__frames(void) {
+    crc_init();
+    return PyModule_Create(&definition);
+}

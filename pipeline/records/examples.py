@@ -1,0 +1,145 @@
+"""Examples to columns and back, without protobuf."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...engine.errors import InvalidArgumentError, did_you_mean
+from ...engine.native import load_kernels
+from . import examples_twin as twin
+from .examples_twin import BYTES, DTYPES, FLOAT, INT64, LISTS, varint
+
+kernels = load_kernels("_examples", __package__, twin)
+
+KINDS = {"bytes": BYTES, "float": FLOAT, "int64": INT64}
+_DTYPE_NAMES = {"bytes_list": "string", "float_list": "float32", "int64_list": "int64"}
+_KEYS_SHOWN = 30
+
+
+def _field(number: int, content: bytes) -> bytes:
+    size = len(content)
+    if size < 0x80:
+        return b"%c%c%b" % (number << 3 | 2, size, content)
+    return b"%c%b%b" % (number << 3 | 2, varint(size), content)
+
+
+def _encode_list(kind: int, values: Any) -> bytes:
+    if kind == BYTES:
+        return b"".join([_field(1, value) for value in values])
+    if kind == FLOAT:
+        packed = np.asarray(values, "<f4").tobytes()
+    else:
+        packed = kernels.pack_varints(np.require(values, np.int64, "CA").ravel())
+    return _field(1, packed) if packed else b""
+
+
+def encode_example(features: Mapping[str, tuple[str, Any]]) -> bytes:
+    """A serialized Example, from `(kind, values)` by key. The kinds are those of `KINDS`."""
+    entries = []
+    for key, (name, values) in sorted(features.items()):
+        feature = _field(KINDS[name], _encode_list(KINDS[name], values))
+        entries.append(_field(1, _field(1, key.encode()) + _field(2, feature)))
+    return _field(1, b"".join(entries))
+
+
+class Wanted(NamedTuple):
+    """A feature to parse: `size` values in each Example, or any number if that is None."""
+
+    key: str
+    kind: str
+    size: int | None = None
+    default: Any = None
+    """The `size` values that stand in where the feature is missing."""
+
+
+class Column(NamedTuple):
+    """One feature of many Examples."""
+
+    values: np.ndarray
+    """All the values, flat."""
+    raw_counts: Any
+    raw_steps: Any
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many values each Example has, or each step. Only for a feature of no fixed size."""
+        return np.maximum(self.raw_counts, 0)
+
+    @property
+    def present(self) -> np.ndarray:
+        """Which Examples have the feature. Only for one of no fixed size, or a feature list."""
+        return (self.raw_counts if self.raw_steps is None else self.raw_steps) >= 0
+
+    @property
+    def steps(self) -> np.ndarray:
+        """How many steps each SequenceExample has. Only for a feature list."""
+        return np.maximum(self.raw_steps, 0)
+
+
+class ExampleParser:
+    """Parses vectors of serialized Examples into columns, each vector in one native call.
+
+    With `sequences`, it reads the feature lists of SequenceExamples; without, their context.
+    """
+
+    def __init__(self, wanted: Sequence[Wanted], *, sequences: bool = False) -> None:
+        self._requests = tuple(map(_request, wanted))
+        self._sequences = sequences
+
+    def __call__(self, records: np.ndarray) -> list[Column]:
+        """A column for each wanted feature. Raises InvalidArgumentError for the first bad row."""
+        parsed = kernels.parse(records.ravel(), self._requests, self._sequences)
+        if isinstance(parsed, int):
+            where = f"Example {parsed} of the {records.size}" if records.size > 1 else "The Example"
+            raise InvalidArgumentError(f"{where} {self._explain(records.ravel()[parsed])}")
+        return list(map(Column._make, parsed))
+
+    def _explain(self, record: bytes) -> str:
+        try:
+            entries = twin.entries_of(record, self._sequences)
+            for request in self._requests:
+                for feature in twin.features_in(entries.get(request[0], []), self._sequences):
+                    try:
+                        twin.values_of(feature, request)
+                    except twin.UnfitError as unfit:
+                        return _explain_unfit(request, unfit, list(entries))
+        except twin.protobuf_message.DecodeError:
+            pass
+        return (
+            f"is no valid Example message: it has {len(record):,} bytes and begins "
+            f"{record[:24]!r}. Check what the file was written with."
+        )
+
+
+def _request(wanted: Wanted) -> twin.Request:
+    kind, default = KINDS[wanted.kind], wanted.default
+    if default is not None:
+        default = np.asarray(default, DTYPES[kind])
+        default = tuple(default.flat) if kind == BYTES else default.tobytes()
+    return wanted.key.encode(), kind, -1 if wanted.size is None else wanted.size, default
+
+
+def explain_missing(key: str, present: Sequence[bytes]) -> str:
+    """The end of a sentence on an Example that lacks a key."""
+    keys = sorted(each.decode(errors="replace") for each in present)
+    more = f" and {len(keys) - _KEYS_SHOWN} more" if len(keys) > _KEYS_SHOWN else ""
+    return f"{key!r}. Its keys are {keys[:_KEYS_SHOWN]}{more}.{did_you_mean(key, keys)}"
+
+
+def _explain_unfit(request: twin.Request, unfit: twin.UnfitError, present: list[bytes]) -> str:
+    key, kind, size = request[0].decode(), request[1], request[2]
+    way_out = "Give its FixedLenFeature a default_value, or parse it with VarLenFeature."
+    if request[0] not in present:
+        return f"lacks the required feature {explain_missing(key, present)} {way_out}"
+    if unfit.found is None:
+        return f"has no values for the required feature {key!r}. {way_out}"
+    if unfit.found != LISTS[kind]:
+        return (
+            f"stores the feature {key!r} as {unfit.found}, but {_DTYPE_NAMES[LISTS[kind]]} was "
+            f"asked for. Parse it with dtype {_DTYPE_NAMES[unfit.found]}."
+        )
+    return (
+        f"has {unfit.count} values for the feature {key!r}, but its shape needs {size}. "
+        "Correct the shape, or use VarLenFeature or RaggedFeature if the length varies."
+    )

@@ -1,0 +1,112 @@
+"""The plain twin of `_frames.c`.
+
+A *table* is little-endian 64-bit entries: a zero, then one for each record. An entry holds the
+offset where its record ends, above a *tag*: the low 16 bits of the record's stored checksum.
+"""
+
+import bisect
+import contextlib
+import os
+import struct
+from typing import Any
+
+import numpy as np
+
+from ...engine import files
+from ...engine.lazy import lazy_import
+
+google_crc32c = lazy_import("google_crc32c")
+
+HEADER = struct.Struct("<QI")
+FOOTER = struct.Struct("<I")
+ENTRY = struct.Struct("<Q")
+FRAMING = HEADER.size + FOOTER.size
+TAG_BITS = 16
+
+
+def entry(end: int, checksum: int) -> bytes:
+    return ENTRY.pack(end << TAG_BITS | checksum % 2**TAG_BITS)
+
+
+def offset_of(table: bytes | bytearray, record: int) -> int:
+    """Where a record starts. Record -1 is the end of the last one."""
+    return ENTRY.unpack_from(table, ENTRY.size * record)[0] >> TAG_BITS
+
+
+def count_of(table: bytes | bytearray) -> int:
+    return len(table) // ENTRY.size - 1
+
+
+def masked_crc(data: Any) -> int:
+    """CRC-32C, masked as TFRecord stores it."""
+    crc = google_crc32c.value(bytes(data))
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32
+
+
+def scan(block: bytes, base: int) -> bytes:
+    """The entries of the whole frames with sound headers that begin a block found at `base`."""
+    entries, offset = bytearray(), 0
+    while offset + FRAMING <= len(block):
+        length, checksum = HEADER.unpack_from(block, offset)
+        end = offset + FRAMING + length
+        if end > len(block) or checksum != masked_crc(block[offset : offset + 8]):
+            break
+        entries += entry(base + end, *FOOTER.unpack_from(block, end - FOOTER.size))
+        offset = end
+    return bytes(entries)
+
+
+def read_block(
+    block: bytes, base: int, table: bytes, records: np.ndarray, out: np.ndarray
+) -> list[int]:
+    """Copies records into `out` from a block found at `base`. Returns the rows that failed."""
+    failed = []
+    for row, record in enumerate(records.tolist()):
+        start, end = _span(table, record)
+        frame = block[start - base : end - base] if base <= start <= end else b""
+        payload = frame[HEADER.size : -FOOTER.size]
+        if (
+            scan(frame, start)
+            == table[ENTRY.size * (record + 1) : ENTRY.size * (record + 2)]
+            != b""
+            and FOOTER.pack(masked_crc(payload)) == frame[-FOOTER.size :]
+        ):
+            out[row] = payload
+        else:
+            failed.append(row)
+    return failed
+
+
+def read_files(
+    shards: list[tuple[bytes, bytes] | None],
+    starts: np.ndarray,
+    positions: np.ndarray,
+    limit: int,
+    out: np.ndarray | None,
+) -> list[int]:
+    """Reads records of at most `limit` bytes into `out`. Returns the rows that failed.
+
+    Each shard is a local path and its table; `starts` are the positions of their first records.
+    With no `out`, the kernel only tells the system what will be read.
+    """
+    if out is None:
+        return []
+    failed = []
+    for row, position in enumerate(positions.tolist()):
+        number = bisect.bisect(starts, position) - 1
+        path, table = (0 <= number < len(shards) and shards[number]) or (b"", b"")
+        record = position - int(starts[number])
+        start, end = _span(table, record)
+        block = b""
+        if 0 < end - start <= limit + FRAMING:
+            with contextlib.suppress(OSError):
+                block = files.read_range(os.fsdecode(path), start, end)
+        if read_block(block, start, table, np.array([record]), out[row : row + 1]):
+            failed.append(row)
+    return failed
+
+
+def _span(table: bytes, record: int) -> tuple[int, int]:
+    if 0 <= record < count_of(table):
+        return offset_of(table, record), offset_of(table, record + 1)
+    return 0, 0
