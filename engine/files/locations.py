@@ -9,7 +9,9 @@ Location = str | bytes | os.PathLike[Any]
 
 _SCHEME = r"[A-Za-z][\w+.-]+://"  # Two letters at least, as `C://` is a drive.
 _URL = re.compile(rf"(\w+::)*{_SCHEME}")
-_CREDENTIALS = re.compile(rf"({_SCHEME})[^/\s]*@")
+_CREDENTIALS = re.compile(
+    rf"({_SCHEME})([^/:\s]*:(?!\d+/)[^@\s]*)?[^/\s]*@"
+)  # A secret may hold `/`.
 _QUERY = re.compile(rf"({_SCHEME}[^?\s]*)\?[^\s'\"]*=[^\s'\"]*")
 
 
