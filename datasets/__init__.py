@@ -1,0 +1,33 @@
+"""Prepared datasets in TFDS's format: finding, building and loading them."""
+
+from . import core, decode, download, features
+from .download import GenerateMode
+from .download.progress import disable_progress_bar, enable_progress_bar
+from .loading import builder, builder_from_directories, builder_from_directory, data_source, load
+from .metadata import Split
+from .metadata.slicing import even_splits, split_for_jax_process
+from .reading.config import ReadConfig
+from .reading.numpy_view import as_numpy
+from .registry import builder_cls, list_builders
+
+__all__ = [
+    "GenerateMode",
+    "ReadConfig",
+    "Split",
+    "as_numpy",
+    "builder",
+    "builder_cls",
+    "builder_from_directories",
+    "builder_from_directory",
+    "core",
+    "data_source",
+    "decode",
+    "disable_progress_bar",
+    "download",
+    "enable_progress_bar",
+    "even_splits",
+    "features",
+    "list_builders",
+    "load",
+    "split_for_jax_process",
+]

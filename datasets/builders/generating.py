@@ -1,0 +1,78 @@
+"""Builders that yield their examples from Python."""
+
+import abc
+import dataclasses
+import functools
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...engine import dtypes
+from ...engine.core.origin import user_stacklevel
+from ..download import DownloadConfig, DownloadManager
+from ..features.layout import Layout
+from ..metadata import SplitDict, SplitInfo
+from ..writing.splits import write_splits
+from .base import DatasetBuilder
+
+KeyedExamples = Iterable[tuple[Any, Any]]
+
+
+@dataclasses.dataclass
+class SplitGenerator:
+    """The older way to declare a split: its name, and the arguments of `_generate_examples`."""
+
+    name: str
+    gen_kwargs: Mapping[str, Any] | None = None
+
+
+class GeneratorBasedBuilder(DatasetBuilder):
+    """A builder with three methods: `_info`, `_split_generators` and `_generate_examples`."""
+
+    @abc.abstractmethod
+    def _split_generators(self, dl_manager: DownloadManager) -> Any:
+        """Fetches the source files. Gives `{split: self._generate_examples(...)}`."""
+
+    @abc.abstractmethod
+    def _generate_examples(self, *args: Any, **kwargs: Any) -> KeyedExamples:
+        """Yields `(key, example)`. Keys are unique ints or strings, and decide the stored order."""
+
+    def _download_and_prepare(
+        self, dl_manager: DownloadManager, download_config: DownloadConfig
+    ) -> None:
+        features = self.info.features
+        if features is None:
+            raise ValueError(f"_info() of {self.name} declares no features.")
+        _check_storable(features._layout)
+        written = write_splits(
+            functools.partial(self._examples_by_split, dl_manager),
+            features.serialize_example,
+            folder=self.data_dir,
+            dataset_name=self.name,
+            config=download_config,
+            disable_shuffling=self.info.disable_shuffling,
+            scheduler=self._scheduler,
+        )
+        splits = (SplitInfo(name, s.shard_lengths, s.num_bytes) for name, s in written.items())
+        self.info.set_splits(SplitDict(splits))
+
+    def _examples_by_split(self, dl_manager: DownloadManager) -> dict[str, KeyedExamples]:
+        splits = self._split_generators(dl_manager)
+        if isinstance(splits, Mapping):
+            return {str(name): examples for name, examples in splits.items()}
+        if isinstance(splits, list | tuple) and all(isinstance(s, SplitGenerator) for s in splits):
+            return {str(s.name): self._generate_examples(**s.gen_kwargs or {}) for s in splits}
+        raise TypeError(
+            f"_split_generators() of {self.name} must return a dict such as "
+            f"{{'train': self._generate_examples(...)}}: got {type(splits).__name__}."
+        )
+
+
+def _check_storable(layout: Layout) -> None:
+    layout.check_readable()
+    if rounded := [leaf.key for leaf in layout.leaves if leaf.info.dtype is dtypes.float64]:
+        warnings.warn(
+            f"The float64 features {rounded} will be stored as float32 and lose precision. To keep "
+            "exact values, declare them as Tensor(shape=..., dtype=np.float64, encoding='bytes').",
+            stacklevel=user_stacklevel(),
+        )

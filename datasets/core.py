@@ -1,0 +1,37 @@
+"""The classes that builders are made of: TFDS's `tfds.core`."""
+
+from pathlib import Path
+
+from .builders import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder, SplitGenerator
+from .metadata import (
+    DatasetIdentity,
+    DatasetInfo,
+    FileFormat,
+    Metadata,
+    MetadataDict,
+    ReadInstruction,
+    ShardedFileTemplate,
+    SplitDict,
+    SplitInfo,
+    Version,
+)
+from .registry import DatasetNotFoundError
+
+__all__ = [
+    "BuilderConfig",
+    "DatasetBuilder",
+    "DatasetIdentity",
+    "DatasetInfo",
+    "DatasetNotFoundError",
+    "FileFormat",
+    "GeneratorBasedBuilder",
+    "Metadata",
+    "MetadataDict",
+    "Path",
+    "ReadInstruction",
+    "ShardedFileTemplate",
+    "SplitDict",
+    "SplitGenerator",
+    "SplitInfo",
+    "Version",
+]

@@ -1,0 +1,173 @@
+"""Finding a dataset by its name or its folder, and opening it."""
+
+import functools
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..engine import files
+from ..engine.errors import did_you_mean
+from . import folders, registry
+from .builders import DatasetBuilder, ReadOnlyBuilder
+from .builders.base import check_file_format
+from .builders.prepared import MultiFolderBuilder
+from .metadata import Version
+from .naming import parse_name
+from .reading.config import ReadConfig
+from .reading.data_source import DeserializeMethod
+from .registry import DatasetNotFoundError
+from .registry import list_builders as list_builders
+
+
+def load(
+    name: str,
+    *,
+    split: Any = None,
+    data_dir: files.Location | None = None,
+    batch_size: int | None = None,
+    shuffle_files: bool = False,
+    download: bool = True,
+    as_supervised: bool = False,
+    decoders: Any = None,
+    read_config: ReadConfig | None = None,
+    with_info: bool = False,
+    builder_kwargs: Mapping[str, Any] | None = None,
+    download_and_prepare_kwargs: Mapping[str, Any] | None = None,
+    as_dataset_kwargs: Mapping[str, Any] | None = None,
+    try_gcs: bool = False,
+    file_format: str | None = None,
+    mirror: str | None = None,
+    manual_dir: str | os.PathLike[str] | None = None,
+    verify: bool = True,
+) -> Any:
+    """Opens a dataset, and first prepares it if it is not in the data directory.
+
+    Args:
+        name: `name[/config][:version]`. Any part of the version may be `*`.
+        split: An expression such as `"train[:80%]"`, or a list or dict of them, which gives the
+            same structure back. None gives a dict of all splits.
+        data_dir: Else `$FEEDLINE_DATA_DIR`, `$TFDS_DATA_DIR` or `~/tensorflow_datasets`.
+        batch_size: Batches, padded to their largest example. -1 gives the whole split as tensors.
+        shuffle_files: Reads the shards in a new order in each epoch.
+        download: Whether to prepare a dataset that is not there.
+        as_supervised: Yields `(input, label)`, as `info.supervised_keys` names them.
+        decoders: A dict of decoders by feature, or a `PartialDecoding`.
+        with_info: Gives `(dataset, info)`.
+        try_gcs: Has no effect: no bucket is consulted.
+        mirror, manual_dir, verify: As in `DatasetBuilder.download_and_prepare`.
+    """
+    check_file_format(file_format)
+    found = builder(name, **{"data_dir": data_dir, **(builder_kwargs or {})})
+    if download:
+        sources = {"mirror": mirror, "manual_dir": manual_dir, "verify": verify}
+        found.download_and_prepare(**{**sources, **(download_and_prepare_kwargs or {})})
+    options = {
+        "split": split,
+        "batch_size": batch_size,
+        "shuffle_files": shuffle_files,
+        "decoders": decoders,
+        "read_config": read_config,
+        "as_supervised": as_supervised,
+    }
+    dataset = found.as_dataset(**{**options, **(as_dataset_kwargs or {})})
+    return (dataset, found.info) if with_info else dataset
+
+
+def data_source(
+    name: str,
+    *,
+    split: Any = None,
+    data_dir: files.Location | None = None,
+    download: bool = True,
+    decoders: Any = None,
+    deserialize_method: DeserializeMethod = DeserializeMethod.DESERIALIZE_AND_DECODE,
+    builder_kwargs: Mapping[str, Any] | None = None,
+    download_and_prepare_kwargs: Mapping[str, Any] | None = None,
+    try_gcs: bool = False,
+) -> Any:
+    """Like `load`, but gives a sequence of NumPy examples, for PyTorch's DataLoader or Grain."""
+    found = builder(name, **{"data_dir": data_dir, **(builder_kwargs or {})})
+    if download:
+        found.download_and_prepare(**download_and_prepare_kwargs or {})
+    return found.as_data_source(split, decoders=decoders, deserialize_method=deserialize_method)
+
+
+def builder(name: str, *, try_gcs: bool = False, **builder_kwargs: Any) -> DatasetBuilder:
+    """The builder of `name[/config][:version]`. Nothing is downloaded.
+
+    With a version, or where there is no code, the highest match in the data directory wins.
+    """
+    name, arguments = parse_name(name, builder_kwargs)
+    builder_class = registry.find(name)
+    if _looks_on_disk(builder_class, arguments):
+        found = _prepared(name, builder_class, arguments)
+        if found is not None:
+            return found
+    if builder_class is None:
+        raise DatasetNotFoundError(_not_found(name, arguments))
+    return builder_class(**arguments)
+
+
+def builder_from_directory(builder_dir: files.Location) -> DatasetBuilder:
+    """The builder of a prepared version's folder, wherever it lies and whatever it is called."""
+    found = ReadOnlyBuilder(builder_dir)
+    if found.info.features is None and (builder_class := registry.find(found.name)):
+        described = builder_class(config=found.builder_config_name, version=found.version)
+        described.data_dir = found.data_dir
+        return described
+    return found
+
+
+def builder_from_directories(builder_dirs: Iterable[files.Location]) -> DatasetBuilder:
+    """One builder for several such folders. Splits of the same name are joined."""
+    return MultiFolderBuilder([builder_from_directory(folder) for folder in builder_dirs])
+
+
+def _looks_on_disk(builder_class: Any, arguments: dict[str, Any]) -> bool:
+    config, version = arguments.get("config"), arguments.get("version")
+    if arguments.keys() - {"config", "version", "data_dir"} or not isinstance(config, str | None):
+        return False
+    if builder_class is None:
+        return True
+    if version is not None:
+        return version != "experimental_latest"
+    return config is not None and config not in builder_class.builder_configs
+
+
+def _prepared(name: str, builder_class: Any, arguments: dict[str, Any]) -> DatasetBuilder | None:
+    root = folders.data_root(arguments.get("data_dir"))
+    config = (
+        arguments.get("config")
+        or (builder_class and builder_class.default_config_name())
+        or folders.read_default_config(root, name)
+    )
+    folder = folders.config_folder(root, name, config)
+    pattern = arguments.get("version", "*.*.*")
+    version = next((v for v in folders.prepared_versions(folder) if v.match(pattern)), None)
+    if version is None:
+        return None
+    source = builder_class and functools.partial(builder_class, **arguments | {"version": version})
+    found = ReadOnlyBuilder(files.join(folder, str(version)), source)
+    return source() if source and found.info.features is None else found
+
+
+def _not_found(name: str, arguments: dict[str, Any]) -> str:
+    root = folders.data_root(arguments.get("data_dir"))
+    place, config = files.redact(root), arguments.get("config")
+    entries = folders.subfolders(files.join(root, name))
+    configs = [entry for entry in entries if not Version.is_valid(entry)]
+    if not entries:
+        known = {*list_builders(), *folders.subfolders(root)} - {name}
+        return (
+            f"No dataset is named {name!r}, in the catalogue or in {place}."
+            f"{did_you_mean(name, known)} `feedline list` shows what there is."
+        )
+    if config not in (configs or [None]):
+        asked = f"has no config {config!r}" if config else "needs a config, as in 'name/config'"
+        near = did_you_mean(config or "", configs)
+        return f"{name} in {place} {asked}: it has {configs or 'none'}.{near}"
+    versions = folders.prepared_versions(folders.config_folder(root, name, config))
+    return (
+        f"{name} in {place} has no version {arguments.get('version', 'that is whole')}: it has "
+        f"{', '.join(map(str, versions)) or 'none'}. No builder of this name is defined."
+    )

@@ -1,0 +1,1 @@
+"""From prepared shards to decoded examples, in TFDS's order."""

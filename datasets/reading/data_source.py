@@ -1,0 +1,120 @@
+"""Random access to a split, as PyTorch's DataLoader and Grain expect it."""
+
+import enum
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...engine import dtypes, nest, structure
+from ...engine.core.context import eager
+from ...engine.core.tensor import EagerTensor, NeedsValueError, Tensor
+from ...engine.core.tracing import trace
+from ...engine.core.values import box
+from ...engine.errors import annotate
+from ...engine.spec import TensorSpec
+from ...pipeline.records import messages
+from ..features.tensor_info import map_leaves
+from ..metadata import DatasetInfo
+from ..metadata.slicing import SplitArg
+from .examples import chosen_features, pieces_of
+from .pieces import Pieces
+
+
+class DeserializeMethod(enum.Enum):
+    """What a data source gives: decoded examples, Example messages, or the records' bytes."""
+
+    DESERIALIZE_AND_DECODE = "deserialize_and_decode"
+    DESERIALIZE_NO_DECODE = "deserialize_no_decode"
+    RAW_BYTES = "raw_bytes"
+
+
+class DataSource(Sequence[Any]):
+    """The examples of a split in stored order, as arrays and Python scalars. It pickles."""
+
+    def __init__(
+        self, info: DatasetInfo, split: SplitArg, decoders: Any, method: DeserializeMethod
+    ):
+        self.dataset_info, self.split, self.decoders = info, split, decoders
+        self.deserialize_method = DeserializeMethod(method)
+        self._pieces = Pieces(pieces_of(info, split))
+        self._deserialize  # noqa: B018  Bad decoders are refused now, and not in some worker.
+
+    def __len__(self) -> int:
+        return self._pieces.size
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice):
+            return self.__getitems__(range(len(self))[key])
+        return self.__getitems__([key])[0]
+
+    def __getitems__(self, keys: Sequence[int]) -> list[Any]:
+        size, wanted = len(self), [operator.index(key) for key in keys]
+        for key in wanted:
+            if not -size <= key < size:
+                raise IndexError(f"{self} has {size} examples, and none at {key}.")
+        positions = self._pieces.in_stored_order(np.array([k % size for k in wanted], np.int64))
+        records, errors = self._pieces.reader.read(positions)
+        for error in errors.values():
+            raise error
+        examples = []
+        for position, record in zip(positions.tolist(), records):
+            try:
+                examples.append(self._deserialize(record))
+            except Exception as error:
+                annotate(error, f"in {self._pieces.reader.describe(position)}")
+                raise
+        return examples
+
+    @functools.cached_property
+    def _deserialize(self) -> Callable[[bytes], Any]:
+        if self.deserialize_method is DeserializeMethod.RAW_BYTES:
+            return bytes
+        if self.deserialize_method is DeserializeMethod.DESERIALIZE_NO_DECODE:
+            return messages.Example.FromString
+        features, decoders = chosen_features(self.dataset_info, self.decoders)
+        decode = _compiled(functools.partial(features.deserialize_example, decoders=decoders))
+
+        def deserialize(record: bytes) -> Any:
+            example = map_leaves(_plain, decode(box(record)))
+            for path in features._layout.absent(record):
+                example = _without(example, path)
+            return example
+
+        return deserialize
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_deserialize"}
+
+    def __repr__(self) -> str:
+        # Grain compares this text when it restores a checkpoint, so it holds no address.
+        decoders = self.decoders and nest.map_structure(lambda d: type(d).__name__, self.decoders)
+        name = self.dataset_info.name
+        return f"DataSource(name={name}, split={self.split!r}, decoders={decoders})"
+
+
+def _compiled(decode: Callable[[Any], Any]) -> Callable[[np.ndarray], Any]:
+    try:
+        function = trace(decode, [TensorSpec((), dtypes.string)])
+    except NeedsValueError:
+        return lambda record: decode(EagerTensor(record))
+    build = structure.builder(function.output_spec, plain=False)
+    return lambda record: build(function.plan.run([record], eager.context))
+
+
+def _plain(value: Any) -> Any:
+    """A tensor as a Python scalar or an array of the caller's own; ragged rows and steps as lists."""
+    if isinstance(value, Tensor):
+        array = np.asarray(value)
+        return np.require(array, requirements="W") if array.ndim else array.item()
+    if hasattr(value, "flat_values") or hasattr(value, "element_spec"):
+        return [map_leaves(_plain, row) for row in value]
+    return value
+
+
+def _without(tree: Any, path: tuple[str, ...]) -> Any:
+    if path and isinstance(tree, dict):
+        return tree | {path[0]: _without(tree[path[0]], path[1:])}
+    return None

@@ -1,0 +1,140 @@
+"""The dataset of a split: records in TFDS's order, decoded, batched and prefetched."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...engine import files, nest
+from ...engine.core.op import as_tensor
+from ...engine.errors import NotFoundError, UnimplementedError
+from ...engine.lazy import lazy_import
+from ...engine.spec import TensorSpec
+from ..features.partial import PartialDecoding
+from ..metadata import DatasetInfo, FileFormat
+from ..metadata.slicing import SplitArg
+from ..metadata.splits import FileInstruction
+from .config import ReadConfig
+
+pipeline = lazy_import("feedline.pipeline")
+records = lazy_import("feedline.datasets.reading.records")
+
+_CYCLE_LENGTH = 16
+
+
+def pieces_of(info: DatasetInfo, split: SplitArg) -> list[FileInstruction]:
+    """The pieces of shards that `split` selects, if they can be read."""
+    folder = files.redact(info.data_dir)
+    if info.file_format is not FileFormat.TFRECORD:
+        raise UnimplementedError(
+            f"{folder} is stored as {info.file_format}, and Feedline reads TFRecord. "
+            "Prepare it again, or convert it with `tfds convert_format`."
+        )
+    if not any(each.shard_lengths for each in info.splits.values()):
+        raise UnimplementedError(
+            f"The dataset_info.json in {folder} gives no shardLengths, as in TFDS's earliest "
+            "releases. Read its shards with TFRecordDataset."
+        )
+    return info.splits[split].file_instructions
+
+
+def chosen_features(info: DatasetInfo, decoders: Any) -> tuple[Any, Any]:
+    """The features to read, and their decoders."""
+    if info.features is None:
+        pattern = files.join(files.redact(info.data_dir), f"{info.name}-*.tfrecord-*")
+        raise NotFoundError(
+            f"{info.full_name} has no features.json, which TFDS up to 3.2.1 did not write, and no "
+            f"builder named {info.name!r} is defined. Define its builder before loading, or read "
+            f"the raw records with TFRecordDataset(io.gfile.glob({pattern!r})) and parse_example."
+        )
+    if isinstance(decoders, PartialDecoding):
+        return decoders.extract_features(info.features), decoders.decoders
+    return info.features, decoders
+
+
+def read(
+    info: DatasetInfo, split: SplitArg, decoders: Any, config: ReadConfig, shuffle_files: bool
+) -> Any:
+    features, decoders = chosen_features(info, decoders)
+    dataset = records.interleaved(
+        _arranged(pieces_of(info, split), config),
+        cycle_length=_cycle_length(info, config, shuffle_files),
+        block_length=config.interleave_block_length or 1,
+        shuffle=shuffle_files,
+        seed=config.shuffle_seed,
+        reshuffle=config.shuffle_reshuffle_each_iteration is not False,
+        with_ids=config.add_tfds_id,
+    )
+    if config.repeat_filenames:
+        dataset = dataset.repeat()
+
+    def decode(record: Any, *identifier: Any) -> Any:
+        example = features.deserialize_example(record, decoders=decoders)
+        return {**example, "tfds_id": identifier[0]} if identifier else example
+
+    calls = config.num_parallel_calls_for_decode or pipeline.AUTOTUNE
+    dataset = dataset.map(decode, num_parallel_calls=calls)
+    return dataset if config.options is None else dataset.with_options(config.options)
+
+
+def _arranged(pieces: list[FileInstruction], config: ReadConfig) -> list[FileInstruction]:
+    if config.experimental_interleave_sort_fn is not None:
+        pieces = list(config.experimental_interleave_sort_fn(pieces))
+    if (context := config.input_context) is None:
+        return pieces
+    if 1 < context.num_input_pipelines > len(pieces):
+        raise ValueError(
+            f"{len(pieces)} shards cannot be shared by {context.num_input_pipelines} input "
+            "pipelines. Use even_splits() or Dataset.distribute(), which share out examples."
+        )
+    return pieces[context.input_pipeline_id :: context.num_input_pipelines]
+
+
+def _cycle_length(info: DatasetInfo, config: ReadConfig, shuffle_files: bool) -> int:
+    length = config.interleave_cycle_length
+    if length is None or length == pipeline.AUTOTUNE:
+        length = 1 if info.disable_shuffling else _CYCLE_LENGTH
+    if info.disable_shuffling and config.enable_ordering_guard and (shuffle_files or length != 1):
+        option = "shuffle_files=True" if shuffle_files else f"interleave_cycle_length={length}"
+        raise ValueError(
+            f"{info.full_name} is ordered (disable_shuffling=True), and {option} would break its "
+            "order. If that is meant, pass read_config=ReadConfig(enable_ordering_guard=False)."
+        )
+    return length
+
+
+def supervised(dataset: Any, info: DatasetInfo) -> Any:
+    keys, present = info.supervised_keys, sorted(dataset.element_spec)
+    if keys is None:
+        raise ValueError(
+            f"as_supervised=True needs supervised_keys, and {info.full_name} has none. Leave it "
+            f"out, and pick from the features {present} with map()."
+        )
+    if absent := [key for key in nest.flatten(keys) if key not in present]:
+        raise ValueError(f"as_supervised=True needs {absent}, but the features are {present}.")
+    return dataset.map(lambda example: nest.map_structure(example.__getitem__, keys))
+
+
+def deliver(dataset: Any, batch_size: int | None, config: ReadConfig) -> Any:
+    if batch_size == -1:
+        return _whole(dataset)
+    if batch_size:
+        dataset = _batcher(dataset)(batch_size)
+    return dataset if config.skip_prefetch else dataset.prefetch(pipeline.AUTOTUNE)
+
+
+def _batcher(dataset: Any) -> Callable[[int], Any]:
+    specs = nest.flatten(dataset.element_spec)
+    alike = all(isinstance(spec, TensorSpec) and spec.shape.is_fully_defined() for spec in specs)
+    return dataset.batch if alike else dataset.padded_batch
+
+
+def _whole(dataset: Any) -> Any:
+    for batch in _batcher(dataset)(max(len(dataset), 1)):
+        return batch
+
+    def empty(spec: TensorSpec) -> Any:
+        sizes = [0, *(size or 0 for size in spec.shape)]
+        return as_tensor(np.empty(sizes, spec.dtype.as_numpy_dtype), spec.dtype)
+
+    return nest.map_structure(empty, dataset.element_spec)

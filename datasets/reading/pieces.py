@@ -1,0 +1,26 @@
+"""The pieces of shards that a split expression selects, with the reader of their files."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...pipeline.records.reader import RecordReader
+from ..metadata.splits import FileInstruction
+
+
+class Pieces:
+    """Piece i is the `lengths[i]` records of `reader` from `starts[i]` on."""
+
+    def __init__(self, pieces: Sequence[FileInstruction]):
+        shards = {piece.filename: piece.examples_in_shard for piece in pieces}
+        firsts = dict(zip(shards, np.cumsum([0, *shards.values()]).tolist()))
+        self.reader = RecordReader(list(shards), list(shards.values()))
+        self.starts = np.array([firsts[piece.filename] + piece.skip for piece in pieces], np.int64)
+        self.lengths = np.array([piece.take for piece in pieces], np.int64)
+        self._ends = np.cumsum(self.lengths)
+        self.size = int(self.lengths.sum())
+
+    def in_stored_order(self, positions: np.ndarray) -> np.ndarray:
+        """The reader's positions, when the pieces are read one after another."""
+        pieces = np.searchsorted(self._ends, positions, side="right")
+        return self.starts[pieces] + self.lengths[pieces] - (self._ends[pieces] - positions)
