@@ -139,5 +139,5 @@ def _blamed(path: Source) -> Iterator[None]:
             raise
         reason = "it is no tar archive" if "\n" in str(error) else error
         raise ExtractError(
-            f"Could not unpack {path}: {reason}. If the file is damaged, delete it and get it again."
+            f"Could not unpack {path}: {reason}. If it is damaged, delete it and get it again."
         ) from error

@@ -1,11 +1,14 @@
 """Progress bars and notices, shown to a person and kept out of pipes and logs."""
 
 import sys
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 from ...engine.lazy import lazy_import
 
 tqdm = lazy_import("tqdm.auto")
+
+_T = TypeVar("_T")
 
 _enabled = True
 
@@ -37,6 +40,15 @@ def progress(description: str, *, total: int | None = None, unit: str, initial: 
         leave=False,
         disable=not _watched(),
     )
+
+
+def counted(
+    items: Iterable[_T], description: str, *, total: int | None = None, unit: str = "examples"
+) -> Iterator[_T]:
+    with progress(description, total=total, unit=unit) as bar:
+        for item in items:
+            bar.update()
+            yield item
 
 
 def notify(message: str) -> None:

@@ -1,0 +1,1 @@
+"""Turns keyed examples into a published dataset directory."""

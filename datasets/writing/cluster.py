@@ -1,0 +1,149 @@
+"""Writes splits on a Dask cluster. Only counts and file names pass through the client.
+
+The order is cut into one range for each worker thread. Each task runs the builder's generator,
+encodes the examples in its range, and writes them sorted as one part. So no task needs another's
+examples, and a lost one is simply run again. Once the parts' lengths are known, further tasks cut
+them into shards.
+"""
+
+import contextlib
+import itertools
+import os
+import pickle
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...engine import files
+from ...engine.lazy import lazy_import
+from ...pipeline.records.reader import RecordReader
+from ..download.progress import counted, notify
+from .encoding import Encoder
+from .job import Job, WrittenSplit, write_shard
+from .ordering import Place, Placed, shard_lengths
+
+cloudpickle = lazy_import("cloudpickle")
+distributed = lazy_import("distributed", extra="cluster")
+
+_SECONDS_FOR_FIRST_WORKER = 600
+_SAMPLED_KEYS = 100_000
+_BLOCK_BYTES = 16 << 20
+
+
+class _Part(NamedTuple):
+    path: str
+    length: int
+    num_bytes: int
+    keys_seen: int  # A checksum over the whole split.
+
+
+def write_on_cluster(job: Job, scheduler: Any) -> dict[str, WrittenSplit]:
+    with _connected(scheduler) as client:
+        splits = list(job.splits())
+        if not client.nthreads():
+            notify("Waiting for the cluster's first worker")
+            client.wait_for_workers(1, timeout=_SECONDS_FOR_FIRST_WORKER)
+        parts_folder = files.join(job.folder, ".parts")
+        files.makedirs(parts_folder)
+        written = {split: _write_split(client, job, split, parts_folder) for split in splits}
+        files.rmtree(parts_folder)
+        return written
+
+
+def _connected(scheduler: Any) -> contextlib.AbstractContextManager[Any]:
+    if isinstance(scheduler, distributed.Client):
+        return contextlib.nullcontext(scheduler)
+    return distributed.Client(scheduler, set_as_default=False)
+
+
+def _write_split(client: Any, job: Job, split: str, parts_folder: str) -> WrittenSplit:
+    shipped = cloudpickle.dumps(job)
+    count = max(sum(client.nthreads().values()), 1)
+    if job.shuffled:
+        cuts = [(2**128 * part // count).to_bytes(16) for part in range(1, count)]
+    else:
+        [cuts] = _run(client, f"Sampling {split}", _quantiles, shipped, [(split, count)])
+    ranges = itertools.pairwise([None, *cuts, None])
+    tasks: list[Any] = [(split, parts_folder, low, high) for low, high in ranges]
+    parts = _run(client, f"Encoding {split}", _write_part, shipped, tasks)
+    if len({part.keys_seen for part in parts}) > 1:
+        raise ValueError(
+            f"The workers generated different keys for split {split!r}. On a cluster, a builder "
+            "must yield the same examples every time, and all workers must see the same files."
+        )
+
+    num_bytes = sum(part.num_bytes for part in parts)
+    lengths = shard_lengths(sum(part.length for part in parts), num_bytes, job.config)
+    spans = itertools.pairwise(itertools.accumulate(lengths, initial=0))
+    tasks = [(path, *span) for path, span in zip(job.shard_paths(split, len(lengths)), spans)]
+    _run(client, f"Writing {split}", _cut_shard, pickle.dumps(parts), tasks)
+    return WrittenSplit(lengths, num_bytes)
+
+
+def _run(
+    client: Any, description: str, function: Callable[..., Any], shared: bytes, tasks: list[Any]
+) -> list[Any]:
+    """`function(shared, *task)` for each task. The first failure cancels the rest."""
+    futures = client.map(_call, tasks, function=function, shared=shared, pure=False)
+    try:
+        finished = distributed.as_completed(futures, loop=client.loop, with_results=True)
+        results = dict(counted(finished, description, total=len(futures), unit="tasks"))
+        return [results[future] for future in futures]
+    finally:
+        client.cancel(futures)
+
+
+def _call(task: Any, function: Callable[..., Any], shared: bytes) -> Any:
+    return function(pickle.loads(shared), *task)
+
+
+def _quantiles(job: Job, split: str, count: int) -> list[Place]:
+    sample: list[Place] = []
+    stride = 1
+    for number, (place, _, _) in enumerate(job.splits()[split]):
+        if number % stride == 0:
+            sample.append(place)
+        if len(sample) > _SAMPLED_KEYS:
+            sample, stride = sample[::2], stride * 2
+    sample.sort()
+    return [sample[len(sample) * part // count] for part in range(1, count) if sample]
+
+
+def _write_part(job: Job, split: str, folder: str, low: Place, high: Place) -> _Part:
+    if not files.is_url(folder) and not files.isdir(folder):
+        raise FileNotFoundError(
+            f"A worker cannot see {job.folder}. The data directory must be in an object store, or "
+            "on a disk that every machine mounts at the same path."
+        )
+    keys_seen = 0
+
+    def examples_in_range() -> Iterator[Placed]:
+        nonlocal keys_seen
+        for place, key, example in job.splits()[split]:
+            keys_seen += zlib.crc32(repr(place).encode()) + 1
+            if (low is None or low <= place) and (high is None or place < high):
+                yield place, key, example
+
+    # A worker that was given up for dead may still be writing, so each attempt has its own name.
+    path = files.join(folder, os.urandom(8).hex())
+    with job.sorter(split) as sorter, Encoder(job.serialize, workers=0) as encoder:
+        sorter.extend(encoder.encode(split, examples_in_range()))
+        writer = write_shard(path, sorter.payloads())
+    return _Part(path, writer.num_records, writer.num_bytes, keys_seen)
+
+
+def _cut_shard(parts: list[_Part], path: str, start: int, stop: int) -> None:
+    reader = RecordReader([part.path for part in parts], [part.length for part in parts])
+    mean_bytes = sum(part.num_bytes for part in parts) // max(sum(part.length for part in parts), 1)
+    step = max(_BLOCK_BYTES // (mean_bytes + 64), 1)
+
+    def payloads() -> Iterator[bytes]:
+        for first in range(start, stop, step):
+            records, errors = reader.read(np.arange(first, min(first + step, stop)))
+            if errors:
+                raise errors[min(errors)]
+            yield from records
+
+    write_shard(path, payloads())
