@@ -9,7 +9,7 @@ from ..errors import InvalidArgumentError
 from ..limits import IMAGE_PIXELS
 from ..native import load_kernels
 from . import resize_twin
-from .resize_twin import Rule, coordinates, scale
+from .resize_twin import Rule, coordinates, sample_bilinear, sample_nearest, scale
 
 kernels = load_kernels("_resize", __package__, resize_twin)
 
@@ -118,8 +118,6 @@ def resize(
     like = images if isinstance(images, np.ndarray) else images[0]
     nearest = method == "nearest"
     out = np.empty((len(images), height, width, like.shape[-1]), like.dtype if nearest else "f4")
-    if out.dtype.hasobject:
-        raise InvalidArgumentError("Cannot resize strings: decode the image first.")
     if not nearest and like.dtype not in (np.uint8, np.float32):
         images = [image.astype(np.float32) for image in images]
     if nearest or method == "bilinear":
@@ -130,4 +128,36 @@ def resize(
         columns = np.ascontiguousarray(rows.swapaxes(0, 1))
         taps = _taps(image.shape[1], width, method, rule, antialias)
         resized[...] = _weigh_rows(columns, taps).swapaxes(0, 1)
+    return out
+
+
+def _box_coordinates(start: np.float32, stop: np.float32, source: int, target: int) -> np.ndarray:
+    last = np.float32(source - 1)
+    if target == 1:
+        return np.array([(start + stop) / 2 * last])
+    step = (stop - start) * last / np.float32(target - 1)
+    return start * last + np.arange(target, dtype=np.float32) * step
+
+
+def sample_boxes(
+    images: np.ndarray,
+    boxes: np.ndarray,
+    owners: np.ndarray,
+    size: Sequence[int],
+    method: str,
+    extrapolation_value: float,
+) -> np.ndarray:
+    """[boxes, *size, channels], sampled on a grid from corner to corner of each box."""
+    _check(images, *size)
+    height, width, channels = images.shape[1:]
+    out = np.empty((len(boxes), *size, channels), np.float32)
+    for crop, (top, left, bottom, right), owner in zip(out, boxes, owners):
+        ys = _box_coordinates(top, bottom, height, size[0])
+        xs = _box_coordinates(left, right, width, size[1])
+        if method == "nearest":
+            crop[...] = sample_nearest(images[owner], ys + np.float64(0.5), xs + np.float64(0.5))
+        else:
+            crop[...] = sample_bilinear(images[owner], ys, xs)
+        crop[(ys < 0) | (ys > height - 1)] = extrapolation_value
+        crop[:, (xs < 0) | (xs > width - 1)] = extrapolation_value
     return out

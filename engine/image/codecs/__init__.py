@@ -22,7 +22,7 @@ _DAMAGE = (ValueError, RuntimeError, OSError, SyntaxError, EOFError, IndexError,
 
 def image_format(data: bytes) -> str:
     """One of "jpeg", "png", "gif", "bmp" and "webp"."""
-    if data.startswith(b"\xff\xd8\xff"):
+    if data.startswith(jpeg.SIGNATURE):
         return "jpeg"
     if data.startswith(png.SIGNATURE):
         return "png"
@@ -47,7 +47,7 @@ def _read(reader: Callable[..., T], data: bytes, *args: Any, **options: Any) -> 
         ) from error
 
 
-def _require(kind: str, data: bytes) -> None:
+def _require_format(kind: str, data: bytes) -> None:
     if (found := image_format(data)) != kind:
         raise InvalidArgumentError(
             f"Expected a {kind.upper()} file, got a {found.upper()}. decode_image reads any format."
@@ -93,7 +93,7 @@ def decode_declared(data: bytes, shape: Dims, dtype: DTypeLike) -> np.ndarray:
         pixels = np.ascontiguousarray(decode(data, 4)).view("<f4")
     else:
         pixels = decode(data, shape[2] or 0, dtype)
-    if not fits(pixels.shape, shape):
+    if any(wanted not in (None, size) for size, wanted in zip(pixels.shape, shape)):
         raise InvalidArgumentError(
             f"An image has the shape {pixels.shape}, but its feature declares {tuple(shape)}. "
             "Declare None for the dimensions that vary."
@@ -101,19 +101,15 @@ def decode_declared(data: bytes, shape: Dims, dtype: DTypeLike) -> np.ndarray:
     return pixels
 
 
-def fits(shape: Sequence[int], declared: Dims) -> bool:
-    return all(wanted in (None, size) for size, wanted in zip(shape, declared))
-
-
 def decode_png_indices(data: bytes) -> np.ndarray:
     """[height, width, 1] of a PNG's palette indices, or of its values if it is grey."""
-    _require("png", data)
+    _require_format("png", data)
     return _read(png.decode_indices, data)
 
 
 def jpeg_shape(data: bytes) -> tuple[int, int, int]:
     """Height, width and stored channels, from the header alone."""
-    _require("jpeg", data)
+    _require_format("jpeg", data)
     return _read(jpeg.read_header, data)[:3]
 
 
@@ -138,7 +134,7 @@ def encode_png(pixels: np.ndarray, compression: int = -1) -> bytes:
 
 
 def encode_jpeg(pixels: np.ndarray, quality: int = 95, **options: Any) -> bytes:
-    """The JPEG file of [height, width, 1 or 3] uint8 pixels. Takes `tf.io.encode_jpeg`'s options."""
+    """The JPEG file of [height, width, 1 or 3] uint8 pixels. See `jpeg.encode` for options."""
     _check_encodable("JPEG", pixels, (np.uint8,), (1, 3))
     if not 0 <= quality <= 100:
         raise InvalidArgumentError(f"quality must be from 0 to 100: got {quality}.")

@@ -9,10 +9,12 @@ import numpy as np
 from ...lazy import lazy_import
 from .pixels import check_size, with_channels
 
+imagecodecs = lazy_import("imagecodecs")
 simplejpeg = lazy_import("simplejpeg")
 Image = lazy_import("PIL.Image")
 JpegImagePlugin = lazy_import("PIL.JpegImagePlugin")
 
+SIGNATURE = b"\xff\xd8\xff"
 _END = b"\xff\xd9"
 _SCAN, _ADOBE = 0xDA, 0xEE
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -51,6 +53,17 @@ def read_header(data: bytes) -> Header:
     raise ValueError("it ends before its pixels begin")
 
 
+def _mended(data: bytes, header: Header) -> bytes:
+    """A flawed file in a form that simplejpeg's lenient mode reads as TensorFlow would.
+
+    That mode still refuses flaws in the header. And after its first warning it hides even fatal
+    errors, so another binding of libjpeg is asked to raise those.
+    """
+    mended = b"".join(data[part] for part in [*header.segments, slice(header.scan_offset, None)])
+    imagecodecs.jpeg8_decode(mended)
+    return mended
+
+
 def decode(
     data: bytes,
     channels: int = 0,
@@ -63,9 +76,8 @@ def decode(
     header = read_header(data)
     check_size(header.height, header.width)
     # libjpeg only warns of a missing end, as it does of harmless junk, and paints the rest grey.
-    if not (
-        try_recover_truncated or data.endswith(_END) or data.find(_END, header.scan_offset) > 0
-    ):
+    has_end = data.endswith(_END) or data.find(_END, header.scan_offset) > 0
+    if not (has_end or try_recover_truncated):
         raise ValueError("it is cut short (decode_jpeg's try_recover_truncated keeps the rest)")
     if header.components == 4:
         colorspace = "CMYK"
@@ -76,10 +88,9 @@ def decode(
         height, width = -(-header.height // ratio), -(-header.width // ratio)
         options.update(min_height=height, min_width=width, min_factor=ratio)
     try:
-        pixels = simplejpeg.decode_jpeg(data, colorspace, strict=False, **options)
-    except ValueError:  # simplejpeg forgives junk only after the header. TensorFlow does anywhere.
-        clean = b"".join(data[part] for part in [*header.segments, slice(header.scan_offset, None)])
-        pixels = simplejpeg.decode_jpeg(clean, colorspace, strict=False, **options)
+        pixels = simplejpeg.decode_jpeg(data, colorspace, **options)
+    except ValueError:
+        pixels = simplejpeg.decode_jpeg(_mended(data, header), colorspace, strict=False, **options)
     if colorspace == "CMYK":
         light = (pixels if header.adobe else 255 - pixels).astype(np.uint16)
         pixels = (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)

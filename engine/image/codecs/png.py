@@ -155,9 +155,9 @@ def encode(pixels: np.ndarray, compression: int = -1) -> bytes:
     if channels > 1 or pixels.dtype != np.uint8 or pixels.size > _SMALL:
         level = 6 if compression < 0 else compression
         return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=level))
-    # Small grey images, such as digits, gain nothing from a search for the best row filters.
+    # Small grey images, such as digits, gain nothing from row filters and little from effort.
     rows = np.zeros((height, 1 + width), np.uint8)
     rows[:, 1:] = pixels[..., 0]
-    deflater = zlib.compressobj(compression, wbits=12, memLevel=5, strategy=zlib.Z_RLE)
+    deflater = zlib.compressobj(2 if compression < 0 else compression, wbits=12, memLevel=5)
     start, end = _grey_frame(height, width)
     return start + _chunk(b"IDAT", deflater.compress(rows.data) + deflater.flush()) + end
