@@ -1,0 +1,1 @@
+"""The builders of public datasets. Each is imported only when it is named."""
