@@ -14,8 +14,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...engine import files
 from ...engine.lazy import lazy_import
 from ...pipeline.records.reader import RecordReader
@@ -29,7 +27,6 @@ distributed = lazy_import("distributed", extra="cluster")
 
 _SECONDS_FOR_FIRST_WORKER = 600
 _SAMPLED_KEYS = 100_000
-_BLOCK_BYTES = 16 << 20
 
 
 class _Part(NamedTuple):
@@ -136,14 +133,4 @@ def _write_part(job: Job, split: str, folder: str, low: Place, high: Place) -> _
 
 def _cut_shard(parts: list[_Part], path: str, start: int, stop: int) -> None:
     reader = RecordReader([part.path for part in parts], [part.length for part in parts])
-    mean_bytes = sum(part.num_bytes for part in parts) // max(sum(part.length for part in parts), 1)
-    step = max(_BLOCK_BYTES // (mean_bytes + 64), 1)
-
-    def payloads() -> Iterator[bytes]:
-        for first in range(start, stop, step):
-            records, errors = reader.read(np.arange(first, min(first + step, stop)))
-            if errors:
-                raise errors[min(errors)]
-            yield from records
-
-    write_shard(path, payloads())
+    write_shard(path, reader.records(start, stop))

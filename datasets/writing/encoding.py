@@ -170,7 +170,7 @@ _SCALARS = (int, float, bytes, np.generic, type(None))
 
 
 def _is_self_contained(value: Any) -> bool:
-    """False for paths, open files and iterators, which may not outlive the generator's next step."""
+    """False for paths, files and iterators, which may not outlive the generator's next step."""
     if isinstance(value, np.ndarray):
         return not value.dtype.hasobject
     if isinstance(value, str):

@@ -34,7 +34,7 @@ class Job:
     shuffled: bool
 
     def splits(self) -> dict[str, Iterator[Placed]]:
-        """Runs the builder's `_split_generators`, and gives each split's examples, yet to be made."""
+        """Runs the builder's `_split_generators`. The examples are made when they are read."""
         splits = self.generate()
         if not splits:
             raise ValueError(f"_split_generators() of {self.dataset_name} gave no split.")

@@ -24,7 +24,7 @@ _SIMULTANEOUS_COPIES = 16
 def new_version(folder: files.Location, *, overwrite: bool = False) -> Iterator[str | None]:
     """Gives a work folder, which becomes `folder` unless the block raises.
 
-    Gives None if the version is already there, also when another process has just built it.
+    Waits for any other process that is building it. Gives None if the version is then there.
     """
     version = _version_at(folder)
     with version.locked():

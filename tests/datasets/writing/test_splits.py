@@ -231,8 +231,7 @@ def test_a_serializer_that_cannot_be_pickled_runs_here(tmp_path, with_workers):
 
 def test_an_error_in_a_worker_keeps_its_type_and_names_the_key(tmp_path, with_workers):
     def examples():
-        for key, example in with_workers(lambda number: b"fine"):
-            yield key, example
+        yield from with_workers(lambda number: b"fine")
         time.sleep(0.5)  # Lets the workers make room.
         yield from ((f"photo {number}", ["bad"]) for number in range(50))
 

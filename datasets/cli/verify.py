@@ -1,0 +1,53 @@
+"""Check every record, count and index of a prepared dataset.
+
+examples:
+  feedline verify oxford_iiit_pet
+  feedline verify ~/tensorflow_datasets/mnist/3.0.1
+"""
+
+import argparse
+from collections.abc import Iterator
+
+from ...engine import files
+from ...engine.lazy import lazy_import
+from ...pipeline.records.verify import verify_shard
+from ..download.progress import counted
+from ..metadata import SplitInfo
+from ..writing.encoding import usable_cores
+from ._arguments import add_dataset, find_prepared
+
+pool = lazy_import("multiprocessing.pool")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_dataset(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    builder = find_prepared(args)
+    name, splits = builder.info.full_name, builder.info.splits
+    problems = [problem for split in splits.values() for problem in _problems(split)]
+    if problems:
+        count = f"{len(problems):,} problem{'s' * (len(problems) > 1)}"
+        print(*problems, f"{name} in {files.redact(builder.data_dir)} has {count}.", sep="\n")
+        return 1
+    shards = sum(split.num_shards for split in splits.values())
+    print(f"{name} is whole: {splits.total_num_examples:,} records in {shards:,} shards.")
+    return 0
+
+
+def _problems(split: SplitInfo) -> Iterator[str]:
+    shards = zip(split.filepaths, split.shard_lengths)
+    with pool.ThreadPool(usable_cores()) as threads:
+        checks = threads.imap(lambda shard: verify_shard(*shard), shards)
+        verdicts = list(counted(checks, split.name, total=split.num_shards, unit="shards"))
+    for verdict in verdicts:
+        yield from verdict.problems
+        if verdict.index_problem:
+            yield verdict.index_problem
+    found = sum(verdict.num_bytes for verdict in verdicts)
+    if split.num_bytes not in (0, found) and not any(verdict.problems for verdict in verdicts):
+        yield (
+            f"The records of split {split.name!r} have {found:,} bytes, but dataset_info.json says "
+            f"{int(split.num_bytes):,}. The shards may be those of another build."
+        )

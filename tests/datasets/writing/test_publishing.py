@@ -1,0 +1,210 @@
+import itertools
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from command_line import command, feedline, wait_until
+from dying_command import dying_command
+from http_server import serve
+from small_datasets import contents, write_idx_files
+
+from feedline.datasets.cli import main
+from feedline.datasets.writing.publishing import new_version
+
+SLOW_BUILDER = """
+import pathlib, time
+from feedline import datasets
+
+class Slow(datasets.core.GeneratorBasedBuilder):
+    VERSION = "1.0.0"
+
+    def _info(self):
+        features = datasets.features.FeaturesDict({"x": datasets.features.Text()})
+        return self.dataset_info_from_configs(features=features)
+
+    def _split_generators(self, dl_manager):
+        return {"train": self._generate_examples()}
+
+    def _generate_examples(self):
+        yield 0, {"x": "a"}
+        if not pathlib.Path("started").exists():
+            pathlib.Path("started").touch()
+            time.sleep(120)
+"""
+
+
+@pytest.fixture
+def server(tmp_path):
+    (tmp_path / "site").mkdir()
+    write_idx_files(tmp_path / "site", train=40, test=10)
+    with serve(tmp_path / "site") as server:
+        yield server
+
+
+@pytest.fixture
+def data(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def prepare(server, data):
+    return ["prepare", "mnist", "--data-dir", str(data), "--mirror", server.url, "--no-verify"]
+
+
+def visible(folder):
+    return sorted(path.name for path in folder.glob("[!.]*"))
+
+
+def test_a_kill_at_any_of_50_moments_shows_no_half_version_and_loses_nothing(prepare, data):
+    version = data / "mnist/3.0.1"
+    assert main(prepare) == 0
+    expected = contents(version)
+    rng = random.Random(0)
+    with dying_command() as run:
+        # The number of moments, by bisection.
+        low, high = 0, 1024
+        while high - low > 1:
+            shutil.rmtree(data)
+            middle = (low + high) // 2
+            low, high = (middle, high) if run(prepare, data, middle) else (low, middle)
+        moments = [*rng.sample(range(low - 25), 25), *range(low - 25, low)]
+        outcomes = set()
+        for moment in moments:
+            shutil.rmtree(data)
+            run(prepare, data, moment, delay=rng.choice([0, 0, rng.uniform(0, 0.003)]))
+            outcomes.add(version.exists())
+            if version.exists():
+                assert contents(version) == expected
+            assert main(prepare) == 0
+            assert contents(version) == expected
+            assert visible(version.parent) == ["3.0.1"]
+    assert outcomes == {False, True}
+
+
+def test_a_kill_at_every_moment_of_an_overwrite_leaves_the_old_or_the_new(prepare, data, tmp_path):
+    version = data / "mnist/3.0.1"
+    assert main(prepare) == 0
+    old = contents(version)
+    shutil.copytree(version, tmp_path / "old")
+    write_idx_files(tmp_path, train=7, test=3)
+    overwrite = [*prepare, "--manual-dir", str(tmp_path), "--overwrite"]
+    assert main(overwrite) == 0
+    new = contents(version)
+    states = []
+    with dying_command() as run:
+        for moment in itertools.count():
+            shutil.rmtree(version.parent)
+            shutil.copytree(tmp_path / "old", version)
+            if not run(overwrite, version.parent, moment):
+                break
+            if not version.exists():  # Between the two renames. No source file is needed.
+                with new_version(version) as work:
+                    assert work is None
+            states.append([old, new].index(contents(version)))
+            assert main(overwrite) == 0
+            assert visible(version.parent) == ["3.0.1"]
+    assert states == sorted(states)
+    assert set(states) == {0, 1}
+
+
+def test_a_kill_at_every_moment_of_a_removal_shows_no_half_version(prepare, data):
+    version = data / "mnist/3.0.1"
+    assert main(prepare) == 0
+    expected = contents(version)
+    with dying_command() as run:
+        for moment in itertools.count():
+            if not run(["remove", version], version.parent, moment):
+                break
+            assert not version.exists() or contents(version) == expected
+            assert main(prepare) == 0
+    assert visible(version.parent) == []
+
+
+def test_of_eight_ranks_one_builds_and_all_can_read(prepare, server, data):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    ranks = [subprocess.Popen(command(*prepare), **pipes) for _ in range(8)]
+    for rank in ranks:
+        assert "train: 40 examples" in rank.communicate()[0]
+        assert rank.returncode == 0
+    assert len(server.requests) == 4
+    assert visible(data / "mnist") == ["3.0.1"]
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_the_lock_dies_with_its_holder(tmp_path, data, how):
+    (tmp_path / "slow.py").write_text(SLOW_BUILDER)
+    prepare = command("prepare", "slow.py", "--data-dir", data)
+    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # A shell's background jobs inherit an ignored SIGINT.
+    holder = subprocess.Popen(
+        prepare, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
+    )
+    wait_until((tmp_path / "started").exists)
+    waiter = subprocess.Popen(prepare, **options)
+    with pytest.raises(subprocess.TimeoutExpired):
+        waiter.wait(2)
+    holder.send_signal(how)
+    assert b"Traceback" not in holder.communicate()[1]
+    assert b"train: 1 example" in waiter.communicate()[0]
+    assert visible(data / "slow") == ["1.0.0"]
+
+
+@pytest.mark.parametrize(
+    ("room", "fetched"),
+    [(100, False), (28_000, False), (10_000, True)],
+    ids=["download", "unpacking", "shard"],
+)
+def test_a_full_disk_is_a_short_error_and_the_next_run_works(prepare, data, room, fetched):
+    if fetched:
+        assert main(prepare) == main(["remove", str(data / "mnist")]) == 0
+    done = feedline(
+        *prepare, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+    )
+    assert done.returncode == 1
+    assert "Free some space" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert visible(data / "mnist") == []
+    assert main(prepare) == 0
+    assert len(contents(data / "mnist/3.0.1")["train"][1]) == 40
+    assert not list(data.rglob("*.partial"))
+
+
+def test_everything_is_on_the_disk_before_the_rename(tmp_path, monkeypatch):
+    log = []
+    fsync, rename = os.fsync, os.rename
+    monkeypatch.setattr(os, "fsync", lambda file: (log.append(os.fstat(file).st_ino), fsync(file)))
+    monkeypatch.setattr(os, "rename", lambda *paths: (log.append("rename"), rename(*paths)))
+    with new_version(tmp_path / "1.0.0") as work:
+        for name in ("shard", "dataset_info.json"):
+            Path(work, name).write_text("x")
+    published = [tmp_path / "1.0.0", *(tmp_path / "1.0.0").iterdir()]
+    assert set(log[:-2]) == {path.stat().st_ino for path in published}
+    assert log[-2:] == ["rename", tmp_path.stat().st_ino]
+
+
+def test_an_empty_folder_is_replaced_and_a_strange_one_is_kept(prepare, data, capsys):
+    version = data / "mnist/3.0.1"
+    version.mkdir(parents=True)
+    (version / "notes.txt").write_text("mine")
+    assert main(prepare) == 1
+    assert "--overwrite" in capsys.readouterr().err
+    (version / "notes.txt").unlink()
+    assert main(prepare) == 0
+
+
+def test_prepared_data_needs_no_network_and_no_writing(prepare, server, data):
+    def snapshot():
+        return {path: path.stat().st_mtime_ns for path in [data, *data.rglob("*")]}
+
+    assert main(prepare) == 0
+    shutil.rmtree(data / "downloads")
+    next(data.rglob("*.lock")).unlink()
+    before, requests = snapshot(), len(server.requests)
+    assert main(prepare) == main(["verify", "mnist", "--data-dir", str(data)]) == 0
+    assert len(contents(data / "mnist/3.0.1")["test"][1]) == 10
+    assert (snapshot(), len(server.requests)) == (before, requests)
