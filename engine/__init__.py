@@ -1,6 +1,6 @@
 """Tensors and their ops, run eagerly or in graphs and sessions."""
 
-from . import dtypes, errors, nest, ops
+from . import dtypes, errors, nest, ops, ragged, sparse
 from .core.graph import (
     Graph,
     Operation,
@@ -14,14 +14,23 @@ from .core.op import convert_to_tensor
 from .core.tensor import EagerTensor, Tensor
 from .dtypes import *
 from .ops import *
+from .ragged import RaggedTensor, RaggedTensorSpec
+from .sessions.session import InteractiveSession, Session, get_default_session
 from .shapes import TensorShape
+from .sparse import SparseTensor, SparseTensorSpec
 from .spec import TensorSpec, TypeSpec
 from .structure import type_spec_from_value
 
 __all__ = [
     "EagerTensor",
     "Graph",
+    "InteractiveSession",
     "Operation",
+    "RaggedTensor",
+    "RaggedTensorSpec",
+    "Session",
+    "SparseTensor",
+    "SparseTensorSpec",
     "Tensor",
     "TensorShape",
     "TensorSpec",
@@ -32,9 +41,12 @@ __all__ = [
     "errors",
     "executing_eagerly",
     "get_default_graph",
+    "get_default_session",
     "name_scope",
     "nest",
+    "ragged",
     "reset_default_graph",
+    "sparse",
     "type_spec_from_value",
 ]
 __all__ += dtypes.__all__
