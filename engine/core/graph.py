@@ -1,61 +1,27 @@
-"""Graphs and their nodes, and the rule for which graph is being built."""
+"""Graphs, and the rule for which graph is being built."""
 
 import contextlib
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from ..errors import did_you_mean
 from ..spec import TensorSpec
+from . import attributes
 from .context import UNSEEDED, Seeds, eager, explicit_seeds
-from .origin import user_line
+from .operation import Operation
+from .protos import PRODUCER, GraphDef
 from .tensor import Operand, Tensor, is_symbolic
 
 _NODE_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\\/>-]*")
-
-
-class Operation:
-    """A node: one op with its inputs and attributes."""
-
-    def __init__(
-        self,
-        graph: "Graph",
-        definition: Any,
-        name: str,
-        inputs: Sequence[Tensor],
-        attrs: dict[str, Any],
-        specs: TensorSpec | Sequence[TensorSpec],
-        control_inputs: Sequence["Operation"],
-    ) -> None:
-        self.graph = graph
-        self.name = name
-        self.type: str = definition.name
-        self.inputs = tuple(inputs)
-        self.control_inputs = list(control_inputs)
-        self._definition = definition  # The `Op` record.
-        self._attrs = attrs
-        self._index = len(graph._nodes)  # Inputs always come earlier.
-        self._origin = user_line()
-        self._gives_list = not isinstance(specs, TensorSpec)
-        listed = [specs] if isinstance(specs, TensorSpec) else specs
-        self.outputs = [Tensor(self, index, spec) for index, spec in enumerate(listed)]
-
-    def run(self, feed_dict: Any = None, session: Any = None) -> None:
-        """Runs this node in `session`, or in the default session."""
-        self.graph._run(self, feed_dict, session)
-
-    def _describe(self) -> str:
-        return f"node {self.name!r} ({self.type}), made at {self._origin}"
-
-    def __repr__(self) -> str:
-        return f"<tf.Operation {self.name!r} type={self.type}>"
 
 
 class Graph:
     """Nodes that a session runs. Ops add to it inside `as_default()`, or when given its tensors."""
 
     building_function = False
+    _op_builder: ClassVar[Any]  # It needs the op table, which stands on this module.
 
     def __init__(self) -> None:
         self.seed: int | None = None
@@ -64,6 +30,9 @@ class Graph:
         self._scope = ""
         self._controls: list[Operation] = []
         self._unseeded_ops = 0
+        self._collections: dict[Any, list[Any]] = {}
+        self._closed = False
+        self.finalized = False
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator["Graph"]:
@@ -107,13 +76,104 @@ class Graph:
         finally:
             self._controls = outer
 
+    def device(self, device_name_or_function: Any) -> Any:
+        """A context that has no effect: everything runs on the CPU."""
+        return contextlib.nullcontext()
+
+    def get_name_scope(self) -> str:
+        """The prefix of new names, without its last `/`."""
+        return self._scope.removesuffix("/")
+
+    def op_builder(self, op_type: str, name: str) -> Any:
+        """Starts a node of the op that a GraphDef calls `op_type`."""
+        return self._op_builder(self, op_type, name)
+
     def get_operations(self) -> list[Operation]:
+        """The nodes, in the order in which they were made."""
         return list(self._nodes.values())
 
     def get_operation_by_name(self, name: str) -> Operation:
+        """The node of this name, or a KeyError."""
         if name not in self._nodes:
             raise KeyError(f"The graph has no node {name!r}.{did_you_mean(name, self._nodes)}")
         return self._nodes[name]
+
+    def get_tensor_by_name(self, name: str) -> Tensor:
+        """The tensor of a name such as `logits:0`."""
+        node_name, _, index = name.rpartition(":")
+        if not node_name or not index.isdecimal():
+            raise ValueError(f"A tensor's name has the form 'node:0', but this is {name!r}.")
+        try:
+            return self.get_operation_by_name(node_name).output(int(index))
+        except IndexError as error:
+            raise KeyError(str(error)) from None
+
+    def add_to_collection(self, name: Any, value: Any) -> None:
+        """Appends `value` to the list that is kept under `name`."""
+        self._check_open_to_change()
+        self.get_collection_ref(name).append(value)
+
+    def add_to_collections(self, names: Iterable[Any], value: Any) -> None:
+        """Appends `value` once to each of these collections."""
+        for name in [names] if isinstance(names, str) else dict.fromkeys(names):
+            self.add_to_collection(name, value)
+
+    def get_collection_ref(self, name: Any) -> list[Any]:
+        """The collection's own list."""
+        return outermost(self)._collections.setdefault(name, [])
+
+    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+        """A copy of the collection; with `scope`, the items whose names start with that pattern."""
+        items = self.get_collection_ref(name)
+        if scope is None:
+            return list(items)
+        return [item for item in items if hasattr(item, "name") and re.match(scope, item.name)]
+
+    def get_all_collection_keys(self) -> list[str]:
+        """The names of the collections that hold something."""
+        return [
+            name for name, items in self._collections.items() if items and isinstance(name, str)
+        ]
+
+    def clear_collection(self, name: Any) -> None:
+        """Empties a collection."""
+        self._check_open_to_change()
+        self.get_collection_ref(name).clear()
+
+    def as_graph_def(self, add_shapes: bool = False) -> Any:
+        """The graph as a GraphDef message. `add_shapes` records each node's static shapes too."""
+        self._check_open()
+        graph_def = GraphDef(versions={"producer": PRODUCER})
+        for node in self.get_operations():
+            graph_def.node.append(node.node_def)
+            if add_shapes and node.outputs:
+                shapes = attributes.encode([tensor.shape for tensor in node.outputs])
+                graph_def.node[-1].attr["_output_shapes"].CopyFrom(shapes)
+        return graph_def
+
+    def finalize(self) -> None:
+        """Makes any further node an error, which finds ops that a training loop adds by mistake."""
+        self.finalized = True
+
+    def close(self) -> None:
+        """Ends the graph's use: it can no longer be built, run or written."""
+        self._closed = True
+
+    def __enter__(self) -> Self:
+        self._check_open()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise RuntimeError("This Graph is closed. Use it inside its `with`, or make a new one.")
+
+    def _check_open_to_change(self) -> None:
+        self._check_open()
+        if self.finalized:
+            raise RuntimeError("This Graph is finalized and cannot be modified.")
 
     def _add(
         self,
@@ -123,6 +183,7 @@ class Graph:
         specs: TensorSpec | Sequence[TensorSpec],
         name: str,
     ) -> Operation:
+        self._check_open_to_change()
         name = name[:-1] if name.endswith("/") else self.unique_name(name)
         if not _NODE_NAME.fullmatch(name):
             raise ValueError(f"{name!r} is no valid node name. Use letters, digits and _ . / -")
@@ -177,8 +238,9 @@ class Graph:
 
 class _ThreadState(threading.local):
     graph: Graph | None = None
-    default_graph = Graph()  # On the class, as all threads share these two.
+    default_graph = Graph()  # On the class, as all threads share these three.
     eager_disabled = False
+    version1_eager = False
 
     def __init__(self) -> None:
         self.sessions: list[Any] = []
@@ -212,7 +274,16 @@ def current_graph(values: Iterable[Any] = ()) -> Graph | None:
 
 def version1_graph() -> Graph | None:
     """The graph in which TensorFlow 1's names build; None inside a function that a stage runs."""
-    return state.graph or (state.default_graph if eager.element is None else None)
+    if state.graph is None and (state.version1_eager or eager.element is not None):
+        return None
+    return get_default_graph()
+
+
+def outermost(graph: Graph) -> Graph:
+    """The graph around all the branches and loop bodies in which `graph` lies."""
+    while (outer := getattr(graph, "outer", None)) is not None:
+        graph = outer
+    return graph
 
 
 def get_default_graph() -> Graph:
@@ -227,12 +298,12 @@ def reset_default_graph() -> None:
 
 def disable_eager_execution() -> None:
     """Makes every op build in the default graph, as in TensorFlow 1."""
-    _ThreadState.eager_disabled = True
+    _ThreadState.eager_disabled, _ThreadState.version1_eager = True, False
 
 
 def enable_eager_execution() -> None:
-    """Undoes `disable_eager_execution`."""
-    _ThreadState.eager_disabled = False
+    """Makes every op run at once outside a graph's `as_default()`, TensorFlow 1's names too."""
+    _ThreadState.eager_disabled, _ThreadState.version1_eager = False, True
 
 
 def executing_eagerly() -> bool:

@@ -1,0 +1,1 @@
+"""Running graphs: sessions, variables, queues, and graphs from a GraphDef."""
