@@ -6,10 +6,12 @@ import functools
 from typing import Any, ClassVar
 
 from ...engine import files
+from ...engine.core.op import as_tensor
 from ...engine.errors import did_you_mean
 from .. import documents
 from . import json_format, rows
 from .layout import Layout
+from .plain import as_plain
 from .tensor_info import TensorInfo, map_leaves
 
 FEATURES_FILENAME = "features.json"
@@ -33,7 +35,8 @@ class FeatureConnector(abc.ABC):
     """Says how one part of an example is stored, and how it is read back.
 
     A subclass has `get_tensor_info` and `encode_example`. Where the stored form differs from the
-    value, it also has `get_serialized_info` and `decode_example`, which is traced.
+    value, it also has `get_serialized_info` and `decode_example`, which is traced, or else
+    `decode_example_np`, which is called on plain values.
     """
 
     ALIASES: ClassVar[list[str]] = []
@@ -81,6 +84,8 @@ class FeatureConnector(abc.ABC):
 
     def decode_example(self, tfexample_data: Any, /) -> Any:
         """Turns the stored value into what the dataset yields."""
+        if on_arrays := getattr(self, "decode_example_np", None):
+            return map_leaves(as_tensor, on_arrays(as_plain(tfexample_data)))
         return tfexample_data
 
     def decode_batch_example(self, tfexample_data: Any, /) -> Any:

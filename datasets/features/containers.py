@@ -12,6 +12,7 @@ from . import rows
 from .connector import DocArg, FeatureConnector
 from .decoders import Decoder
 from .json_format import Content
+from .plain import as_plain
 from .tensor_info import map_leaves
 from .tensors import Tensor
 
@@ -28,6 +29,11 @@ class Container(FeatureConnector):
         if decoders is None:
             return self.decode_example(stored)
         return self.decode_example(stored, decoders=decoders)
+
+    def deserialize_example_np(self, serialized_example: bytes, *, decoders: Any = None) -> Any:
+        """The example in one record, as a data source gives it."""
+        example = self.deserialize_example(serialized_example, decoders=decoders)
+        return as_plain(example, self._layout.absent(serialized_example))
 
     def _decode(self, value: Any, decoders: Any, depth: int) -> Any:
         """Decodes a value that lies inside `depth` sequences."""

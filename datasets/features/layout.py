@@ -12,12 +12,10 @@ from ...engine import dtypes
 from ...engine.core.columns import Column, row_of
 from ...engine.core.op import Op
 from ...engine.errors import InvalidArgumentError
-from ...engine.lazy import lazy_import
+from ...engine.ragged import RaggedTensor
 from ...engine.spec import TensorSpec
 from ...pipeline.records import examples
 from .tensor_info import TensorInfo, check_shape, map_leaves
-
-ragged = lazy_import("feedline.engine.ragged")
 
 
 class Field:
@@ -135,9 +133,7 @@ class Layout:
 
         def rebuild(info: TensorInfo) -> Any:
             values, *lengths = itertools.islice(tensors, len(next(leaves).fields))
-            return (
-                ragged.RaggedTensor.from_nested_row_lengths(values, lengths) if lengths else values
-            )
+            return RaggedTensor.from_nested_row_lengths(values, lengths) if lengths else values
 
         return map_leaves(rebuild, self._stored)
 

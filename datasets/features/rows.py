@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import nest, structure
+from ...engine import nest, ops, structure
 from ...engine.core.chunked import run_chunk
 from ...engine.core.columns import Column, Same, stack_rows
 from ...engine.core.context import Context
 from ...engine.core.function import Function
 from ...engine.core.op import Op
+from ...engine.core.tensor import NeedsValueError, is_symbolic
 from ...engine.core.tracing import trace
 from ...engine.errors import InvalidArgumentError
 from ...engine.lazy import lazy_import
@@ -63,8 +64,19 @@ _MAP_ROWS = Op(
 def map_rows(decode: Callable[[Any], Any], stored: Any) -> Any:
     """Decodes along the first dimension of a tensor, or of each tensor in a dict."""
     specs = nest.map_structure(lambda spec: spec._unbatch(), structure.spec_of(stored))
-    function = trace(decode, [specs], outer=getattr(nest.flatten(stored)[0], "graph", None))
-    results = _MAP_ROWS(*nest.flatten(stored), *function.captured, function=function)
+    columns = nest.flatten(stored)
+    try:
+        function = trace(
+            decode, [specs], outer=columns[0].graph if is_symbolic(columns[0]) else None
+        )
+    except NeedsValueError:
+        if is_symbolic(columns[0]):
+            raise
+        if not len(columns[0]):  # With no item to try, nothing tells the decoded dtype and shape.
+            return stored
+        items = [decode(nest.pack_sequence_as(stored, row)) for row in zip(*columns)]
+        return nest.map_structure(lambda *leaves: ops.stack(leaves), *items)
+    results = _MAP_ROWS(*columns, *function.captured, function=function)
     return nest.pack_sequence_as(function.output_spec, results)
 
 

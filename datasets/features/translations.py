@@ -28,7 +28,7 @@ class Translation(FeaturesDict, tfds_module="translation_feature"):
 
 
 class TranslationVariableLanguages(Sequence, tfds_module="translation_feature"):
-    """Any number of texts for some of the `languages`, as the lists `language` and `translation`."""
+    """Texts in some of the `languages`, read as the lists `language` and `translation`."""
 
     def __init__(self, languages: Iterable[str] | None = None, *, doc: DocArg = None):
         super().__init__({"language": Text(), "translation": Text()}, doc=doc)

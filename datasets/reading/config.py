@@ -19,7 +19,7 @@ class ReadConfig:
         shuffle_reshuffle_each_iteration: False keeps one order of files for every epoch.
         interleave_cycle_length: How many shards take turns: 16, or 1 for an ordered dataset.
         interleave_block_length: How many examples a shard gives in its turn.
-        input_context: Has `num_input_pipelines` and `input_pipeline_id`, which share out the shards.
+        input_context: Has `num_input_pipelines` and `input_pipeline_id`, which deal out shards.
         experimental_interleave_sort_fn: Reorders the list of pieces of shards.
         enable_ordering_guard: Refuses to read an ordered dataset out of order.
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from ...engine import dtypes, nest, structure
 from ...engine.core.context import eager
-from ...engine.core.tensor import EagerTensor, NeedsValueError, Tensor
+from ...engine.core.tensor import EagerTensor, NeedsValueError
 from ...engine.core.tracing import trace
 from ...engine.core.values import box
 from ...engine.errors import annotate
 from ...engine.spec import TensorSpec
 from ...pipeline.records import messages
-from ..features.tensor_info import map_leaves
+from ..features.plain import as_plain
 from ..metadata import DatasetInfo
 from ..metadata.slicing import SplitArg
 from .examples import chosen_features, pieces_of
@@ -76,14 +76,7 @@ class DataSource(Sequence[Any]):
             return messages.Example.FromString
         features, decoders = chosen_features(self.dataset_info, self.decoders)
         decode = _compiled(functools.partial(features.deserialize_example, decoders=decoders))
-
-        def deserialize(record: bytes) -> Any:
-            example = map_leaves(_plain, decode(box(record)))
-            for path in features._layout.absent(record):
-                example = _without(example, path)
-            return example
-
-        return deserialize
+        return lambda record: as_plain(decode(box(record)), features._layout.absent(record))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_deserialize"}
@@ -102,19 +95,3 @@ def _compiled(decode: Callable[[Any], Any]) -> Callable[[np.ndarray], Any]:
         return lambda record: decode(EagerTensor(record))
     build = structure.builder(function.output_spec, plain=False)
     return lambda record: build(function.plan.run([record], eager.context))
-
-
-def _plain(value: Any) -> Any:
-    """A tensor as a Python scalar or an array of the caller's own; ragged rows and steps as lists."""
-    if isinstance(value, Tensor):
-        array = np.asarray(value)
-        return np.require(array, requirements="W") if array.ndim else array.item()
-    if hasattr(value, "flat_values") or hasattr(value, "element_spec"):
-        return [map_leaves(_plain, row) for row in value]
-    return value
-
-
-def _without(tree: Any, path: tuple[str, ...]) -> Any:
-    if path and isinstance(tree, dict):
-        return tree | {path[0]: _without(tree[path[0]], path[1:])}
-    return None
