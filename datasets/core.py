@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from .builders import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder, SplitGenerator
+from .builders.libraries import lazy_imports
 from .metadata import (
     DatasetIdentity,
     DatasetInfo,
@@ -34,4 +35,5 @@ __all__ = [
     "SplitGenerator",
     "SplitInfo",
     "Version",
+    "lazy_imports",
 ]

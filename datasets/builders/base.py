@@ -102,6 +102,11 @@ class DatasetBuilder(abc.ABC):
         return self.data_dir if files.is_url(self.data_dir) else Path(self.data_dir)
 
     @property
+    def _builder_config(self) -> Any:
+        """Builders written for TFDS also use this spelling."""
+        return self.builder_config
+
+    @property
     def builder_config_name(self) -> str | None:
         return self.builder_config and self.builder_config.name
 
