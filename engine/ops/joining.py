@@ -1,0 +1,341 @@
+"""Ops that join tensors, take them apart, and reorder their axes."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes
+from ..core.chunked import on_dense
+from ..core.columns import Same
+from ..core.folding import constant_list, constant_value, moving
+from ..core.op import Op, as_tensor, convert_to_tensor
+from ..core.tensor import Operand, Tensor
+from ..shapes import UNKNOWN, TensorShape
+from ..spec import TensorSpec
+from .basics import cast, identity, reshape, shape, size
+from .filling import range as range_of
+from .reductions import every_axis, reduce_sum
+from .rules import (
+    INDEX_TYPES,
+    as_indices,
+    checked_axis,
+    dense_columns,
+    like_first,
+    of_rank,
+    replaced,
+    static_axis,
+    total,
+)
+
+
+def _merged(shapes: Sequence[Any]) -> TensorShape:
+    return functools.reduce(TensorShape.merge_with, shapes, UNKNOWN)
+
+
+def _pack(*parts: np.ndarray, axis: int) -> np.ndarray:
+    if axis == 0 and all(x.ndim == 0 and x.dtype.kind != "O" for x in parts):
+        return np.array(parts)
+    return np.stack(parts, axis)
+
+
+def _pack_spec(*parts: Tensor, axis: int) -> TensorSpec:
+    sizes = _merged([x.shape for x in parts]).dims
+    if sizes is not None:
+        sizes.insert(checked_axis(axis, len(sizes) + 1), len(parts))
+    return TensorSpec(sizes, parts[0].dtype)
+
+
+def _pack_rows(*columns: Any, axis: int) -> Any:
+    arrays = dense_columns(columns)
+    return np.stack(arrays, checked_axis(axis, arrays[0].ndim) + 1) if arrays else NotImplemented
+
+
+def _unpack(x: np.ndarray, *, num: int, axis: int) -> list[np.ndarray]:
+    rows = np.moveaxis(x, axis, 0) if axis else x
+    if len(rows) != num:
+        raise ValueError(f"Expected {num} parts along axis {axis}, got the shape {x.shape}.")
+    return [rows[row, ...] for row in range(num)]
+
+
+def _unpack_specs(x: Tensor, *, num: int, axis: int) -> list[TensorSpec]:
+    sizes = x.shape.dims
+    if sizes is not None and sizes.pop(checked_axis(axis, len(sizes))) not in (None, num):
+        raise ValueError(f"Expected {num} parts along axis {axis}.")
+    return [TensorSpec(sizes, x.dtype)] * num
+
+
+PACK = Op(
+    "Pack",
+    "T*",
+    _pack,
+    _pack_spec,
+    attrs={"axis": 0},
+    gradient=lambda node, grad: unstack(grad, len(node.inputs), node._attrs["axis"]),
+    chunk=_pack_rows,
+    fold=moving(_pack, slice(None)),
+)
+UNPACK = Op(
+    "Unpack",
+    "T",
+    _unpack,
+    _unpack_specs,
+    attrs={"num": None, "axis": 0},
+    gradient=lambda node, *grads: [stack(grads, node._attrs["axis"])],
+    chunk=on_dense(
+        lambda x, *, num, axis: _unpack(x, num=num, axis=checked_axis(axis, x.ndim - 1) + 1)
+    ),
+    fold=moving(_unpack),
+)
+
+
+def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
+    """Tensors of one shape, joined along a new axis."""
+    if axis == 0 and (isinstance(values, Operand | np.ndarray) or not _has_operand(values)):
+        return convert_to_tensor(values, name=name)
+    return PACK(*values, axis=axis, name=name)
+
+
+def _has_operand(values: Any) -> bool:
+    return any(isinstance(value, Operand) for value in values)
+
+
+def unstack(
+    value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack"
+) -> list[Tensor]:
+    """The slices along `axis`, as a list."""
+    x = as_tensor(value)
+    if num is None and x.shape.rank is not None:
+        num = x.shape[checked_axis(axis, x.shape.rank)]
+    if num is None:
+        raise ValueError(f"Cannot tell the number of parts from the shape {x.shape}. Pass num=.")
+    return UNPACK(x, num=num, axis=axis, name=name) if num else []
+
+
+def _concat(*inputs: np.ndarray) -> np.ndarray:
+    return np.concatenate(inputs[:-1], inputs[-1].item())
+
+
+def _concat_spec(*inputs: Tensor) -> TensorSpec:
+    *parts, axis = inputs
+    rank = _merged([of_rank(x.shape.rank) for x in parts]).with_rank_at_least(1).rank
+    place = static_axis(axis, rank)
+    if place is None:
+        return TensorSpec(of_rank(rank), parts[0].dtype)
+    others = _merged([replaced(x.shape, place, None) for x in parts if x.shape])
+    length = total([x.shape[place] for x in parts])
+    return TensorSpec(replaced(others, place, length), parts[0].dtype)
+
+
+def _concat_rows(*inputs: Any) -> Any:
+    *columns, axis = inputs
+    if not isinstance(axis, Same) or not (arrays := dense_columns(columns)):
+        return NotImplemented
+    return np.concatenate(arrays, checked_axis(axis.value, arrays[0].ndim - 1) + 1)
+
+
+def _concat_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
+    *parts, axis = node.inputs
+    return [*split(grad, [shape(x)[axis] for x in parts], cast(axis, dtypes.int32)), None]
+
+
+CONCAT = Op(
+    "ConcatV2",
+    "T* Tidx",
+    _concat,
+    _concat_spec,
+    allowed=INDEX_TYPES,
+    gradient=_concat_gradient,
+    chunk=_concat_rows,
+    fold=moving(_concat, slice(-1)),
+)
+
+
+def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
+    """Tensors joined along an axis that they have."""
+    parts = list(values) if isinstance(values, list | tuple) else [values]
+    if not parts:
+        raise ValueError("Expected at least one tensor to concatenate.")
+    return identity(parts[0], name) if len(parts) == 1 else CONCAT(*parts, axis, name=name)
+
+
+def _part_sizes(length: int | None, sizes: list[Any] | None, count: int) -> list[Any]:
+    """The sizes of the parts of `length` values: those given, with -1 worked out, or equal ones."""
+    if sizes is None:
+        if length is not None and length % count:
+            raise ValueError(f"Cannot split {length} values into {count} equal parts.")
+        return [length and length // count] * count
+    known = total([size for size in sizes if size != -1])
+    rest = None if length is None or known is None else length - known
+    if sizes.count(-1) > 1 or (rest is not None and (rest < 0 if -1 in sizes else rest != 0)):
+        raise ValueError(f"Cannot split {length} values into parts of the sizes {sizes}.")
+    return [rest if size == -1 else size for size in sizes]
+
+
+def _split(x: np.ndarray, sizes: Any, axis: Any, *, num_split: int) -> list[np.ndarray]:
+    place = checked_axis(axis, x.ndim)
+    lengths = _part_sizes(x.shape[place], None if sizes is None else sizes.tolist(), num_split)
+    spans = itertools.pairwise([0, *itertools.accumulate(lengths)])
+    return [x[(*[slice(None)] * place, slice(*span))] for span in spans]
+
+
+def _split_specs(x: Tensor, sizes: Any, axis: Tensor, *, num_split: int) -> list[TensorSpec]:
+    place = static_axis(axis, x.shape.rank)
+    if place is None:
+        return [TensorSpec(of_rank(x.shape.rank), x.dtype)] * num_split
+    given = None if sizes is None else constant_list(sizes) or [None] * num_split
+    lengths = _part_sizes(x.shape[place], given, num_split)
+    return [TensorSpec(replaced(x.shape, place, length), x.dtype) for length in lengths]
+
+
+@on_dense
+def _split_rows(x: np.ndarray, sizes: Any, axis: Any, *, num_split: int) -> list[np.ndarray]:
+    return _split(x, sizes, checked_axis(axis, x.ndim - 1) + 1, num_split=num_split)
+
+
+SPLIT = Op(
+    "Split",
+    "int32 T",
+    lambda axis, x, **attrs: _split(x, None, axis, **attrs),
+    lambda axis, x, **attrs: _split_specs(x, None, axis, **attrs),
+    attrs={"num_split": None},
+    gradient=lambda node, *grads: [None, concat(grads, node.inputs[0])],
+    chunk=lambda axis, x, **attrs: _split_rows(x, Same(None), axis, **attrs),  # type: ignore[arg-type]
+)
+SPLIT_V = Op(
+    "SplitV",
+    "T Tlen int32",
+    _split,
+    _split_specs,
+    attrs={"num_split": None},
+    allowed=INDEX_TYPES,
+    gradient=lambda node, *grads: [concat(grads, node.inputs[2]), None, None],
+    chunk=_split_rows,
+)
+
+
+def split(
+    value: Any,
+    num_or_size_splits: Any,
+    axis: Any = 0,
+    num: int | None = None,
+    name: str | None = "split",
+) -> list[Tensor]:
+    """`value` cut along `axis` into a number of equal parts, or into parts of the given sizes."""
+    sizes = as_indices(num_or_size_splits)
+    count = constant_value(sizes) if sizes.shape.rank == 0 else num or sizes.shape[0]
+    if count is None or count < 1:
+        raise ValueError(f"Expected a known number of parts, of 1 or more, got {count}.")
+    if sizes.shape.rank == 0:
+        return SPLIT(axis, value, num_split=int(count), name=name)
+    return SPLIT_V(value, sizes, axis, num_split=count, name=name)
+
+
+def _tile(x: np.ndarray, multiples: np.ndarray) -> np.ndarray:
+    if multiples.shape != (x.ndim,):
+        raise ValueError(f"Expected {x.ndim} multiples, one for each axis, got {multiples}.")
+    return np.tile(x, multiples.tolist())
+
+
+def _tile_spec(x: Tensor, multiples: Tensor) -> TensorSpec:
+    times = constant_list(multiples)
+    if times is None:
+        return TensorSpec(of_rank(x.shape.rank), x.dtype)
+    pairs = zip(x.shape.with_rank(len(times)), times)
+    return TensorSpec([None if None in pair else pair[0] * pair[1] for pair in pairs], x.dtype)
+
+
+def _tile_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
+    x, multiples = node.inputs
+    sizes = reshape(stack([cast(multiples, dtypes.int32), shape(x)], 1), [-1])
+    return [reduce_sum(reshape(grad, sizes), range_of(0, size(sizes), 2)), None]
+
+
+TILE = Op(
+    "Tile",
+    "T Tmultiples",
+    _tile,
+    _tile_spec,
+    allowed=INDEX_TYPES,
+    gradient=_tile_gradient,
+    chunk=on_dense(lambda x, multiples: _tile(x, np.array([1, *multiples]))),
+)
+
+
+def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
+    """`input` repeated `multiples[i]` times along each axis i."""
+    return TILE(input, as_indices(multiples), name=name)
+
+
+def _transpose_spec(x: Tensor, perm: Tensor) -> TensorSpec:
+    order = constant_list(perm)
+    if order is None or None in order:
+        return TensorSpec(of_rank(x.shape.rank if order is None else len(order)), x.dtype)
+    sizes = x.shape.with_rank(len(order))
+    return TensorSpec([sizes[axis] for axis in _distinct_axes(order, len(order))], x.dtype)
+
+
+def _distinct_axes(axes: list[int], rank: int) -> list[int]:
+    places = [checked_axis(axis, rank) for axis in axes]
+    if len(set(places)) != len(places):
+        raise ValueError(f"The axes {axes} name one axis twice.")
+    return places
+
+
+def _row_axes(axes: np.ndarray, column: np.ndarray) -> list[int]:
+    return [axis + 1 for axis in _distinct_axes(axes.tolist(), column.ndim - 1)]
+
+
+INVERT_PERMUTATION = Op(
+    "InvertPermutation",
+    "T",
+    lambda x: np.argsort(_distinct_axes(x.tolist(), len(x))).astype(x.dtype),
+    like_first,
+    allowed={"T": dtypes.INDICES},
+)
+TRANSPOSE = Op(
+    "Transpose",
+    "T Tperm",
+    lambda x, perm: x.transpose(perm.tolist()),
+    _transpose_spec,
+    allowed=INDEX_TYPES,
+    gradient=lambda node, grad: [transpose(grad, INVERT_PERMUTATION(node.inputs[1])), None],
+    chunk=on_dense(lambda x, perm: x.transpose(0, *_row_axes(perm, x))),
+)
+
+
+def transpose(
+    a: Any, perm: Any = None, conjugate: bool = False, name: str | None = "transpose"
+) -> Tensor:
+    """`a` with its axes in the order `perm`; by default, reversed."""
+    x = as_tensor(a)
+    if conjugate and x.dtype.is_complex:
+        raise NotImplementedError("Conjugation is not supported. Use numpy_function.")
+    return TRANSPOSE(
+        x, reverse(every_axis(x), [0]) if perm is None else as_indices(perm), name=name
+    )
+
+
+def _reverse_spec(x: Tensor, axes: Tensor) -> TensorSpec:
+    axes.shape.with_rank(1)
+    if x.shape.rank is not None and (known := constant_value(axes)) is not None:
+        _distinct_axes(known.tolist(), x.shape.rank)
+    return like_first(x)
+
+
+REVERSE = Op(
+    "ReverseV2",
+    "T Tidx",
+    lambda x, axes: np.flip(x, axes.tolist()),
+    _reverse_spec,
+    allowed=INDEX_TYPES,
+    gradient=lambda node, grad: [reverse(grad, node.inputs[1]), None],
+    chunk=on_dense(lambda x, axes: np.flip(x, _row_axes(axes, x))),
+)
+
+
+def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
+    """`tensor` backwards along each of the axes listed. True and False count as 1 and 0."""
+    return REVERSE(tensor, as_tensor(axis, dtype_hint=dtypes.int32), name=name)

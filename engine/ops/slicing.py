@@ -1,0 +1,360 @@
+"""Ops that cut a block out of a tensor, or put a border around it."""
+
+import builtins
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes
+from ..core.chunked import on_dense
+from ..core.columns import Same, column_of
+from ..core.folding import constant_list, constant_shape, moving
+from ..core.op import Op, as_tensor
+from ..core.tensor import Operand, Tensor
+from ..shapes import UNKNOWN, TensorShape
+from ..spec import TensorSpec
+from .basics import cast, shape
+from .filling import ones_like
+from .joining import stack
+from .reductions import reduce_sum
+from .rules import INDEX_TYPES, as_indices, of_rank, total, zero_of
+
+newaxis = None
+
+_Span = builtins.slice
+_ALL = _Span(None)
+_UNKNOWN: Any = object()  # A bound that only the run will tell.
+_MASKS = dict.fromkeys(
+    ["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"], 0
+)
+
+
+def _block(sizes: Any, begin: list[Any], lengths: list[Any]) -> list[Any]:
+    """The length of a slice along each axis, as far as it is known."""
+    if not len(sizes) == len(begin) == len(lengths):
+        raise ValueError(f"Expected {len(sizes)} values in begin and size: {begin}, {lengths}.")
+    result = []
+    for size, start, length in zip(sizes, begin, lengths):
+        if length == -1:
+            length = None if size is None or start is None else size - start
+        first, count = start or 0, length or 0
+        if first < 0 or count < 0 or (size is not None and first + count > size):
+            raise ValueError(
+                f"The slice at {begin} of size {lengths} is not inside {tuple(sizes)}."
+            )
+        result.append(length)
+    return result
+
+
+def _block_index(sizes: Any, begin: np.ndarray, lengths: np.ndarray) -> tuple[Any, ...]:
+    starts = begin.tolist()
+    spans = zip(starts, _block(sizes, starts, lengths.tolist()))
+    return (..., *[_Span(start, start + length) for start, length in spans])
+
+
+def _slice_spec(x: Tensor, begin: Tensor, size: Tensor) -> TensorSpec:
+    starts, lengths = constant_list(begin), constant_list(size)
+    if starts is None or lengths is None:
+        return TensorSpec(of_rank(x.shape.rank), x.dtype)
+    return TensorSpec(_block(x.shape or of_rank(len(starts)), starts, lengths), x.dtype)
+
+
+def _slice_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
+    x, begin, _ = node.inputs
+    after = shape(x, begin.dtype) - shape(grad, begin.dtype) - begin
+    return [pad(grad, stack([begin, after], 1)), None, None]
+
+
+SLICE = Op(
+    "Slice",
+    "T Index Index",
+    lambda x, begin, size: x[_block_index(x.shape, begin, size)],
+    _slice_spec,
+    allowed=INDEX_TYPES,
+    gradient=_slice_gradient,
+    chunk=on_dense(lambda x, begin, size: x[_block_index(x.shape[1:], begin, size)]),
+)
+
+
+def _bounds(*values: Any) -> list[Tensor]:
+    """Vectors of indices, in the widest of their dtypes."""
+    tensors = [as_indices(value) for value in values]
+    if {x.dtype for x in tensors} == dtypes.INDICES:
+        return [cast(x, dtypes.int64) for x in tensors]
+    return tensors
+
+
+def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
+    """The block that starts at `begin` and has the shape `size`, where -1 means all the rest."""
+    return SLICE(input_, *_bounds(begin, size), name=name)
+
+
+def _index(
+    begin: list[Any],
+    end: list[Any],
+    strides: list[Any],
+    *,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> tuple[Any, ...]:
+    """What goes between NumPy's brackets. It always has an ellipsis, so the result is an array."""
+    index: list[Any] = []
+    bit = 1
+    for start, stop, step in zip(begin, end, strides, strict=True):
+        if ellipsis_mask & bit:
+            index.append(...)
+        elif new_axis_mask & bit:
+            index.append(None)
+        elif shrink_axis_mask & bit:
+            index.append(start)
+        else:
+            index.append(
+                _Span(None if begin_mask & bit else start, None if end_mask & bit else stop, step)
+            )
+        bit *= 2
+    return tuple(index) if ellipsis_mask else (*index, ...)
+
+
+def _strided_slice(x: np.ndarray, begin: Any, end: Any, strides: Any, **masks: int) -> np.ndarray:
+    return x[_index(begin.tolist(), end.tolist(), strides.tolist(), **masks)]
+
+
+def _strided_rows(column: Any, *bounds: Any, **masks: int) -> Any:
+    if not all(isinstance(bound, Same) for bound in bounds):
+        return NotImplemented
+    index = _index(*[bound.value.tolist() for bound in bounds], **masks)
+    if isinstance(column, list):
+        return column_of([row[index] for row in column])
+    return column[(_ALL, *index)]
+
+
+def _indexed_shape(before: TensorShape, index: tuple[Any, ...]) -> TensorShape:
+    sizes, after = before.as_list(), []
+    spanned = len(sizes) - sum(item is not None and item is not ... for item in index)
+    if spanned < 0 or index.count(...) > 1:
+        raise ValueError(f"Too many indices for a tensor of rank {len(sizes)}.")
+    for item in index:
+        if item is ...:
+            after += [sizes.pop(0) for _ in range(spanned)]
+        elif item is None:
+            after.append(1)
+        elif isinstance(item, _Span):
+            size = sizes.pop(0)
+            known = size is not None and _UNKNOWN not in (item.start, item.stop, item.step)
+            after.append(len(range(size)[item]) if known else None)
+        elif (
+            (size := sizes.pop(0)) is not None and item is not _UNKNOWN and not -size <= item < size
+        ):
+            raise ValueError(f"The index {item} is out of bounds for an axis of size {size}.")
+    return TensorShape(after)
+
+
+def _strided_spec(x: Tensor, *bounds: Tensor, **masks: int) -> TensorSpec:
+    known = [constant_list(bound) for bound in bounds]
+    if x.shape.rank is None or None in known:
+        return TensorSpec(UNKNOWN, x.dtype)
+    marked = [[_UNKNOWN if n is None else n for n in values or ()] for values in known]
+    return TensorSpec(_indexed_shape(x.shape, _index(*marked, **masks)), x.dtype)
+
+
+def _strided_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
+    x, *bounds = node.inputs
+    spread = STRIDED_SLICE_GRAD(shape(x, bounds[0].dtype), *bounds, grad, **node._attrs)
+    return [spread, None, None, None]
+
+
+def _unsliced(sizes: Any, begin: Any, end: Any, strides: Any, part: Any, **masks: int) -> Any:
+    whole = np.zeros(sizes.tolist(), part.dtype)
+    _strided_slice(whole, begin, end, strides, **masks)[...] = part
+    return whole
+
+
+STRIDED_SLICE = Op(
+    "StridedSlice",
+    "T Index Index Index",
+    _strided_slice,
+    _strided_spec,
+    attrs=_MASKS,
+    allowed=INDEX_TYPES,
+    gradient=_strided_gradient,
+    chunk=_strided_rows,
+    fold=moving(_strided_slice),
+)
+STRIDED_SLICE_GRAD = Op(
+    "StridedSliceGrad",
+    "Index Index Index Index T",
+    _unsliced,
+    lambda sizes, *others, **masks: TensorSpec(constant_shape(sizes), others[-1].dtype),
+    attrs=_MASKS,
+    gradient=lambda node, grad: (
+        [None] * 4 + [STRIDED_SLICE(grad, *node.inputs[1:4], **node._attrs)]
+    ),
+)
+
+
+def strided_slice(
+    input_: Any,
+    begin: Any,
+    end: Any,
+    strides: Any = None,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+    name: str | None = None,
+) -> Tensor:
+    """`input_[begin[0]:end[0]:strides[0], ...]`. Bit i of a mask changes the meaning of item i."""
+    begin = as_indices(begin)
+    if strides is None:
+        strides = [1] * begin.shape[0] if begin.shape[0] else ones_like(begin)
+    masks = zip(_MASKS, (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask))
+    return STRIDED_SLICE(input_, *_bounds(begin, end, strides), name=name, **dict(masks))
+
+
+def _position(item: Any) -> Any:
+    if isinstance(item, int | np.integer) and not isinstance(item, bool):
+        return int(item)
+    if isinstance(item, Operand | np.ndarray):
+        tensor = as_tensor(item)
+        if tensor.dtype.is_integer and not tensor.shape.rank:
+            return tensor if tensor.dtype in dtypes.INDICES else cast(tensor, dtypes.int64)
+    raise TypeError(
+        f"An index must be an integer, a slice, `...`, newaxis or a scalar integer tensor, got "
+        f"{item!r}. To take several positions, use gather."
+    )
+
+
+def subscript(x: Any, key: Any) -> Tensor:
+    """`x[key]` for NumPy's basic indices."""
+    masks, spans = dict(_MASKS), []
+    for place, item in enumerate(key if isinstance(key, tuple) else (key,)):
+        bit = 1 << place
+        if isinstance(item, _Span):
+            masks["begin_mask"] |= bit * (item.start is None)
+            masks["end_mask"] |= bit * (item.stop is None)
+            given = zip((item.start, item.stop, item.step), (0, 0, 1))
+            spans.append([default if n is None else _position(n) for n, default in given])
+        elif item is ... or item is None:
+            masks["new_axis_mask" if item is None else "ellipsis_mask"] |= bit
+            spans.append([0, 0, 1])
+        else:
+            masks["shrink_axis_mask"] |= bit
+            spans.append([start := _position(item), start + 1 if type(start) is int else 0, 1])
+    if {n.dtype for span in spans for n in span if isinstance(n, Tensor)} == dtypes.INDICES:
+        spans = [[cast(n, dtypes.int64) for n in span] for span in spans]
+    bounds = list(zip(*spans)) or [(), (), ()]
+    return STRIDED_SLICE(x, *_bounds(*bounds), name="strided_slice", **masks)
+
+
+def _widths(paddings: np.ndarray, rank: int) -> list[list[int]]:
+    widths = paddings.tolist()
+    if paddings.shape != (rank, 2) or any(n < 0 for pair in widths for n in pair):
+        raise ValueError(f"Expected {rank} pairs of paddings, none negative, got {widths}.")
+    return widths
+
+
+def _bordered(x: np.ndarray, widths: list[list[int]], value: np.ndarray | None) -> np.ndarray:
+    sizes = [before + size + after for size, (before, after) in zip(x.shape, widths)]
+    result = np.full(sizes, zero_of(x.dtype) if value is None else value.reshape(()))
+    result[(..., *[_Span(before, before + size) for size, (before, _) in zip(x.shape, widths)])] = x
+    return result
+
+
+def _mirror_positions(size: int, pair: list[int], mode: str) -> np.ndarray:
+    if max(pair) > max(size - (mode == "REFLECT"), 0):
+        raise ValueError(f"An axis of size {size} is too short to {mode.lower()} by {pair}.")
+    return np.pad(np.arange(size), pair, mode.lower())  # type: ignore[call-overload]
+
+
+def _mirrored(x: np.ndarray, widths: list[list[int]], mode: str) -> np.ndarray:
+    for axis, pair in enumerate(widths):
+        if any(pair):
+            x = x.take(_mirror_positions(x.shape[axis], pair, mode), axis)
+    return x
+
+
+def _unmirrored(grad: np.ndarray, paddings: np.ndarray, *, mode: str) -> np.ndarray:
+    for axis, pair in enumerate(_widths(paddings, grad.ndim)):
+        rows = grad.swapaxes(0, axis)
+        sums = np.zeros_like(rows[sum(pair) :])
+        np.add.at(sums, _mirror_positions(len(sums), pair, mode), rows)
+        grad = sums.swapaxes(0, axis)
+    return grad
+
+
+def _padded_spec(x: Tensor, paddings: Tensor, *value: Tensor, **attrs: Any) -> TensorSpec:
+    rank = paddings.shape.merge_with([x.shape.rank, 2])[0]
+    widths = constant_list(paddings)
+    if widths is None:
+        return TensorSpec(of_rank(rank), x.dtype)
+    if any(n is not None and n < 0 for n in widths):
+        raise ValueError(f"Paddings must not be negative, got {widths}.")
+    sizes = zip(x.shape.with_rank(rank), widths[::2], widths[1::2])
+    return TensorSpec([total(parts) for parts in sizes], x.dtype)
+
+
+def _pad_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
+    x, paddings, *value = node.inputs
+    inner = slice(grad, paddings[:, 0], shape(x))
+    return [inner, None] + [reduce_sum(grad) - reduce_sum(inner) for _ in value]
+
+
+def _padding(name: str, signature: str, padded: Any, gradient: Any, **attrs: Any) -> Op:
+    def kernel(x: np.ndarray, paddings: np.ndarray, *value: Any, **attrs: Any) -> np.ndarray:
+        return padded(x, _widths(paddings, x.ndim), *value, **attrs)
+
+    def chunk(x: np.ndarray, paddings: np.ndarray, *value: Any, **attrs: Any) -> np.ndarray:
+        return padded(x, [[0, 0], *_widths(paddings, x.ndim - 1)], *value, **attrs)
+
+    return Op(
+        name,
+        signature,
+        kernel,
+        _padded_spec,
+        attrs=attrs,
+        allowed=INDEX_TYPES,
+        gradient=gradient,
+        chunk=on_dense(chunk),
+    )
+
+
+PAD = _padding("Pad", "T Tpaddings", lambda x, widths: _bordered(x, widths, None), _pad_gradient)
+PAD_V2 = _padding("PadV2", "T Tpaddings T", _bordered, _pad_gradient)
+MIRROR_PAD = _padding(
+    "MirrorPad",
+    "T Tpaddings",
+    _mirrored,
+    lambda node, grad: [MIRROR_PAD_GRAD(grad, node.inputs[1], **node._attrs), None],
+    mode=None,
+)
+MIRROR_PAD_GRAD = Op(
+    "MirrorPadGrad",
+    "T Tpaddings",
+    _unmirrored,
+    lambda grad, paddings, *, mode: TensorSpec(of_rank(grad.shape.rank), grad.dtype),
+    attrs={"mode": None},
+)
+
+
+def pad(
+    tensor: Any,
+    paddings: Any,
+    mode: str = "CONSTANT",
+    constant_values: Any = 0,
+    name: str | None = None,
+) -> Tensor:
+    """`tensor` with `paddings[i] = [before, after]` values added along each axis i.
+
+    `mode` is CONSTANT, REFLECT (a mirror on the edge value) or SYMMETRIC (a mirror beyond it).
+    """
+    if mode.upper() in ("REFLECT", "SYMMETRIC"):
+        return MIRROR_PAD(tensor, paddings, mode=mode.upper(), name=name)
+    if mode.upper() != "CONSTANT":
+        raise ValueError(f"Expected the mode CONSTANT, REFLECT or SYMMETRIC, got {mode!r}.")
+    if isinstance(constant_values, int | float) and constant_values == 0:
+        return PAD(tensor, paddings, name=name)
+    return PAD_V2(as_tensor(tensor), paddings, constant_values, name=name)
