@@ -51,6 +51,8 @@ class Wanted(NamedTuple):
     size: int | None = None
     default: Any = None
     """The `size` values that stand in where the feature is missing."""
+    required: bool = False
+    """Whether it is an error to lack a feature list, or a feature of no fixed size."""
 
 
 class Column(NamedTuple):
@@ -85,15 +87,24 @@ class ExampleParser:
 
     def __init__(self, wanted: Sequence[Wanted], *, sequences: bool = False) -> None:
         self._requests = tuple(map(_request, wanted))
+        self._required = [(index, each.key) for index, each in enumerate(wanted) if each.required]
         self._sequences = sequences
 
     def __call__(self, records: np.ndarray) -> list[Column]:
-        """A column for each wanted feature. Raises InvalidArgumentError for the first bad row."""
-        parsed = kernels.parse(records.ravel(), self._requests, self._sequences)
+        """A column for each wanted feature. Raises InvalidArgumentError for a bad row."""
+        records = records.ravel()
+        parsed = kernels.parse(records, self._requests, self._sequences)
         if isinstance(parsed, int):
-            where = f"Example {parsed} of the {records.size}" if records.size > 1 else "The Example"
-            raise InvalidArgumentError(f"{where} {self._explain(records.ravel()[parsed])}")
-        return list(map(Column._make, parsed))
+            raise _error(records, parsed, self._explain(records[parsed]))
+        columns = list(map(Column._make, parsed))
+        for index, key in self._required:
+            if not columns[index].present.all():
+                row = int(columns[index].present.argmin())
+                missing = explain_missing(key, list(twin.entries_of(records[row], self._sequences)))
+                raise _error(
+                    records, row, f"lacks {missing} Pass allow_missing=True to accept that."
+                )
+        return columns
 
     def _explain(self, record: bytes) -> str:
         try:
@@ -110,6 +121,11 @@ class ExampleParser:
             f"is no valid Example message: it has {len(record):,} bytes and begins "
             f"{record[:24]!r}. Check what the file was written with."
         )
+
+
+def _error(records: np.ndarray, row: int, problem: str) -> InvalidArgumentError:
+    where = f"Example {row} of the {len(records)}" if len(records) > 1 else "The Example"
+    return InvalidArgumentError(f"{where} {problem}")
 
 
 def _request(wanted: Wanted) -> twin.Request:

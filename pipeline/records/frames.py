@@ -29,7 +29,7 @@ def frame(payload: bytes | bytearray) -> bytes:
     return b"".join((header_for(len(payload)), payload, footer_for(payload)))
 
 
-def stated_length(head: bytes) -> int | None:
+def stated_length(head: bytes | bytearray) -> int | None:
     """The length of the payload that a frame announces, if its header is whole and sound."""
     length = int.from_bytes(head[:8], "little")
     return length if head[: HEADER.size] == header_for(length) else None
@@ -83,3 +83,10 @@ def explain(path: str, record: int, offset: int, head: bytes, available: int) ->
 
 def too_long(path: str, record: int, offset: int, length: int) -> OpError:
     return RECORD_BYTES.error(f"The {place(path, record, offset)}", length)
+
+
+def inaccessible(path: str, record: int, offset: int, error: OSError) -> OpError:
+    return type(files.as_op_error(error))(
+        f"Cannot read {place(path, record, offset)}: {error.strerror or error}. "
+        f"Check the path. {RESTORE}"
+    )

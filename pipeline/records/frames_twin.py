@@ -43,7 +43,7 @@ def masked_crc(data: Any) -> int:
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32
 
 
-def scan(block: bytes, base: int) -> bytes:
+def scan(block: bytes | bytearray, base: int) -> bytes:
     """The entries of the whole frames with sound headers that begin a block found at `base`."""
     entries, offset = bytearray(), 0
     while offset + FRAMING <= len(block):
@@ -57,7 +57,7 @@ def scan(block: bytes, base: int) -> bytes:
 
 
 def read_block(
-    block: bytes, base: int, table: bytes, records: np.ndarray, out: np.ndarray
+    block: bytes | bytearray, base: int, table: bytes, records: np.ndarray, out: np.ndarray
 ) -> list[int]:
     """Copies records into `out` from a block found at `base`. Returns the rows that failed."""
     failed = []
@@ -71,7 +71,7 @@ def read_block(
             != b""
             and FOOTER.pack(masked_crc(payload)) == frame[-FOOTER.size :]
         ):
-            out[row] = payload
+            out[row] = bytes(payload)
         else:
             failed.append(row)
     return failed

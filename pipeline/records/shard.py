@@ -69,7 +69,7 @@ class Shard(NamedTuple):
                 [(self.path, start, start + HEADER.size), (self.path, end - FOOTER.size, end)]
             )
         except OSError as error:
-            return _inaccessible(self.path, record, start, error), True
+            return frames.inaccessible(self.path, record, start, error), True
         assert self.status is not None
         if now.size != self.status.size:
             problem = (
@@ -108,7 +108,7 @@ def open_shard(path: str, expected: int | None = None) -> Shard:
         if table is None or expected not in (None, shard.length) or not _ends_are_in_place(shard):
             shard = shard.rescanned()
     except OSError as error:
-        return Shard(path, EMPTY_TABLE, _inaccessible(path, 0, 0, error), None, scanned=True)
+        return Shard(path, EMPTY_TABLE, frames.inaccessible(path, 0, 0, error), None, scanned=True)
     except OpError as error:
         return Shard(path, EMPTY_TABLE, error, None, scanned=True)
     if expected is not None and (miscount := miscounted(shard, expected)):
@@ -133,10 +133,3 @@ def miscounted(shard: Shard, expected: int) -> OpError | None:
 
 def _ends_are_in_place(shard: Shard) -> bool:
     return not shard.length or not shard.read(np.array([0, shard.length - 1], np.int64))[1]
-
-
-def _inaccessible(path: str, record: int, offset: int, error: OSError) -> OpError:
-    return type(files.as_op_error(error))(
-        f"Cannot read {frames.place(path, record, offset)}: {error.strerror or error}. "
-        f"Check the path. {frames.RESTORE}"
-    )

@@ -1,0 +1,254 @@
+"""`parse_example` and its relatives."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...engine import dtypes, ops
+from ...engine.core.folding import constant_value
+from ...engine.core.op import Op, as_tensor
+from ...engine.ragged import RaggedTensor
+from ...engine.shapes import as_shape
+from ...engine.sparse import SparseTensor
+from ...engine.spec import TensorSpec
+from .examples import Column, ExampleParser
+from .features import (
+    FixedLenFeature,
+    FixedLenSequenceFeature,
+    RaggedFeature,
+    StoredPartition,
+    VarLenFeature,
+)
+from .layouts import KIND_NAMES, Dense, Layout, Padded, Ragged, Sparse
+from .partitions import PARTITION
+
+Features = Mapping[str, Any]
+
+
+class _Request:
+    """All that one call parses: features, or feature lists."""
+
+    def __init__(self, layouts: Sequence[Layout]) -> None:
+        self.layouts = layouts
+        self.parser = ExampleParser(
+            [each.wanted() for each in layouts], sequences=layouts[0].is_list
+        )
+        self.is_dense = all(isinstance(each, Dense) for each in layouts)
+
+    def parse(self, serialized: np.ndarray) -> Iterable[tuple[Layout, Column]]:
+        return zip(self.layouts, self.parser(serialized))
+
+
+def _check_rank(rank: int | None, single: bool) -> None:
+    if rank not in (None, 0) and single:
+        raise ValueError(
+            f"Expected one serialized Example, got a tensor of rank {rank}. After batch, use "
+            "parse_example or parse_sequence_example."
+        )
+    if rank not in (None, 0, 1):
+        raise ValueError(f"Expected a scalar or a vector of serialized Examples, got rank {rank}.")
+
+
+def _parse(serialized: np.ndarray, *, request: _Request, single: bool) -> list[np.ndarray]:
+    _check_rank(serialized.ndim, single)
+    if serialized.ndim == 0:
+        return [x for layout, column in request.parse(serialized) for x in layout.single(column)]
+    count = len(serialized)
+    return [
+        x for layout, column in request.parse(serialized) for x in layout.batched(column, count)
+    ]
+
+
+def _parse_chunk(serialized: Any, *, request: _Request, single: bool) -> Any:
+    if isinstance(serialized, list):
+        if any(row.ndim for row in serialized):
+            return NotImplemented
+        serialized = np.stack(serialized)
+    if serialized.ndim == 1:
+        count = len(serialized)
+        return [
+            x for layout, part in request.parse(serialized) for x in layout.singles(part, count)
+        ]
+    if serialized.ndim == 2 and request.is_dense and not single:
+        tensors = _parse(serialized.ravel(), request=request, single=False)
+        return [tensor.reshape(serialized.shape + tensor.shape[1:]) for tensor in tensors]
+    return NotImplemented
+
+
+def _infer(serialized: Any, *, request: _Request, single: bool) -> list[TensorSpec]:
+    _check_rank(serialized.shape.rank, single)
+    if serialized.shape.rank is None and not single:
+        specs = [spec for layout in request.layouts for spec in layout.specs((None,))]
+        return [TensorSpec(None, spec.dtype) for spec in specs]
+    batch = () if single else tuple(serialized.shape)
+    return [spec for layout in request.layouts for spec in layout.specs(batch)]
+
+
+_PARSE = Op(
+    "ParseExampleColumns",
+    "string",
+    _parse,
+    _infer,
+    attrs={"request": None, "single": False},
+    chunk=_parse_chunk,
+)
+
+
+def _default(key: str, value: Any, dtype: dtypes.DType, shape: tuple[int, ...]) -> np.ndarray:
+    array = constant_value(as_tensor(value, dtype))
+    if array is None or array.size != np.prod(shape):
+        raise ValueError(
+            f"The default_value of the feature {key!r} must be a constant of shape {shape}: "
+            f"got {value!r}"
+        )
+    return array.reshape(shape)
+
+
+def _layouts(key: str, feature: Any, is_list: bool) -> list[Layout]:
+    """The stored features that a described one is made of."""
+    kinds = (FixedLenSequenceFeature, VarLenFeature, RaggedFeature)
+    if not isinstance(feature, kinds if is_list else (FixedLenFeature, *kinds)):
+        raise ValueError(
+            f"The feature {key!r} must be a {'' if is_list else 'FixedLenFeature, '}"
+            f"FixedLenSequenceFeature, VarLenFeature or RaggedFeature: got {feature!r}"
+        )
+    dtype = dtypes.as_dtype(feature.dtype)
+    if dtype not in KIND_NAMES:
+        raise ValueError(
+            f"The feature {key!r} has dtype {dtype.name}, but Examples store only string, float32 "
+            "and int64. Parse it as one of those, then cast it."
+        )
+    if isinstance(feature, VarLenFeature):
+        return [Sparse(key, dtype, is_list)]
+    if isinstance(feature, RaggedFeature):
+        splits_dtype = dtypes.as_dtype(feature.row_splits_dtype)
+        stored = [each.key for each in feature.partitions if isinstance(each, StoredPartition)]
+        parts = [(feature.value_key or key, dtype), *zip(stored, itertools.repeat(dtypes.int64))]
+        return [Ragged(name, kind, is_list, splits_dtype) for name, kind in parts]
+
+    if not as_shape(feature.shape).is_fully_defined():
+        raise ValueError(
+            f"The shape of the feature {key!r} must be fully known: got {feature.shape}. For any "
+            "number of rows, use FixedLenSequenceFeature with the shape of one row."
+        )
+    shape, given = tuple(as_shape(feature.shape)), feature.default_value
+    if isinstance(feature, FixedLenFeature):
+        default = None if given is None else _default(key, given, dtype, shape)
+        return [Dense(key, dtype, is_list, shape, default)]
+    if 0 in shape or not (is_list or feature.allow_missing):
+        raise ValueError(
+            f"The FixedLenSequenceFeature {key!r} needs a shape with no zero in it and, outside "
+            f"feature lists, allow_missing=True: got {feature!r}"
+        )
+    zero = b"" if dtype is dtypes.string else 0
+    padding = _default(key, zero if given is None else given, dtype, ())[()]
+    return [Padded(key, dtype, is_list, shape, padding, required=not feature.allow_missing)]
+
+
+def _ragged(key: str, feature: RaggedFeature, tensors: dict[str, list[Any]], scalar: bool) -> Any:
+    values, *nested_splits, splits = tensors[feature.value_key or key]
+    for partition in reversed(feature.partitions):
+        if isinstance(partition, RaggedFeature.UniformRowLength):
+            if isinstance(values, RaggedTensor):
+                values = RaggedTensor.from_uniform_row_length(values, partition.length)
+            else:
+                values = ops.reshape(values, [-1, partition.length, *values.shape[1:]])
+            splits = splits // partition.length
+        elif isinstance(partition, StoredPartition):
+            stored, *_, stored_splits = tensors[partition.key]
+            scheme = type(partition).__name__
+            inner, splits = PARTITION(
+                stored, stored_splits, splits, scheme=scheme, key=partition.key
+            )
+            values = RaggedTensor.from_row_splits(values, inner, validate=False)
+        else:
+            raise TypeError(
+                f"Expected a partition such as RaggedFeature.RowLengths: got {partition!r}"
+            )
+    for level in reversed([*nested_splits, splits][scalar:]):
+        values = RaggedTensor.from_row_splits(values, level, validate=False)
+    return values
+
+
+def _parse_features(
+    serialized: Any, features: Features | None, name: str | None, *, single: bool, is_list: bool
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The tensors by key, and the lengths of those that were padded."""
+    if not features:
+        return {}, {}
+    described = sorted(features.items())
+    layouts: dict[str, Layout] = {}
+    for layout in (each for key, feature in described for each in _layouts(key, feature, is_list)):
+        other = layouts.setdefault(layout.key, layout)
+        if other is not layout and (type(other), vars(other)) != (Ragged, vars(layout)):
+            raise ValueError(
+                f"The stored feature {layout.key!r} is asked for in two different ways."
+            )
+    serialized = as_tensor(serialized, dtypes.string)
+    request = _Request(list(layouts.values()))
+    outputs = iter(_PARSE(serialized, request=request, single=single, name=name))
+    tensors = {key: [next(outputs) for _ in layout.specs(())] for key, layout in layouts.items()}
+
+    parsed, lengths = {}, {}
+    for key, feature in described:
+        if isinstance(feature, RaggedFeature):
+            parsed[key] = _ragged(key, feature, tensors, single or serialized.shape.rank == 0)
+        elif isinstance(feature, VarLenFeature):
+            parsed[key] = SparseTensor(*tensors[key])
+        elif isinstance(feature, FixedLenSequenceFeature):
+            parsed[key], lengths[key] = tensors[key]
+        else:
+            (parsed[key],) = tensors[key]
+    return parsed, lengths
+
+
+def _require_some(*descriptions: Features | None) -> None:
+    if not any(descriptions):
+        raise ValueError("Describe at least one feature, as in {'x': FixedLenFeature([], int64)}.")
+
+
+def parse_example(
+    serialized: Any, features: Features, example_names: Any = None, name: str | None = None
+) -> dict[str, Any]:
+    """Parses a vector of serialized Examples, or one, into a tensor for each described feature."""
+    _require_some(features)
+    return _parse_features(serialized, features, name, single=False, is_list=False)[0]
+
+
+def parse_single_example(
+    serialized: Any, features: Features, example_names: Any = None, name: str | None = None
+) -> dict[str, Any]:
+    """Parses one serialized Example into a tensor for each described feature."""
+    _require_some(features)
+    return _parse_features(serialized, features, name, single=True, is_list=False)[0]
+
+
+def parse_sequence_example(
+    serialized: Any,
+    context_features: Features | None = None,
+    sequence_features: Features | None = None,
+    example_names: Any = None,
+    name: str | None = None,
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Parses SequenceExamples into their context, feature lists, and the padded lists' lengths."""
+    _require_some(context_features, sequence_features)
+    context, _ = _parse_features(serialized, context_features, name, single=False, is_list=False)
+    return context, *_parse_features(
+        serialized, sequence_features, name, single=False, is_list=True
+    )
+
+
+def parse_single_sequence_example(
+    serialized: Any,
+    context_features: Features | None = None,
+    sequence_features: Features | None = None,
+    example_name: Any = None,
+    name: str | None = None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Parses one SequenceExample into its context and its feature lists."""
+    _require_some(context_features, sequence_features)
+    context, _ = _parse_features(serialized, context_features, name, single=True, is_list=False)
+    lists, _ = _parse_features(serialized, sequence_features, name, single=True, is_list=True)
+    return context, lists

@@ -1,0 +1,197 @@
+"""Seeded, mutated inputs for the parsers, and the law that each must keep on any input.
+
+The tests run a few hundred cases of each target. scripts/fuzz runs them for as long as it is told.
+"""
+
+import gzip
+import os
+import struct
+import zlib
+
+import numpy as np
+
+from feedline.engine.errors import OpError
+from feedline.pipeline.records import examples, examples_twin, frames, frames_twin, index
+from feedline.pipeline.records.reader import RecordReader
+from feedline.pipeline.records.streams import read_compressed
+from feedline.pipeline.records.verify import verify_shard
+from feedline.pipeline.records.writer import ShardWriter
+
+EDGES = [0, 1, 2, 0x7F, 0x80, 0xFF, 2**16, 2**31 - 1, 2**31, 2**32, 2**48, 2**63 - 1, 2**64 - 1]
+KEYS = [b"", b"a", b"b", b"a/long/key/1", b"a/long/key/2", b"\xff"]
+
+
+def mutate(rng, data):
+    data = bytearray(data)
+    for _ in range(rng.choice([1, 1, 1, 2, 5])):
+        at, size = rng.randrange(len(data) + 1), rng.choice([1, 1, 2, 8, 30])
+        match rng.randrange(7):
+            case 0 | 1 if at < len(data):
+                data[at] ^= 1 << rng.randrange(8)
+            case 2:
+                data[at : at + size] = rng.randbytes(size)
+            case 3:
+                data[at : at + size] = rng.choice([b"", rng.randbytes(2 * size), bytes(size)])
+            case 4:
+                del data[at:]
+            case 5:
+                data[at:at] = data[rng.randrange(len(data) + 1) :][: 8 * size]
+            case 6:
+                edge = rng.choice(EDGES)
+                forms = (
+                    edge.to_bytes(8, "little"),
+                    examples_twin.varint(edge),
+                    frames.header_for(edge),
+                )
+                data[at : at + size] = rng.choice(forms)
+    return bytes(data)
+
+
+def random_records(rng):
+    sizes = [0, 1, 7, 20, 20, 20, 100] + [5000, 140_000, 270_000] * (rng.random() < 0.02)
+    return [rng.randbytes(rng.choice(sizes)) for _ in range(rng.randrange(12))]
+
+
+def exact(data):
+    """A buffer with nothing after its last byte, so that a sanitizer sees any read past it."""
+    return np.frombuffer(data, np.uint8).copy().data
+
+
+def assert_same_reads(function, *arguments, count):
+    outs = np.empty(count, object), np.empty(count, object)
+    native = [exact(arguments[0]) if function == "read_block" else arguments[0], *arguments[1:]]
+    failed = getattr(frames.kernels, function)(*native, outs[0])
+    assert failed == getattr(frames_twin, function)(*arguments, outs[1])
+    assert outs[0].tolist() == outs[1].tolist()
+
+
+def record_case(rng, folder):
+    """Kernel and twin agree, and a damaged file gives only records that were written."""
+    records = random_records(rng)
+    clean = b"".join(map(frames.frame, records))
+    data, path = mutate(rng, clean), os.path.join(folder, "records")
+    with open(path, "wb") as file:
+        file.write(data)
+    assert frames.kernels.scan(exact(data), 7) == frames_twin.scan(data, 7)
+    for portable in False, True:
+        assert frames.kernels.masked_crc(exact(data), portable) == frames_twin.masked_crc(data)
+
+    table = frames.EMPTY_TABLE + frames_twin.scan(clean, 0)
+    table = mutate(rng, table) if rng.random() < 0.3 else table
+    wanted = np.array([rng.randrange(-1, 2 * len(records) + 2) for _ in range(12)], np.int64)
+    base = rng.choice([0, 0, 36])
+    assert_same_reads("read_block", data[base:], base, table, wanted, count=12)
+    shards = [(os.fsencode(path), table), None, (os.fsencode(path + rng.choice(["", "x"])), table)]
+    starts = np.array([0, len(records), len(records) + 1], np.int64)
+    assert_same_reads("read_files", shards, starts, wanted, rng.choice([20, 2**20]), count=12)
+    assert frames.kernels.read_files(shards, starts, wanted, 2**20, None) == []
+
+    reader = RecordReader([path])
+    found, errors = reader.read(np.arange(reader.reach(2**62)))
+    assert bool(errors) == bool(verify_shard(path).problems)
+    _assert_nothing_invented(records, data, found, errors)
+
+    compression, packed = rng.choice([("GZIP", gzip.compress), ("ZLIB", zlib.compress)])
+    with open(path, "wb") as file:
+        file.write(rng.choice([packed(data, 1), mutate(rng, packed(clean, 1))]))
+    for found, errors in read_compressed(path, compression):
+        _assert_nothing_invented(records, None, found, errors)
+
+
+def _assert_nothing_invented(records, data, found, errors):
+    assert all(isinstance(error, OpError) for error in errors.values())
+    assert all(row in errors or record in records for row, record in enumerate(found))
+    if data is not None and not errors:
+        assert b"".join(map(frames.frame, found)) == data
+
+
+def index_case(rng, folder):
+    """Whatever lies in the index, each position gives its own record or an error."""
+    records, path = random_records(rng), os.path.join(folder, "shard")
+    with open(path, "wb") as file:
+        file.write(b"".join(map(frames.frame, records)))
+    table = frames.EMPTY_TABLE + frames_twin.scan(b"".join(map(frames.frame, records)), 0)
+    others = [rng.randbytes(len(record)) for record in rng.sample(records, len(records))]
+    stale = frames.EMPTY_TABLE + frames_twin.scan(b"".join(map(frames.frame, others)), 0)
+    resealed = index.encode(mutate(rng, table))
+    stored = rng.choice([mutate(rng, index.encode(table)), resealed, index.encode(stale)])
+    with open(path + index.SUFFIX, "wb") as file:
+        file.write(stored)
+    reader = RecordReader([path], [len(records)])
+    for position in rng.sample(range(len(records)), len(records)):
+        found, errors = reader.read(np.array([position]))
+        assert not errors
+        # An index forged with sound checksums can list true records at the wrong places.
+        assert found[0] == records[position] or (stored is resealed and found[0] in records)
+    assert verify_shard(path, len(records)).problems == []
+
+
+def field(number, content):
+    return examples_twin.varint(number << 3 | 2) + examples_twin.varint(len(content)) + content
+
+
+def _message(rng, parts):
+    """Joins fields, at times in another order and among unknown ones, as protobuf allows."""
+    if rng.random() < 0.1:
+        unknown = [b"\x38\x05", b"\x39" + bytes(8), b"\x3d" + bytes(4), b"\x3b\x08\x01\x3c"]
+        parts = [*parts, rng.choice([*unknown, field(900, b"x"), b"\x08\x01", b"\x10\x01"])]
+        rng.shuffle(parts)
+    return b"".join(parts)
+
+
+def _feature(rng, kind, size):
+    lists = []
+    for _ in range(rng.choice([1] * 12 + [0, 2])):
+        kind = kind if rng.random() < 0.97 else rng.randint(1, 3)
+        count = size if size >= 0 and rng.random() < 0.97 else rng.randrange(5)
+        if kind == examples_twin.BYTES:
+            parts = [field(1, b"xy\0" * rng.choice([0, 1, 1, 60])) for _ in range(count)]
+        else:
+            floats = [struct.pack("<f", rng.uniform(-9, 9)) for _ in range(count)]
+            ints = [examples_twin.varint(rng.choice(EDGES)) for _ in range(count)]
+            tag, numbers = (b"\x0d", floats) if kind == examples_twin.FLOAT else (b"\x08", ints)
+            cut = rng.choice([count, count, 0, count // 2])
+            parts = [field(1, b"".join(numbers[:cut])), *(tag + each for each in numbers[cut:])]
+        lists.append(field(kind, _message(rng, parts)))
+    return _message(rng, lists)
+
+
+def _example(rng, requests, sequences):
+    entries = []
+    for key, kind, size, _ in [*requests, (rng.choice(KEYS), 3, 1, None)][
+        :: rng.choice([-1, -1, 1])
+    ]:
+        if rng.random() < 0.95:
+            steps = [
+                field(1, _feature(rng, kind, size)) for _ in range(rng.randrange(3) * sequences)
+            ]
+            value = _message(rng, steps) if sequences else _feature(rng, kind, size)
+            parts = [field(1, key), *[field(2, value)] * rng.choice([1] * 30 + [0, 2])]
+            entries.append(field(1, _message(rng, parts)))
+    cut = rng.choice([0, 0, 0, 1])
+    halves = _message(rng, entries[:cut]), _message(rng, entries[cut:])
+    return _message(rng, [field(1 + sequences, half) for half in halves])
+
+
+def example_case(rng, folder):
+    """The kernel accepts and refuses what protobuf does, with the same values."""
+    requests, sequences = [], rng.random() < 0.3
+    for key in rng.sample(KEYS, rng.randrange(4)):
+        kind, size = rng.randint(1, 3), rng.choice([-1, -1, 0, 1, 3])
+        default = (b"default",) * size if kind == 1 else bytes(max(size, 0) * 4 * (kind - 1))
+        requests.append((key, kind, size, default if size >= 0 and rng.random() < 0.7 else None))
+    records = [_example(rng, requests, sequences) for _ in range(rng.randrange(5))]
+    records = [mutate(rng, each) if rng.random() < 0.25 else each for each in records]
+    arguments = np.array(records, object), tuple(requests), sequences
+    native, plain = examples.kernels.parse(*arguments), examples_twin.parse(*arguments)
+    assert isinstance(native, int) == isinstance(plain, int)
+    np.testing.assert_equal(native, plain)
+    numbers = np.array([rng.choice(EDGES) for _ in records], np.uint64).view(np.int64)
+    assert examples.kernels.pack_varints(numbers) == examples_twin.pack_varints(numbers)
+
+
+def write_shard(path, records):
+    with ShardWriter(path) as writer:
+        for record in records:
+            writer.write(record)
+    return str(path)
