@@ -27,6 +27,7 @@ distributed = lazy_import("distributed", extra="cluster")
 
 _SECONDS_FOR_FIRST_WORKER = 600
 _SAMPLED_KEYS = 100_000
+_PART = ".part-"
 
 
 class _Part(NamedTuple):
@@ -42,11 +43,7 @@ def write_on_cluster(job: Job, scheduler: Any) -> dict[str, WrittenSplit]:
         if not client.nthreads():
             notify("Waiting for the cluster's first worker")
             client.wait_for_workers(1, timeout=_SECONDS_FOR_FIRST_WORKER)
-        parts_folder = files.join(job.folder, ".parts")
-        files.makedirs(parts_folder)
-        written = {split: _write_split(client, job, split, parts_folder) for split in splits}
-        files.rmtree(parts_folder)
-        return written
+        return {split: _write_split(client, job, split) for split in splits}
 
 
 def _connected(scheduler: Any) -> contextlib.AbstractContextManager[Any]:
@@ -55,7 +52,7 @@ def _connected(scheduler: Any) -> contextlib.AbstractContextManager[Any]:
     return distributed.Client(scheduler, set_as_default=False)
 
 
-def _write_split(client: Any, job: Job, split: str, parts_folder: str) -> WrittenSplit:
+def _write_split(client: Any, job: Job, split: str) -> WrittenSplit:
     shipped = cloudpickle.dumps(job)
     count = max(sum(client.nthreads().values()), 1)
     if job.shuffled:
@@ -63,7 +60,7 @@ def _write_split(client: Any, job: Job, split: str, parts_folder: str) -> Writte
     else:
         [cuts] = _run(client, f"Sampling {split}", _quantiles, shipped, [(split, count)])
     ranges = itertools.pairwise([None, *cuts, None])
-    tasks: list[Any] = [(split, parts_folder, low, high) for low, high in ranges]
+    tasks: list[Any] = [(split, low, high) for low, high in ranges]
     parts = _run(client, f"Encoding {split}", _write_part, shipped, tasks)
     if len({part.keys_seen for part in parts}) > 1:
         raise ValueError(
@@ -76,6 +73,9 @@ def _write_split(client: Any, job: Job, split: str, parts_folder: str) -> Writte
     spans = itertools.pairwise(itertools.accumulate(lengths, initial=0))
     tasks = [(path, *span) for path, span in zip(job.shard_paths(split, len(lengths)), spans)]
     _run(client, f"Writing {split}", _cut_shard, pickle.dumps(parts), tasks)
+    for name in files.listdir(job.folder):
+        if name.startswith(_PART):
+            files.remove(files.join(job.folder, name))
     return WrittenSplit(lengths, num_bytes)
 
 
@@ -108,8 +108,8 @@ def _quantiles(job: Job, split: str, count: int) -> list[Place]:
     return [sample[len(sample) * part // count] for part in range(1, count) if sample]
 
 
-def _write_part(job: Job, split: str, folder: str, low: Place, high: Place) -> _Part:
-    if not files.is_url(folder) and not files.isdir(folder):
+def _write_part(job: Job, split: str, low: Place, high: Place) -> _Part:
+    if not files.is_url(job.folder) and not files.isdir(job.folder):
         raise FileNotFoundError(
             f"A worker cannot see {job.folder}. The data directory must be in an object store, or "
             "on a disk that every machine mounts at the same path."
@@ -124,7 +124,7 @@ def _write_part(job: Job, split: str, folder: str, low: Place, high: Place) -> _
                 yield place, key, example
 
     # A worker that was given up for dead may still be writing, so each attempt has its own name.
-    path = files.join(folder, os.urandom(8).hex())
+    path = files.join(job.folder, _PART + os.urandom(8).hex())
     with job.sorter(split) as sorter, Encoder(job.serialize, workers=0) as encoder:
         sorter.extend(encoder.encode(split, examples_in_range()))
         writer = write_shard(path, sorter.payloads())

@@ -137,7 +137,7 @@ class _InStore(_Version):
             if files.exists(files.join(leftover, ".whole")):
                 self._move_in(leftover, overwrite=False)
             else:
-                files.rmtree(leftover)
+                _discard(leftover)
 
     def begin(self, overwrite: bool) -> str:
         return self._beside()
@@ -148,8 +148,7 @@ class _InStore(_Version):
 
     def remove(self) -> None:
         files.remove(files.join(self.folder, _MARK))
-        with contextlib.suppress(FileNotFoundError):
-            files.rmtree(self.folder)
+        _discard(self.folder)
 
     def _move_in(self, work: str, overwrite: bool) -> None:
         def copy(name: str) -> None:
@@ -158,15 +157,19 @@ class _InStore(_Version):
         if overwrite and self.is_whole():
             files.remove(files.join(self.folder, _MARK))
         if not self.is_whole():
-            names = set(files.listdir(work)) - {".whole", _MARK}
+            names = {name for name in files.listdir(work) if not name.startswith(".")} - {_MARK}
             with futures.ThreadPoolExecutor(_SIMULTANEOUS_COPIES) as pool:
                 list(pool.map(copy, names))
-            old = set(files.listdir(self.folder)) if files.isdir(self.folder) else set()
-            for name in old - names - {_MARK}:
+            for name in set(files.listdir(self.folder)) - names - {_MARK}:
                 files.remove(files.join(self.folder, name))
             copy(_MARK)
         files.remove(files.join(work, ".whole"))
-        files.rmtree(work)
+        _discard(work)
+
+
+def _discard(folder: str) -> None:
+    with contextlib.suppress(FileNotFoundError):  # Some stores go on listing an empty folder.
+        files.rmtree(folder)
 
 
 def _version_at(folder: files.Location) -> _OnDisk | _InStore:

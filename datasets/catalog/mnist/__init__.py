@@ -56,7 +56,7 @@ class IdxBuilder(GeneratorBasedBuilder):
         images, labels = _read_idx(images_path, _IMAGE_SHAPE[:2]), _read_idx(labels_path, ())
         if len(images) != len(labels):
             raise DataLossError(
-                f"{images_path} has {len(images)} images, but {labels_path} has {len(labels)} labels."
+                f"{images_path} has {len(images)} images, but {labels_path} has {len(labels)}."
             )
         for index, (image, label) in enumerate(zip(images[..., None], labels.tolist())):
             yield index, {"image": image, "label": label}
