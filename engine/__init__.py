@@ -1,6 +1,6 @@
 """Tensors and their ops, run eagerly or in graphs and sessions."""
 
-from . import dtypes, errors, nest, ops, ragged, sparse
+from . import dtypes, errors, image, nest, ops, ragged, sparse
 from .core.graph import (
     Graph,
     Operation,
@@ -42,6 +42,7 @@ __all__ = [
     "executing_eagerly",
     "get_default_graph",
     "get_default_session",
+    "image",
     "name_scope",
     "nest",
     "ragged",

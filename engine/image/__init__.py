@@ -3,6 +3,38 @@
 An image is [height, width, channels]. Most functions also take a batch of them.
 """
 
+from .augmentation import (
+    random_brightness,
+    random_contrast,
+    random_crop,
+    random_flip_left_right,
+    random_flip_up_down,
+    random_hue,
+    random_jpeg_quality,
+    random_saturation,
+    sample_distorted_bounding_box,
+    stateless_random_brightness,
+    stateless_random_contrast,
+    stateless_random_crop,
+    stateless_random_flip_left_right,
+    stateless_random_flip_up_down,
+    stateless_random_hue,
+    stateless_random_jpeg_quality,
+    stateless_random_saturation,
+    stateless_sample_distorted_bounding_box,
+)
+from .colors import (
+    adjust_brightness,
+    adjust_contrast,
+    adjust_gamma,
+    adjust_hue,
+    adjust_saturation,
+    grayscale_to_rgb,
+    hsv_to_rgb,
+    per_image_standardization,
+    rgb_to_grayscale,
+    rgb_to_hsv,
+)
 from .decoding import (
     decode_and_crop_jpeg,
     decode_bmp,
@@ -17,13 +49,28 @@ from .decoding import (
 )
 from .depth import convert_image_dtype
 from .encoding import adjust_jpeg_quality, encode_jpeg, encode_png
+from .flips import flip_left_right, flip_up_down, rot90, transpose
 from .resizing import ResizeMethod, crop_and_resize, resize
+from .windows import (
+    central_crop,
+    crop_to_bounding_box,
+    pad_to_bounding_box,
+    resize_with_crop_or_pad,
+    resize_with_pad,
+)
 
 __all__ = [
     "ResizeMethod",
+    "adjust_brightness",
+    "adjust_contrast",
+    "adjust_gamma",
+    "adjust_hue",
     "adjust_jpeg_quality",
+    "adjust_saturation",
+    "central_crop",
     "convert_image_dtype",
     "crop_and_resize",
+    "crop_to_bounding_box",
     "decode_and_crop_jpeg",
     "decode_bmp",
     "decode_gif",
@@ -35,6 +82,36 @@ __all__ = [
     "encode_jpeg",
     "encode_png",
     "extract_jpeg_shape",
+    "flip_left_right",
+    "flip_up_down",
+    "grayscale_to_rgb",
+    "hsv_to_rgb",
     "is_jpeg",
+    "pad_to_bounding_box",
+    "per_image_standardization",
+    "random_brightness",
+    "random_contrast",
+    "random_crop",
+    "random_flip_left_right",
+    "random_flip_up_down",
+    "random_hue",
+    "random_jpeg_quality",
+    "random_saturation",
     "resize",
+    "resize_with_crop_or_pad",
+    "resize_with_pad",
+    "rgb_to_grayscale",
+    "rgb_to_hsv",
+    "rot90",
+    "sample_distorted_bounding_box",
+    "stateless_random_brightness",
+    "stateless_random_contrast",
+    "stateless_random_crop",
+    "stateless_random_flip_left_right",
+    "stateless_random_flip_up_down",
+    "stateless_random_hue",
+    "stateless_random_jpeg_quality",
+    "stateless_random_saturation",
+    "stateless_sample_distorted_bounding_box",
+    "transpose",
 ]

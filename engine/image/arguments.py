@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from .. import ops
+from .. import dtypes, ops
+from ..core.folding import constant_value
 from ..core.op import as_tensor
 from ..core.tensor import Tensor
 
@@ -47,3 +48,12 @@ def size_of(images: Tensor) -> list[Any]:
         return static
     actual = ops.shape(images)
     return [actual[axis] if size is None else size for axis, size in zip((-3, -2), static)]
+
+
+def known(number: Any) -> Any:
+    """An integer as Python's int where its value is known already, else as an int32 tensor."""
+    tensor = as_tensor(number)
+    if not tensor.dtype.is_integer or tensor.shape.rank:
+        raise TypeError(f"Expected one integer, got {tensor.dtype.name} of shape {tensor.shape}.")
+    value = constant_value(tensor)
+    return ops.cast(tensor, dtypes.int32) if value is None else int(value)
