@@ -1,0 +1,83 @@
+"""TensorFlow 2's names: `from feedline.compat import tf`."""
+
+from ..engine import *
+from ..engine.strings import as_string as as_string
+from ..engine.strings import kernels as _text
+from . import forwarding as _forwarding
+from . import inert as _inert
+from . import namespaces as _namespaces
+from .inert import device as device
+from .inert import function as function
+from .inert import get_logger as get_logger
+from .namespaces import Later as _Later
+from .namespaces import Namespace as _Namespace
+
+__version__ = "2.22.0+feedline"  # The release whose behaviour the tests compare with.
+
+data = _Namespace(
+    "tf.data", "pipeline", experimental=_Namespace("tf.data.experimental", "pipeline.experimental")
+)
+debugging = _Namespace("tf.debugging", "engine.debugging")
+dtypes = _Namespace("tf.dtypes", "engine.dtypes", cast=cast, saturate_cast=saturate_cast)
+errors = _Namespace("tf.errors", "engine.errors")
+image = _Namespace("tf.image", "engine.image")
+io = _Namespace("tf.io", "pipeline.io", gfile=_Namespace("tf.io.gfile", "engine.files.gfile"))
+linalg = _Namespace("tf.linalg", "engine.linalg")
+lookup = _Namespace("tf.lookup", "engine.lookup")
+math = _Namespace("tf.math", "engine.math")
+nest = _Namespace("tf.nest", "engine.nest")
+nn = _Namespace("tf.nn", "engine.nn")
+ragged = _Namespace("tf.ragged", "engine.ragged")
+random = _Namespace(
+    "tf.random",
+    "engine.random",
+    experimental=_Namespace(
+        "tf.random.experimental",
+        stateless_fold_in=_Later("engine.random", "fold_in"),
+        stateless_shuffle=_Later("engine.random", "stateless_shuffle"),
+        stateless_split=_Later("engine.random", "split"),
+    ),
+)
+sparse = _Namespace("tf.sparse", "engine.sparse")
+strings = _Namespace("tf.strings", "engine.strings")
+train = _Namespace("tf.train", "pipeline.records.messages")
+version = _Namespace("tf.version", VERSION=__version__)
+
+compat = _Namespace(
+    "tf.compat",
+    v1=_Later("compat.tf1"),
+    v2=_Later("compat.tf"),
+    as_bytes=_text.as_bytes,
+    as_str=_text.as_text,
+    as_text=_text.as_text,
+)
+autograph = _Namespace(
+    "tf.autograph",
+    set_verbosity=_inert.accept,
+    experimental=_Namespace("tf.autograph.experimental", do_not_convert=function),
+)
+_devices = {
+    "get_visible_devices": _inert.list_devices,
+    "list_logical_devices": _inert.list_devices,
+    "list_physical_devices": _inert.list_devices,
+    "set_visible_devices": _inert.accept,
+}
+config = _Namespace(
+    "tf.config",
+    **_devices,
+    run_functions_eagerly=_inert.accept,
+    experimental=_Namespace(
+        "tf.config.experimental",
+        **_devices,
+        enable_op_determinism=_inert.accept,
+        set_memory_growth=_inert.accept,
+    ),
+    threading=_Namespace(
+        "tf.config.threading",
+        set_inter_op_parallelism_threads=_inert.accept,
+        set_intra_op_parallelism_threads=_inert.accept,
+    ),
+)
+
+__all__ = _namespaces.public_names(globals())
+__getattr__ = _namespaces.module_getattr("tf", keras=_forwarding.keras)

@@ -1,0 +1,15 @@
+"""TensorFlow Datasets' names: `from feedline.compat import tfds`."""
+
+from ..datasets import *
+from . import namespaces as _namespaces
+from .namespaces import Namespace as _Namespace
+
+__version__ = "4.9.10+feedline"  # The release whose behaviour the tests compare with.
+
+core = _Namespace("tfds.core", "datasets.core")
+decode = _Namespace("tfds.decode", "datasets.decode")
+download = _Namespace("tfds.download", "datasets.download")
+features = _Namespace("tfds.features", "datasets.features")
+
+__all__ = _namespaces.public_names(globals())
+__getattr__ = _namespaces.module_getattr("tfds")

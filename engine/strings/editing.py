@@ -1,0 +1,110 @@
+"""Ops that treat each string by itself."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import dtypes
+from ..ragged.tensor import elementwise
+from . import patterns
+from .fingerprint import fingerprint64
+from .kernels import bytes_of, per_string, text_of
+
+
+def _recase(method: str) -> Callable[..., Any]:
+    def make(encoding: str) -> Callable[[bytes], bytes]:
+        if encoding not in ("", "utf-8"):
+            raise ValueError(f"The encoding must be '' (ASCII) or 'utf-8', got {encoding!r}.")
+        on_text = getattr(str, method)
+        return (lambda x: bytes_of(on_text(text_of(x)))) if encoding else getattr(bytes, method)
+
+    return make
+
+
+def _counts_characters(unit: str) -> bool:
+    if unit not in ("BYTE", "UTF8_CHAR"):
+        raise ValueError(f"The unit must be 'BYTE' or 'UTF8_CHAR', got {unit!r}.")
+    return unit == "UTF8_CHAR"
+
+
+def _length(unit: str) -> Callable[[bytes], int]:
+    return (lambda string: len(text_of(string))) if _counts_characters(unit) else len
+
+
+def _part(whole: Any, start: int, size: int) -> Any:
+    if abs(start) > len(whole):
+        raise ValueError(f"The position {start} is outside {whole!r}, of length {len(whole)}.")
+    return whole[start:][: size if size >= 0 else None]
+
+
+def _substr(unit: str) -> Callable[..., bytes]:
+    if _counts_characters(unit):
+        return lambda string, start, size: bytes_of(_part(text_of(string), start, size))
+    return _part
+
+
+def _bucket(num_buckets: int) -> Callable[[bytes], int]:
+    if num_buckets < 1:
+        raise ValueError(f"num_buckets must be at least 1, got {num_buckets}.")
+    return lambda string: fingerprint64(string) % num_buckets
+
+
+LOWER = per_string("StringLower", "string", _recase("lower"), encoding="")
+UPPER = per_string("StringUpper", "string", _recase("upper"), encoding="")
+STRIP = per_string("StringStrip", "string", lambda: bytes.strip)
+LENGTH = per_string("StringLength", "string", _length, dtypes.int32, unit="BYTE")
+SUBSTR = per_string("Substr", "string T T", _substr, unit="BYTE")
+REGEX_REPLACE = per_string(
+    "RegexReplace",
+    "string string string",
+    lambda replace_global: patterns.replace_all if replace_global else patterns.replace_first,
+    replace_global=True,
+)
+REGEX_FULL_MATCH = per_string(
+    "RegexFullMatch", "string string", lambda: patterns.matches, dtypes.bool
+)
+HASH_BUCKET = per_string("StringToHashBucketFast", "string", _bucket, dtypes.int64, num_buckets=1)
+
+
+def lower(input: Any, encoding: str = "", name: str | None = None) -> Any:
+    """In lower case: ASCII letters, or all letters with `encoding='utf-8'`."""
+    return elementwise(lambda x: LOWER(x, encoding=encoding, name=name), input)
+
+
+def upper(input: Any, encoding: str = "", name: str | None = None) -> Any:
+    """In upper case: ASCII letters, or all letters with `encoding='utf-8'`."""
+    return elementwise(lambda x: UPPER(x, encoding=encoding, name=name), input)
+
+
+def strip(input: Any, name: str | None = None) -> Any:
+    """Without ASCII white space at either end."""
+    return elementwise(lambda x: STRIP(x, name=name), input)
+
+
+def length(input: Any, unit: str = "BYTE", name: str | None = None) -> Any:
+    """The length of each string, in bytes or in `UTF8_CHAR`s."""
+    return elementwise(lambda x: LENGTH(x, unit=unit, name=name), input)
+
+
+def substr(input: Any, pos: Any, len: Any, unit: str = "BYTE", name: str | None = None) -> Any:
+    """Up to `len` units from `pos`. A negative `pos` counts from the end."""
+    return elementwise(lambda x: SUBSTR(x, pos, len, unit=unit, name=name), input)
+
+
+def regex_replace(
+    input: Any, pattern: Any, rewrite: Any, replace_global: bool = True, name: str | None = None
+) -> Any:
+    r"""Replaces the matches of an RE2 pattern. In `rewrite`, `\0` to `\9` stand for groups."""
+    return elementwise(
+        lambda x: REGEX_REPLACE(x, pattern, rewrite, replace_global=replace_global, name=name),
+        input,
+    )
+
+
+def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Any:
+    """Whether an RE2 pattern matches the whole of each string."""
+    return elementwise(lambda x: REGEX_FULL_MATCH(x, pattern, name=name), input)
+
+
+def to_hash_bucket_fast(input: Any, num_buckets: int, name: str | None = None) -> Any:
+    """The bucket of each string, from a hash that is the same everywhere and in TensorFlow."""
+    return elementwise(lambda x: HASH_BUCKET(x, num_buckets=int(num_buckets), name=name), input)

@@ -1,0 +1,207 @@
+"""Ops that make strings out of several values."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from .. import dtypes, ops
+from ..core.chunked import on_dense
+from ..core.op import Op, as_tensor
+from ..core.tensor import Tensor
+from ..core.folding import constant_value
+from ..errors import UnimplementedError
+from ..ragged.partitions import splits_of
+from ..ragged.tensor import RaggedTensor, as_ragged_or_dense, elementwise
+from ..spec import TensorSpec
+from .kernels import array_of, as_bytes, per_string
+from .splitting import codec, error_handler
+
+
+def _rows_of(values: np.ndarray, splits: np.ndarray) -> Iterator[list[Any]]:
+    items = values.tolist()
+    return (items[start:stop] for start, stop in itertools.pairwise(splits.tolist()))
+
+
+def _one_per_row(values: Tensor, splits: Tensor, **attrs: Any) -> TensorSpec:
+    return TensorSpec([splits.shape[0] and splits.shape[0] - 1], dtypes.string)
+
+
+def _join(separator: str | bytes) -> Callable[..., bytes]:
+    glue = as_bytes(separator)
+    return lambda *parts: glue.join(parts)
+
+
+def _join_axes(strings: np.ndarray, *, axes: Any, keepdims: bool, separator: Any) -> np.ndarray:
+    axes = range(strings.ndim) if axes is None else axes[::-1]
+    moved = np.moveaxis(strings, axes, range(-len(axes), 0))
+    shape = moved.shape[: strings.ndim - len(axes)]
+    rows = moved.reshape(math.prod(shape), math.prod(moved.shape[len(shape) :]))
+    joined = array_of(map(as_bytes(separator).join, rows.tolist()), shape)
+    return np.expand_dims(joined, tuple(axes)) if keepdims else joined
+
+
+def _infer_joined(strings: Tensor, *, axes: Any, keepdims: bool, separator: Any) -> TensorSpec:
+    rank = strings.shape.rank
+    if rank is None:
+        return TensorSpec([] if axes is None and not keepdims else None, dtypes.string)
+    gone = range(rank) if axes is None else normalize_axis_tuple(axes, rank)
+    sizes = [1 if axis in gone else size for axis, size in enumerate(strings.shape)]
+    kept = [size for axis, size in enumerate(sizes) if keepdims or axis not in gone]
+    return TensorSpec(kept, dtypes.string)
+
+
+def _encode_rows(
+    points: np.ndarray, splits: np.ndarray, *, encoding: str, errors: str, replacement_char: int
+) -> np.ndarray:
+    name, handler = codec(encoding), error_handler(errors, replacement_char)
+    units = points.astype("<i4").tobytes()
+    rows = (units[4 * start : 4 * stop] for start, stop in itertools.pairwise(splits.tolist()))
+    return array_of(row.decode("utf-32-le", handler).encode(name) for row in rows)
+
+
+def _ngrams(
+    words: np.ndarray,
+    splits: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    *,
+    widths: Sequence[int],
+    separator: Any,
+    padding: int,
+    keep_short: bool,
+) -> list[np.ndarray]:
+    glue = as_bytes(separator).join
+
+    def padded(row: list[bytes], count: int) -> list[bytes]:
+        return [left.item()] * count + row + [right.item()] * count
+
+    def grams(row: list[bytes]) -> list[bytes]:
+        found = []
+        for width in widths:
+            whole = padded(row, width - 1 if padding < 0 else min(padding, width - 1))
+            found += [glue(whole[at : at + width]) for at in range(len(whole) - width + 1)]
+        return [glue(padded(row, padding))] if keep_short and row and not found else found
+
+    rows = list(map(grams, _rows_of(words, splits)))
+    return [array_of(itertools.chain.from_iterable(rows)), splits_of(list(map(len, rows)))]
+
+
+JOIN = per_string("StringJoin", "string*", _join, separator="")
+JOIN_AXES = Op(
+    "JoinAxes",
+    "string",
+    _join_axes,
+    _infer_joined,
+    attrs={"axes": None, "keepdims": False, "separator": ""},
+)
+JOIN_ROWS = Op(
+    "JoinRows",
+    "string S",
+    lambda x, splits, *, separator: array_of(map(as_bytes(separator).join, _rows_of(x, splits))),
+    _one_per_row,
+    attrs={"separator": ""},
+)
+ENCODE_ROWS = Op(
+    "EncodeRows",
+    "int32 S",
+    _encode_rows,
+    _one_per_row,
+    attrs={"encoding": "UTF-8", "errors": "replace", "replacement_char": 0xFFFD},
+)
+NGRAMS = Op(
+    "NGrams",
+    "string S string string",
+    _ngrams,
+    lambda words, splits, *_, **__: [
+        words._type_spec._relaxed(),
+        TensorSpec(splits.shape, dtypes.int64),
+    ],
+    attrs={"widths": (), "separator": " ", "padding": 0, "keep_short": False},
+)
+
+
+def _on_last_axis(function: Callable[[Any, Any], Any], tensor: Any) -> Any:
+    """Calls `function(values, row_splits)`, which gives one item for each innermost row."""
+    tensor = as_ragged_or_dense(tensor)
+    if not tensor.shape.rank:
+        raise ValueError(
+            f"Expected a tensor of known rank 1 or more, got the shape {tensor.shape}."
+        )
+    if tensor.shape.rank == 1:
+        return _on_last_axis(function, tensor[None])[0]
+    rows = tensor if isinstance(tensor, RaggedTensor) else RaggedTensor.from_tensor(tensor)
+    if rows.shape.rank == 2:
+        return function(rows.values, rows.row_splits)
+    result = rows.with_values(_on_last_axis(function, rows.values))
+    return result if rows is tensor else result.to_tensor()
+
+
+def join(inputs: Sequence[Any], separator: str = "", name: str | None = None) -> Any:
+    """Joins the matching strings of several tensors."""
+    return elementwise(lambda *parts: JOIN(*parts, separator=separator, name=name), *inputs)
+
+
+def reduce_join(
+    inputs: Any,
+    axis: Any = None,
+    keepdims: bool = False,
+    separator: str = "",
+    name: str | None = None,
+) -> Any:
+    """Joins the strings along `axis`, or all of them. A ragged tensor joins along its last axis."""
+    axes = None if axis is None else np.ravel(constant_value(as_tensor(axis))).tolist()
+    if not isinstance(inputs, RaggedTensor):
+        return JOIN_AXES(inputs, axes=axes, keepdims=keepdims, separator=separator, name=name)
+    if axes is None:
+        joined = reduce_join(inputs.flat_values, separator=separator)
+        return ops.reshape(joined, [1] * len(inputs.shape)) if keepdims else joined
+    if axes not in ([-1], [len(inputs.shape) - 1]):
+        raise UnimplementedError(f"A ragged tensor joins along axis -1 or None, not {axis}.")
+    joined = _on_last_axis(lambda *rows: JOIN_ROWS(*rows, separator=separator), inputs)
+    return joined[..., None] if keepdims else joined
+
+
+def unicode_encode(
+    input: Any,
+    output_encoding: str,
+    errors: str = "replace",
+    replacement_char: int = 0xFFFD,
+    name: str | None = None,
+) -> Any:
+    """A string from each row of code points."""
+    attrs = {"encoding": output_encoding, "errors": errors, "replacement_char": replacement_char}
+    return _on_last_axis(lambda *rows: ENCODE_ROWS(*rows, **attrs, name=name), input)
+
+
+def ngrams(
+    data: Any,
+    ngram_width: int | Sequence[int],
+    separator: str = " ",
+    pad_values: Any = None,
+    padding_width: int | None = None,
+    preserve_short_sequences: bool = False,
+    name: str | None = None,
+) -> Any:
+    """The n-grams along the last axis. `pad_values` is one string, or a left and a right one."""
+    widths = np.ravel(ngram_width).tolist()
+    if min(widths) < 1 or (padding_width is not None and padding_width < 1):
+        raise ValueError(f"Widths must be at least 1, got {ngram_width} and {padding_width}.")
+    if pad_values is None and padding_width is not None:
+        raise ValueError("padding_width needs pad_values.")
+    pads = pad_values if isinstance(pad_values, tuple | list) else [pad_values or ""] * 2
+    padding = 0 if pad_values is None else padding_width or -1
+    attrs = {"widths": widths, "separator": separator, "padding": padding}
+
+    def of_rows(words: Tensor, splits: Tensor) -> RaggedTensor:
+        parts = NGRAMS(
+            words, splits, *pads, **attrs, keep_short=preserve_short_sequences, name=name
+        )
+        return RaggedTensor(*parts)
+
+    result = _on_last_axis(of_rows, data)
+    is_ragged = isinstance(result, RaggedTensor) and not isinstance(data, RaggedTensor)
+    return result.to_tensor() if is_ragged else result

@@ -1,0 +1,57 @@
+"""What the string ops share: running a Python function on every string."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes
+from ..core.chunked import elementwise
+from ..core.op import Op
+from ..core.tensor import Tensor
+from ..ops.rules import broadcast_shape
+from ..spec import TensorSpec
+
+
+def array_of(items: Iterable[Any], shape: Any = -1, dtype: Any = object) -> np.ndarray:
+    return np.fromiter(items, dtype).reshape(shape)
+
+
+def text_of(string: bytes) -> str:
+    """Bytes that are not UTF-8 pass through this and `bytes_of` unchanged."""
+    return string.decode("utf-8", "surrogateescape")
+
+
+def bytes_of(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def as_bytes(bytes_or_text: str | bytes, encoding: str = "utf-8") -> bytes:
+    """Text encoded, or bytes as they are."""
+    return bytes_or_text.encode(encoding) if isinstance(bytes_or_text, str) else bytes_or_text
+
+
+def as_text(bytes_or_text: str | bytes, encoding: str = "utf-8") -> str:
+    """Bytes decoded, or text as it is."""
+    return bytes_or_text if isinstance(bytes_or_text, str) else bytes_or_text.decode(encoding)
+
+
+def per_string(
+    name: str,
+    signature: str,
+    make: Callable[..., Callable[..., Any]],
+    dtype: dtypes.DType = dtypes.string,
+    **attrs: Any,
+) -> Op:
+    """An op that broadcasts its inputs and calls `make(**attrs)` on each group of values."""
+
+    def kernel(*arrays: np.ndarray, **attrs: Any) -> np.ndarray:
+        shaped = np.broadcast_arrays(*arrays) if len(arrays) > 1 else arrays
+        results = map(make(**attrs), *(array.ravel().tolist() for array in shaped))
+        return array_of(results, shaped[0].shape, dtype.as_numpy_dtype)
+
+    def infer(*inputs: Tensor, **attrs: Any) -> TensorSpec:
+        make(**attrs)
+        return TensorSpec(broadcast_shape(*(x.shape for x in inputs)), dtype)
+
+    return Op(name, signature, kernel, infer, attrs=attrs, chunk=elementwise(kernel))

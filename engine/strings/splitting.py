@@ -1,0 +1,159 @@
+"""Ops that turn each string into a row of pieces."""
+
+import codecs
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes, ops
+from ..core.chunked import on_dense
+from ..core.op import Op
+from ..core.tensor import Tensor
+from ..ragged.partitions import splits_of
+from ..ragged.tensor import RaggedTensor, as_ragged_or_dense
+from ..spec import TensorSpec
+from .kernels import array_of
+
+
+def _splitter(
+    name: str,
+    signature: str,
+    make: Callable[..., Callable[[bytes], Sequence[Any]]],
+    dtype: dtypes.DType = dtypes.string,
+    **attrs: Any,
+) -> Op:
+    """An op that gives the pieces of all its strings, and their row splits."""
+
+    def kernel(strings: np.ndarray, *others: np.ndarray, **attrs: Any) -> list[np.ndarray]:
+        cut = make(*(other.item() for other in others), **attrs)
+        rows = list(map(cut, strings.ravel().tolist()))
+        pieces = array_of(itertools.chain.from_iterable(rows), dtype=dtype.as_numpy_dtype)
+        return [pieces, splits_of(list(map(len, rows)))]
+
+    def chunk(column: np.ndarray, *others: np.ndarray, **attrs: Any) -> Any:
+        pieces, splits = kernel(column, *others, **attrs)
+        size = column.size // len(column)
+        own = splits[np.arange(len(column))[:, None] * size + np.arange(size + 1)]
+        spans = zip(own[:, 0].tolist(), own[:, -1].tolist())
+        return [[pieces[start:stop] for start, stop in spans], own - own[:, :1]]
+
+    def infer(strings: Tensor, *others: Tensor, **attrs: Any) -> list[TensorSpec]:
+        count = strings.shape.num_elements()
+        edges = None if count is None else count + 1
+        return [TensorSpec([None], dtype), TensorSpec([edges], dtypes.int64)]
+
+    return Op(name, signature, kernel, infer, attrs=attrs, chunk=on_dense(chunk))
+
+
+def _rows(op: Op, strings: Any, *others: Any, **attrs: Any) -> Any:
+    """What `op` gives, with one more dimension than `strings`."""
+    strings = as_ragged_or_dense(strings)
+    if not isinstance(strings, RaggedTensor) and (strings.shape.rank or 0) > 1:
+        strings = RaggedTensor.from_tensor(strings)
+    if isinstance(strings, RaggedTensor):
+        return strings.with_values(_rows(op, strings.values, *others, **attrs))
+    pieces, splits = op(strings, *others, **attrs)
+    return pieces if strings.shape.rank == 0 else RaggedTensor(pieces, splits)
+
+
+def error_handler(errors: str, replacement_char: int) -> str:
+    """The name of the codec error handler that does what TensorFlow's arguments ask."""
+    if errors not in ("strict", "replace", "ignore"):
+        raise ValueError(f"errors must be 'strict', 'replace' or 'ignore', got {errors!r}.")
+    if errors != "replace":
+        return errors
+    name = f"feedline.replace.{replacement_char}"
+    codecs.register_error(name, lambda error: (chr(replacement_char), getattr(error, "end", 0)))
+    return name
+
+
+def codec(encoding: str) -> str:
+    try:
+        return codecs.lookup(encoding).name
+    except LookupError:
+        raise ValueError(f"Unknown encoding {encoding!r}. Try 'UTF-8'.") from None
+
+
+def _characters(encoding: str, errors: str, replacement_char: int) -> Callable[..., Any]:
+    name, handler = codec(encoding), error_handler(errors, replacement_char)
+    return lambda string: [character.encode(name) for character in string.decode(name, handler)]
+
+
+def _code_points(
+    encoding: str, errors: str, replacement_char: int, replace_controls: bool
+) -> Callable[..., Any]:
+    name, handler = codec(encoding), error_handler(errors, replacement_char)
+    table = dict.fromkeys(range(0x20 * replace_controls), replacement_char)
+    return lambda string: list(map(ord, string.decode(name, handler).translate(table)))
+
+
+def _on_any_byte(delimiters: bytes, skip_empty: bool) -> Callable[[bytes], list[bytes]]:
+    if not delimiters:
+        return _single_bytes
+    first = delimiters[:1]
+    table = bytes.maketrans(delimiters, first * len(delimiters))
+    if skip_empty:
+        return lambda string: list(filter(None, string.translate(table).split(first)))
+    return lambda string: string.translate(table).split(first) if string else []
+
+
+def _single_bytes(string: bytes) -> list[bytes]:
+    return [string[index : index + 1] for index in range(len(string))]
+
+
+_DECODING = {"encoding": "UTF-8", "errors": "replace", "replacement_char": 0xFFFD}
+SPLIT = _splitter(
+    "SplitStrings",
+    "string string",
+    lambda sep, maxsplit: lambda string: string.split(sep or None, maxsplit or -1),
+    maxsplit=-1,
+)
+SPLIT_ON_BYTES = _splitter("SplitOnBytes", "string string", _on_any_byte, skip_empty=True)
+CHARACTERS = _splitter("SplitCharacters", "string", _characters, dtypes.string, **_DECODING)
+CODE_POINTS = _splitter(
+    "CodePoints", "string", _code_points, dtypes.int32, **_DECODING, replace_controls=False
+)
+
+
+def split(input: Any, sep: Any = None, maxsplit: int = -1, name: str | None = None) -> Any:
+    """The pieces between `sep`s, or between runs of white space. Ragged, unless `input` is one string."""
+    return _rows(SPLIT, input, "" if sep is None else sep, maxsplit=maxsplit, name=name)
+
+
+def split_on_bytes(input: Any, delimiters: Any = " ", skip_empty: bool = True) -> Any:
+    """TensorFlow 1's splitting, in which each byte of `delimiters` is a separator."""
+    return _rows(SPLIT_ON_BYTES, input, delimiters, skip_empty=skip_empty)
+
+
+def bytes_split(input: Any, name: str | None = None) -> Any:
+    """The bytes of each string, as strings."""
+    return _rows(SPLIT_ON_BYTES, input, "", name=name)
+
+
+def unicode_split(
+    input: Any,
+    input_encoding: str,
+    errors: str = "replace",
+    replacement_char: int = 0xFFFD,
+    name: str | None = None,
+) -> Any:
+    """The characters of each string, as strings."""
+    attrs = {"encoding": input_encoding, "errors": errors, "replacement_char": replacement_char}
+    return _rows(CHARACTERS, input, **attrs, name=name)
+
+
+def unicode_decode(
+    input: Any,
+    input_encoding: str,
+    errors: str = "replace",
+    replacement_char: int = 0xFFFD,
+    replace_control_characters: bool = False,
+    name: str | None = None,
+) -> Any:
+    """The code points of each string."""
+    attrs = {"encoding": input_encoding, "errors": errors, "replacement_char": replacement_char}
+    return _rows(
+        CODE_POINTS, input, **attrs, replace_controls=replace_control_characters, name=name
+    )
