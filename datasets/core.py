@@ -12,6 +12,7 @@ from .metadata import (
     MetadataDict,
     ReadInstruction,
     ShardedFileTemplate,
+    Split,
     SplitDict,
     SplitInfo,
     Version,
@@ -31,9 +32,13 @@ __all__ = [
     "Path",
     "ReadInstruction",
     "ShardedFileTemplate",
+    "Split",
     "SplitDict",
     "SplitGenerator",
     "SplitInfo",
     "Version",
+    "as_path",
     "lazy_imports",
 ]
+
+as_path = Path

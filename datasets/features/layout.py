@@ -12,6 +12,7 @@ from ...engine import dtypes
 from ...engine.core.columns import Column, row_of
 from ...engine.core.op import Op
 from ...engine.errors import InvalidArgumentError
+from ...engine.limits import RECORD_BYTES
 from ...engine.ragged import RaggedTensor
 from ...engine.spec import TensorSpec
 from ...pipeline.records import examples
@@ -101,6 +102,7 @@ class Layout:
             twice = next(key for key in keys if keys.count(key) > 1)
             raise ValueError(f"Two features would be stored under the key {twice!r}. Rename one.")
         for field in self.fields:
+            RECORD_BYTES.check(f"The feature {field.key!r}", field.info.least_bytes)
             if field.info.shape.count(None) > 1:
                 raise ValueError(
                     f"The feature {field.key!r} has the shape {field.info.shape}, and its record "

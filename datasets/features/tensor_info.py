@@ -1,6 +1,7 @@
 """The shape and dtype of one leaf of a feature, and trees of them."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -45,6 +46,11 @@ class TensorInfo:
         if self.dtype.is_numeric:
             return self.dtype.min
         return False if self.dtype.is_bool else b""
+
+    @property
+    def least_bytes(self) -> int:
+        """The size of the value where every unknown size is 1."""
+        return math.prod(self.sizes(unknown=1)) * np.dtype(self.np_dtype).itemsize
 
     def sizes(self, unknown: int) -> list[int]:
         """The shape, with a number in place of None."""

@@ -1,18 +1,20 @@
 """Random access to a split, as PyTorch's DataLoader and Grain expect it."""
 
+import contextlib
 import enum
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...engine import dtypes, nest, structure
+from ...engine.core.chunked import run_chunk
+from ...engine.core.columns import rows_of
 from ...engine.core.context import eager
 from ...engine.core.tensor import EagerTensor, NeedsValueError
 from ...engine.core.tracing import trace
-from ...engine.core.values import box
 from ...engine.errors import annotate
 from ...engine.spec import TensorSpec
 from ...pipeline.records import messages
@@ -59,24 +61,28 @@ class DataSource(Sequence[Any]):
         records, errors = self._pieces.reader.read(positions)
         for error in errors.values():
             raise error
+        if len(records) > 1:
+            with contextlib.suppress(Exception):  # One by one, the error finds its record.
+                return self._deserialize(records)
         examples = []
-        for position, record in zip(positions.tolist(), records):
+        for row, position in enumerate(positions.tolist()):
             try:
-                examples.append(self._deserialize(record))
+                examples += self._deserialize(records[row : row + 1])
             except Exception as error:
                 annotate(error, f"in {self._pieces.reader.describe(position)}")
                 raise
         return examples
 
     @functools.cached_property
-    def _deserialize(self) -> Callable[[bytes], Any]:
+    def _deserialize(self) -> Callable[[np.ndarray], list[Any]]:
         if self.deserialize_method is DeserializeMethod.RAW_BYTES:
-            return bytes
+            return list
         if self.deserialize_method is DeserializeMethod.DESERIALIZE_NO_DECODE:
-            return messages.Example.FromString
+            return lambda records: list(map(messages.Example.FromString, records))
         features, decoders = chosen_features(self.dataset_info, self.decoders)
         decode = _compiled(functools.partial(features.deserialize_example, decoders=decoders))
-        return lambda record: as_plain(decode(box(record)), features._layout.absent(record))
+        absent = features._layout.absent
+        return lambda records: list(map(as_plain, decode(records), map(absent, records)))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_deserialize"}
@@ -88,10 +94,18 @@ class DataSource(Sequence[Any]):
         return f"DataSource(name={name}, split={self.split!r}, decoders={decoders})"
 
 
-def _compiled(decode: Callable[[Any], Any]) -> Callable[[np.ndarray], Any]:
+def _compiled(decode: Callable[[Any], Any]) -> Callable[[np.ndarray], Iterable[Any]]:
+    """`decode` over a vector of records."""
     try:
         function = trace(decode, [TensorSpec((), dtypes.string)])
     except NeedsValueError:
-        return lambda record: decode(EagerTensor(record))
+        return lambda records: [decode(EagerTensor(record)) for record in rows_of(records)]
     build = structure.builder(function.output_spec, plain=False)
-    return lambda record: build(function.plan.run([record], eager.context))
+
+    def run(records: np.ndarray) -> Iterable[Any]:
+        if len(records) == 1 or function.stateful or function.seeds:
+            return [build(function.plan.run([each], eager.context)) for each in rows_of(records)]
+        columns = run_chunk(function.plan, [records], len(records), eager.context)
+        return map(build, zip(*map(rows_of, columns)))
+
+    return run

@@ -1,6 +1,6 @@
 """The dataset of a split: records in TFDS's order, decoded, batched and prefetched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ...engine.core.op import as_tensor
 from ...engine.errors import NotFoundError, UnimplementedError
 from ...engine.lazy import lazy_import
 from ...engine.spec import TensorSpec
+from ..features import FeaturesDict
 from ..features.partial import PartialDecoding
 from ..metadata import DatasetInfo, FileFormat
 from ..metadata.slicing import SplitArg
@@ -101,6 +102,16 @@ def _cycle_length(info: DatasetInfo, config: ReadConfig, shuffle_files: bool) ->
             "order. If that is meant, pass read_config=ReadConfig(enable_ordering_guard=False)."
         )
     return length
+
+
+def supervised_decoders(info: DatasetInfo, decoders: Any) -> Any:
+    """Decoders that spare the features which `supervised` leaves out."""
+    features, keys = info.features, set(nest.flatten(info.supervised_keys))
+    is_plain = type(features) is FeaturesDict and isinstance(decoders, Mapping | None)
+    if not is_plain or not keys < set(features):
+        return decoders
+    spared = set(features) - keys
+    return PartialDecoding(keys, {k: v for k, v in (decoders or {}).items() if k not in spared})
 
 
 def supervised(dataset: Any, info: DatasetInfo) -> Any:

@@ -1,9 +1,11 @@
 """Finding datasets, and the options of `load`."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+import traceback
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from real_data import DATA, needs_real_data
 
 from feedline import datasets
 from feedline.datasets import decode, features
-from feedline.engine import errors, image
+from feedline.engine import errors, files, image
 
 
 @pytest.fixture(scope="module")
@@ -230,3 +232,64 @@ def test_real_directories_load_or_say_what_they_lack():
         next(iter(load("iris:2.0.0", "train", DATA / "tfds_dirs" / "_metadata_only")))
     with pytest.raises(errors.NotFoundError, match=r"no features\.json"):
         load("c4/en", "train")
+
+
+def test_credentials_stay_out_of_messages_and_metadata(tmp_path):
+    pytest.importorskip("fsspec")
+    url = f"memory://user:hunter2@{tmp_path.name}"
+    builder = prepare_numbers(datasets, url, {"train": 2, "test": 2})
+    texts = [repr(builder.info), builder.info.as_json, repr(builder.as_dataset("train"))]
+
+    def refusal(name="demo", **options):
+        with pytest.raises((ValueError, errors.OpError)) as caught:
+            list(datasets.load(name, split="train", data_dir=url, download=False, **options))
+        return "".join(traceback.format_exception_only(caught.value))
+
+    texts += [refusal("dmeo"), refusal("demo:2.0.0"), refusal("demo/big"), refusal("mnist")]
+    (shard,) = builder.info.splits["train"].filepaths
+    files.write_bytes(shard, b"damaged")
+    texts.append(refusal())
+    files.remove(shard)
+    texts.append(refusal())
+    files.remove(files.join(builder.data_dir, "features.json"))
+    texts.append(refusal())
+    files.write_bytes(files.join(builder.data_dir, "dataset_info.json"), b"{")
+    texts.append(refusal())
+    assert [text for text in texts if "hunter2" in text] == []
+    assert all(tmp_path.name in text for text in texts[3:])
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda data: data[:80] + bytes([data[80] ^ 1]) + data[81:], r"record 2\b.*offset 60\b"),
+        (lambda data: data[:80], r"record 2\b.*offset 60\b"),
+        (lambda data: data[:90], r"record 3\b.*offset 90\b.*holds 3 records.*says 5"),
+    ],
+    ids=["flipped", "cut inside", "cut between"],
+)
+@pytest.mark.parametrize("indexed", [True, False])
+def test_a_damaged_shard_is_named_with_the_record_and_offset(tmp_path, damage, cause, indexed):
+    folder = prepare_numbers(datasets, tmp_path, {"train": 5}).data_path
+    shard = folder / "demo-train.tfrecord-00000-of-00001"
+    shard.write_bytes(damage(shard.read_bytes()))
+    if not indexed:
+        shard.with_name(f"{shard.name}.idx").unlink()
+    with pytest.raises(errors.DataLossError, match=cause) as caught:
+        list(datasets.load("demo", split="train", data_dir=tmp_path))
+    assert str(shard) in str(caught.value)
+    assert len(str(caught.value)) < 600
+
+
+def test_a_short_shard_is_reported_at_its_first_example(tmp_path):
+    builder = prepare_numbers(datasets, tmp_path, {"train": 5})
+    os.truncate(builder.info.splits["train"].filepaths[0], 120)
+    with pytest.raises(errors.DataLossError, match="holds 4 records"):
+        next(iter(builder.as_dataset("train")))
+
+
+def test_as_supervised_decodes_no_other_feature(tmp_path):
+    declared = {"x": np.int64, "y": np.int64, "mask": features.Image()}
+    rows = [{"x": 1, "y": 2, "mask": b"not an image"}]
+    builder = prepare(datasets, tmp_path, declared, {"train": rows}, supervised_keys=("x", "y"))
+    assert lists(builder.as_dataset("train", as_supervised=True)) == [[1, 2]]

@@ -9,6 +9,7 @@ from PIL import Image
 
 from feedline import datasets
 from feedline.datasets import features as f
+from feedline.datasets.features import buffers
 from feedline.engine import errors
 from feedline.engine.image import codecs
 
@@ -120,3 +121,11 @@ def test_a_compressed_tensor_past_the_limit_is_refused(monkeypatch):
     feature = f.Tensor(shape=(None,), dtype=np.uint8, encoding="zlib")
     with pytest.raises(errors.ResourceExhaustedError, match="FEEDLINE_MAX_RECORD_BYTES"):
         through(feature, np.zeros(10**6, np.uint8))
+
+
+def test_a_compressed_tensor_is_measured_before_it_is_held(monkeypatch):
+    monkeypatch.setattr(buffers, "_TRUSTED_BYTES", 1000)
+    feature = f.Tensor(shape=(None,), dtype=np.uint8, encoding="zlib")
+    assert through(feature, values := pixels(0, 5000) % 2) == values.tolist()
+    with pytest.raises(errors.DataLossError, match="not a sound zlib stream"):
+        feature.decode_example(feature.encode_example(values)[:-9])

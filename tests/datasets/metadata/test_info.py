@@ -201,3 +201,17 @@ def test_any_damage_loads_or_gives_a_short_error(rich_folder, name, random, junk
     assert outcome == "tfds.core.DatasetInfo" or (
         str(rich_folder) in outcome and len(outcome) < 700
     )
+
+
+def test_a_declared_shape_sizes_no_allocation(folder):
+    huge = f.FeaturesDict({"z": f.Tensor(shape=(10**6, 10**6), dtype=np.int8, optional=True)})
+    (folder / "features.json").write_text(json.dumps(huge.to_json()))
+    with pytest.raises(errors.ResourceExhaustedError, match=r"'z'.*FEEDLINE_MAX_RECORD_BYTES"):
+        datasets.builder_from_directory(folder).as_dataset("train")
+
+
+def test_label_files_stay_inside_the_folder(folder):
+    tree = f.FeaturesDict({"..\\y": f.ClassLabel(num_classes=2)})
+    (folder / "features.json").write_text(json.dumps(tree.to_json()))
+    with pytest.raises(errors.DataLossError, match="leads out of the dataset's folder"):
+        datasets.builder_from_directory(folder)
