@@ -1,6 +1,6 @@
 """Tensors and their ops, run eagerly or in graphs and sessions."""
 
-from . import dtypes, errors, image, nest, ops, ragged, sparse
+from . import dtypes, errors, image, lookup, nest, ops, ragged, sparse, strings
 from .core.graph import (
     Graph,
     Operation,
@@ -43,11 +43,13 @@ __all__ = [
     "get_default_graph",
     "get_default_session",
     "image",
+    "lookup",
     "name_scope",
     "nest",
     "ragged",
     "reset_default_graph",
     "sparse",
+    "strings",
     "type_spec_from_value",
 ]
 __all__ += dtypes.__all__

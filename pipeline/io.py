@@ -14,6 +14,7 @@ from ..engine.image import (
     extract_jpeg_shape,
     is_jpeg,
 )
+from ..engine.strings.csv import decode_csv
 from .records.features import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -59,6 +60,7 @@ __all__ = [
     "VarLenFeature",
     "decode_and_crop_jpeg",
     "decode_bmp",
+    "decode_csv",
     "decode_gif",
     "decode_image",
     "decode_jpeg",

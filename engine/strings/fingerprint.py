@@ -1,5 +1,6 @@
 """FarmHash's Fingerprint64, which decides TensorFlow's hash buckets."""
 
+import functools
 import struct
 
 _MASK = 2**64 - 1
@@ -59,10 +60,13 @@ def _long(data: bytes) -> int:
 
 
 def fingerprint64(data: bytes) -> int:
+    return _long(data) if len(data) > 64 else _short(data)
+
+
+@functools.lru_cache(maxsize=1 << 16)  # Words and categories come again and again.
+def _short(data: bytes) -> int:
     size = len(data)
     factor = _K2 + 2 * size
-    if size > 64:
-        return _long(data)
     if size > 32:
         head, tail = _words(data[:32]), _words(data[-32:])
         a = head[0] * _K2

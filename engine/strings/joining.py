@@ -9,7 +9,6 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import dtypes, ops
-from ..core.chunked import on_dense
 from ..core.op import Op, as_tensor
 from ..core.tensor import Tensor
 from ..core.folding import constant_value
@@ -42,6 +41,14 @@ def _join_axes(strings: np.ndarray, *, axes: Any, keepdims: bool, separator: Any
     rows = moved.reshape(math.prod(shape), math.prod(moved.shape[len(shape) :]))
     joined = array_of(map(as_bytes(separator).join, rows.tolist()), shape)
     return np.expand_dims(joined, tuple(axes)) if keepdims else joined
+
+
+def _join_axes_of_rows(column: Any, *, axes: Any, keepdims: bool, separator: Any) -> Any:
+    if isinstance(column, list):
+        return NotImplemented
+    rank = column.ndim - 1
+    own = range(rank)[::-1] if axes is None else normalize_axis_tuple(axes, rank)
+    return _join_axes(column, axes=[x + 1 for x in own], keepdims=keepdims, separator=separator)
 
 
 def _infer_joined(strings: Tensor, *, axes: Any, keepdims: bool, separator: Any) -> TensorSpec:
@@ -97,6 +104,7 @@ JOIN_AXES = Op(
     _join_axes,
     _infer_joined,
     attrs={"axes": None, "keepdims": False, "separator": ""},
+    chunk=_join_axes_of_rows,
 )
 JOIN_ROWS = Op(
     "JoinRows",

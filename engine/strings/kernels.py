@@ -1,5 +1,6 @@
 """What the string ops share: running a Python function on every string."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from .. import dtypes
 from ..core.chunked import elementwise
+from ..core.columns import Same
 from ..core.op import Op
 from ..core.tensor import Tensor
 from ..ops.rules import broadcast_shape
@@ -36,6 +38,23 @@ def as_text(bytes_or_text: str | bytes, encoding: str = "utf-8") -> str:
     return bytes_or_text if isinstance(bytes_or_text, str) else bytes_or_text.decode(encoding)
 
 
+def each_value(kernel: Callable[..., np.ndarray]) -> Callable[..., Any]:
+    """The chunk rule of a kernel that treats each value alone, also for vectors of any lengths."""
+    dense_rule = elementwise(kernel)
+
+    def rule(first: Any, *others: Any, **attrs: Any) -> Any:
+        if not isinstance(first, list):
+            return dense_rule(first, *others, **attrs)
+        are_scalars = all(isinstance(other, Same) and not other.value.ndim for other in others)
+        if not are_scalars or any(row.ndim != 1 for row in first):
+            return NotImplemented
+        results = kernel(np.concatenate(first), *(other.value for other in others), **attrs)
+        edges = itertools.accumulate(map(len, first), initial=0)
+        return [results[start:stop] for start, stop in itertools.pairwise(edges)]
+
+    return rule
+
+
 def per_string(
     name: str,
     signature: str,
@@ -54,4 +73,4 @@ def per_string(
         make(**attrs)
         return TensorSpec(broadcast_shape(*(x.shape for x in inputs)), dtype)
 
-    return Op(name, signature, kernel, infer, attrs=attrs, chunk=elementwise(kernel))
+    return Op(name, signature, kernel, infer, attrs=attrs, chunk=each_value(kernel))

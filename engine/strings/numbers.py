@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.chunked import elementwise as elementwise_rule
 from ..core.op import Op, as_tensor
 from ..core.tensor import Tensor
 from ..dtypes import DType
 from ..ragged.tensor import elementwise
 from ..spec import TensorSpec
-from .kernels import array_of, as_bytes, per_string
+from .kernels import array_of, as_bytes, each_value, per_string
 
 
 class NotANumberError(ValueError):
@@ -97,7 +96,7 @@ TO_NUMBER = Op(
     _to_number,
     lambda strings, *, out_type: TensorSpec(strings.shape, out_type),
     attrs={"out_type": dtypes.float32},
-    chunk=elementwise_rule(_to_number),
+    chunk=each_value(_to_number),
 )
 AS_STRING = per_string(
     "AsString", "T", _as_string, precision=-1, scientific=False, shortest=False, width=-1, fill=""

@@ -1,0 +1,201 @@
+"""Records of comma-separated values, parsed into a column for each field."""
+
+import dataclasses
+import functools
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes
+from ..core.chunked import on_dense
+from ..core.op import Op, as_tensor
+from ..core.tensor import Tensor
+from ..spec import TensorSpec
+from .kernels import array_of, as_bytes
+from .numbers import NotANumberError, parse_numbers
+
+_USUAL_DELIMITERS = b",", b";", b"\t", b"|"
+
+
+@dataclasses.dataclass(frozen=True)
+class Dialect:
+    """How a record is cut into fields."""
+
+    delimiter: bytes
+    quoting: bool
+
+    @classmethod
+    @functools.cache
+    def of(cls, field_delim: str | bytes, use_quote_delim: bool) -> "Dialect":
+        if len(as_bytes(field_delim)) != 1:
+            raise ValueError(f"field_delim must be one ASCII character, got {field_delim!r}.")
+        return cls(as_bytes(field_delim), bool(use_quote_delim))
+
+    @functools.cached_property
+    def field_pattern(self) -> bytes:
+        bare = b"[^%s\r\n%s]*+" % (re.escape(self.delimiter), b'"' * self.quoting)
+        return rb'(?:"[^"]*+(?:""[^"]*+)*+"|%s)' % bare if self.quoting else bare
+
+    @functools.cached_property
+    def _ended_field(self) -> re.Pattern[bytes]:
+        """A field with its delimiter; or else all the rest, with no group."""
+        return re.compile(b"(%s%s)|.+" % (self.field_pattern, re.escape(self.delimiter)), re.S)
+
+    def is_plain(self, text: bytes) -> bool:
+        """Whether every delimiter in `text` parts two fields."""
+        return not (b"\n" in text or b"\r" in text or (self.quoting and b'"' in text))
+
+    def fields(self, record: bytes) -> list[bytes]:
+        if self.is_plain(record):
+            return record.split(self.delimiter)
+        found = self._ended_field.findall(record.rstrip(b"\r\n") + self.delimiter)
+        if not found[-1]:
+            raise ValueError(
+                f"Field {len(found) - 1} of {record[:200]!r} has a stray quote or line break. Put "
+                "the field in quotes and double the quotes in it, or pass use_quote_delim=False."
+                + self.hint(record)
+            )
+        is_quoted = b'"' if self.quoting else None
+        return [x[1:-2].replace(b'""', b'"') if x[:1] == is_quoted else x[:-1] for x in found]
+
+    def hint(self, record: bytes) -> str:
+        """Names the delimiter that `record` seems to have, if that is another one."""
+        likely = max(self.delimiter, *_USUAL_DELIMITERS, key=record.count)
+        if likely == self.delimiter:
+            return ""
+        return f" Its fields seem to be parted by {likely.decode()!r}: pass that as field_delim."
+
+
+def _texts(
+    records: Sequence[bytes], count: int, dialect: Dialect, selected: Sequence[int] | None
+) -> list[Sequence[bytes]]:
+    """The text of each wanted column."""
+    delimiter = dialect.delimiter
+    joined = delimiter.join(records)
+    gaps = set(map(bytes.count, records, itertools.repeat(delimiter)))
+    if len(gaps) == 1 and dialect.is_plain(joined):
+        fields, widths = joined.split(delimiter), [gaps.pop() + 1]
+        rows = None
+    else:
+        rows = list(map(dialect.fields, records))
+        widths = list(map(len, rows))
+    for record, width in zip(records, widths):
+        if width <= selected[-1] if selected else width != count:
+            expected = f"at least {selected[-1] + 1}" if selected else count
+            raise ValueError(
+                f"Expected {expected} fields, but {record[:200]!r} has {width}."
+                + dialect.hint(record)
+            )
+    places = selected or range(count)
+    if rows is None:
+        return [fields[place :: widths[0]] for place in places]
+    columns = list(zip(*rows))
+    return [columns[place] if rows else () for place in places]
+
+
+def _values(texts: Sequence[bytes], default: np.ndarray, missing: bytes, label: Any) -> np.ndarray:
+    dtype = dtypes.from_numpy(default.dtype)
+    if b"" in texts or (missing and missing in texts):
+        if default.size != 1:
+            raise ValueError(f"Field {label!r} is required but missing. Give it a default.")
+        present = np.array([text not in (b"", missing) for text in texts])
+        values = np.full(len(texts), default.reshape(()), default.dtype)
+        values[present] = _values(list(itertools.compress(texts, present)), default, b"", label)
+        return values
+    try:
+        return array_of(texts) if dtype is dtypes.string else parse_numbers(texts, dtype)
+    except NotANumberError as error:
+        raise ValueError(
+            f"Field {label!r}: {error} Is this a header, or does the column need another default?"
+        ) from None
+
+
+def parse_records(
+    records: Sequence[bytes],
+    defaults: Sequence[np.ndarray],
+    dialect: Dialect,
+    na_value: bytes,
+    selected: Sequence[int] | None,
+    labels: Sequence[Any] | None = None,
+) -> list[np.ndarray]:
+    """A vector for each of `defaults`, or a ValueError. Messages call the fields by `labels`."""
+    columns = _texts(records, len(defaults), dialect, selected)
+    labels = labels or selected or range(len(defaults))
+    return list(map(_values, columns, defaults, itertools.repeat(na_value), labels))
+
+
+def _decode(
+    records: np.ndarray,
+    *defaults: np.ndarray,
+    field_delim: Any,
+    use_quote_delim: bool,
+    na_value: Any,
+    select_cols: Sequence[int],
+) -> list[np.ndarray]:
+    options = Dialect.of(field_delim, use_quote_delim), as_bytes(na_value), select_cols
+    columns = parse_records(records.ravel().tolist(), defaults, *options)
+    return [column.reshape(records.shape) for column in columns]
+
+
+DECODE_CSV = Op(
+    "DecodeCSV",
+    "string _*",
+    _decode,
+    lambda records, *defaults, **_: [TensorSpec(records.shape, x.dtype) for x in defaults],
+    attrs={"field_delim": ",", "use_quote_delim": True, "na_value": "", "select_cols": []},
+    chunk=on_dense(_decode),
+)
+
+
+def as_defaults(record_defaults: Sequence[Any]) -> list[Tensor]:
+    """A tensor for each column. An empty one, for which a dtype may stand, makes it required."""
+    defaults = [
+        as_tensor([], value) if isinstance(value, dtypes.DType) else as_tensor(value)
+        for value in record_defaults
+    ]
+    for place, default in enumerate(defaults):
+        is_readable = default.dtype is dtypes.string or default.dtype in dtypes.REALS
+        if not is_readable or (default.shape.num_elements() or 0) > 1:
+            raise ValueError(
+                f"Default {place} must be one number or string, or none for a required field. "
+                f"It is {default.dtype.name} of shape {default.shape}."
+            )
+    return defaults
+
+
+def as_selection(select_cols: Sequence[int] | None, count: int) -> list[int]:
+    selected = [] if select_cols is None else [int(place) for place in select_cols]
+    if any(first >= second for first, second in itertools.pairwise([-1, *selected])):
+        raise ValueError(f"select_cols must rise strictly from 0 or more, got {selected}.")
+    if selected and len(selected) != count:
+        raise ValueError(f"select_cols names {len(selected)} columns, but {count} defaults came.")
+    return selected
+
+
+def decode_csv(
+    records: Any,
+    record_defaults: Sequence[Any],
+    field_delim: str = ",",
+    use_quote_delim: bool = True,
+    na_value: str = "",
+    select_cols: Sequence[int] | None = None,
+    name: str | None = None,
+) -> list[Tensor]:
+    """A tensor for each column of some RFC 4180 records.
+
+    `record_defaults` gives each column's dtype, and its value where the field is empty or is
+    `na_value`. An empty default makes the column required.
+    """
+    Dialect.of(field_delim, use_quote_delim)
+    return DECODE_CSV(
+        records,
+        *as_defaults(record_defaults),
+        field_delim=field_delim,
+        use_quote_delim=use_quote_delim,
+        na_value=na_value,
+        select_cols=as_selection(select_cols, len(record_defaults)),
+        name=name,
+    )
