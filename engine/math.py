@@ -1,5 +1,6 @@
 """Arithmetic, comparisons and reductions, as in `tf.math`."""
 
+from .ops.activations import log_softmax, softmax, softplus, softsign, zero_fraction
 from .ops.arithmetic import (
     abs,
     acos,
@@ -56,6 +57,7 @@ from .ops.logic import (
     logical_xor,
     not_equal,
 )
+from .ops.losses import in_top_k
 from .ops.matrices import l2_normalize
 from .ops.reductions import (
     argmax,
@@ -103,6 +105,7 @@ __all__ = [
     "floormod",
     "greater",
     "greater_equal",
+    "in_top_k",
     "is_finite",
     "is_inf",
     "is_nan",
@@ -111,6 +114,7 @@ __all__ = [
     "less_equal",
     "log",
     "log1p",
+    "log_softmax",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -138,6 +142,9 @@ __all__ = [
     "sigmoid",
     "sign",
     "sin",
+    "softmax",
+    "softplus",
+    "softsign",
     "sqrt",
     "square",
     "squared_difference",
@@ -147,4 +154,5 @@ __all__ = [
     "top_k",
     "truediv",
     "unsorted_segment_sum",
+    "zero_fraction",
 ]

@@ -31,6 +31,7 @@ from .arithmetic import (
     tan,
     tanh,
     truediv,
+    truncatediv,
 )
 from .basics import (
     bitcast,
@@ -48,7 +49,10 @@ from .basics import (
     squeeze,
     stop_gradient,
 )
-from .branching import cond
+from .branching import case, cond, switch_case
+from .callbacks import function, numpy_function, py_func, py_function
+from .differentiation import gradients
+from .effects import group, no_op, print
 from .filling import constant, fill, one_hot, ones, ones_like, range, zeros, zeros_like
 from .gathering import (
     boolean_mask,
@@ -72,6 +76,7 @@ from .logic import (
     not_equal,
     where,
 )
+from .looping import map_fn, scan, while_loop
 from .matrices import clip_by_global_norm, clip_by_norm, einsum, eye, matmul, norm, tensordot
 from .reductions import (
     argmax,
@@ -89,8 +94,10 @@ from .reductions import (
 )
 from .slicing import newaxis, pad, slice, strided_slice
 from .sorting import argsort, searchsorted, sort, unique, unique_with_counts
+from .tensor_array import TensorArray
 
 __all__ = [
+    "TensorArray",
     "abs",
     "acos",
     "add",
@@ -104,6 +111,7 @@ __all__ = [
     "bitcast",
     "boolean_mask",
     "broadcast_to",
+    "case",
     "cast",
     "clip_by_global_norm",
     "clip_by_norm",
@@ -122,10 +130,13 @@ __all__ = [
     "eye",
     "fill",
     "floor",
+    "function",
     "gather",
     "gather_nd",
+    "gradients",
     "greater",
     "greater_equal",
+    "group",
     "identity",
     "is_tensor",
     "less",
@@ -133,14 +144,17 @@ __all__ = [
     "logical_and",
     "logical_not",
     "logical_or",
+    "map_fn",
     "matmul",
     "maximum",
     "minimum",
     "multiply",
     "negative",
     "newaxis",
+    "no_op",
     "norm",
     "not_equal",
+    "numpy_function",
     "one_hot",
     "ones",
     "ones_like",
@@ -148,6 +162,9 @@ __all__ = [
     "placeholder",
     "placeholder_with_default",
     "pow",
+    "print",
+    "py_func",
+    "py_function",
     "range",
     "rank",
     "realdiv",
@@ -164,6 +181,7 @@ __all__ = [
     "reverse",
     "round",
     "saturate_cast",
+    "scan",
     "scatter_nd",
     "searchsorted",
     "sequence_mask",
@@ -182,6 +200,7 @@ __all__ = [
     "stop_gradient",
     "strided_slice",
     "subtract",
+    "switch_case",
     "tan",
     "tanh",
     "tensor_scatter_nd_update",
@@ -189,10 +208,12 @@ __all__ = [
     "tile",
     "transpose",
     "truediv",
+    "truncatediv",
     "unique",
     "unique_with_counts",
     "unstack",
     "where",
+    "while_loop",
     "zeros",
     "zeros_like",
 ]

@@ -83,6 +83,13 @@ divide_no_nan = binary(
     lambda g, x, y, z: [divide_no_nan(g, y), divide_no_nan(-g * z, y)],
 )
 floordiv = binary("FloorDiv", "`x / y` rounded down.", _dividing(_floor_divide), REALS, flat)
+truncatediv = binary(
+    "Div",
+    "`x / y`, where integers are rounded towards zero.",
+    _dividing(lambda x, y: (x - np.fmod(x, y)) // y if x.dtype.kind in "iu" else x / y),
+    NUMBERS,
+    lambda g, x, y, z: [g / y, -g * z / y],
+)
 floormod = binary(
     "FloorMod",
     "`x % y`, which has the sign of `y`.",
@@ -210,7 +217,7 @@ ADD_N = Op(
     lambda *terms: TensorSpec(
         functools.reduce(TensorShape.merge_with, [x.shape for x in terms]), terms[0].dtype
     ),
-    allowed={"T": NUMBERS},
+    allowed={"T": NUMBERS | {dtypes.variant}},
     gradient=lambda node, grad: [grad] * len(node.inputs),
 )
 

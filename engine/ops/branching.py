@@ -1,12 +1,18 @@
 """Choosing which function runs."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from .. import dtypes
 from ..core.conditional import choose
-from ..core.graph import building, current_graph
+from ..core.graph import building, control_dependencies, current_graph
 from ..core.op import as_tensor
 from ..core.tracing import trace
+from .basics import cast
+from .effects import ASSERT
+from .logic import equal
+from .reductions import reduce_sum
 
 
 def cond(
@@ -22,3 +28,39 @@ def cond(
     with building(graph):
         sides = [trace(side, outer=graph) for side in (true_fn, false_fn)]
         return choose(flag, *sides, name=name or "cond")
+
+
+def case(
+    pred_fn_pairs: Sequence[tuple[Any, Callable[[], Any]]],
+    default: Callable[[], Any] | None = None,
+    exclusive: bool = False,
+    strict: bool = False,
+    name: str | None = "case",
+) -> Any:
+    """The result of the first function whose condition holds, or else of `default`.
+
+    With `exclusive`, it is an error for several conditions to hold.
+    """
+    pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, dict) else pred_fn_pairs)
+    held = reduce_sum(cast([flag for flag, _ in pairs], dtypes.int32))
+    low, high = int(default is None), 1 if exclusive else len(pairs)
+    complaint = f"case needs {low} to {high} of its conditions to hold. The number that do:"
+    check = ASSERT((held >= low) & (held <= high), complaint, held)
+    chosen = default or pairs[-1][1]
+    for flag, function in reversed(pairs[1:]):
+        chosen = functools.partial(cond, flag, function, chosen)
+    with control_dependencies([check]):
+        return cond(*pairs[0], chosen, name)
+
+
+def switch_case(
+    branch_index: Any,
+    branch_fns: Any,
+    default: Callable[[], Any] | None = None,
+    name: str | None = "switch_case",
+) -> Any:
+    """The result of `branch_fns[branch_index]`. Out of range, that of `default` or of the last."""
+    is_listed = isinstance(branch_fns, list | tuple) and all(map(callable, branch_fns))
+    functions = dict(enumerate(branch_fns) if is_listed else branch_fns)
+    pairs = [(equal(branch_index, index), functions[index]) for index in sorted(functions)]
+    return case(pairs, default or pairs[-1][1], name=name)

@@ -236,8 +236,8 @@ def unsorted_segment_sum(
     return UNSORTED_SEGMENT_SUM(data, as_indices(segment_ids), num_segments, name=name)
 
 
-def _stitch(*inputs: np.ndarray) -> np.ndarray:
-    indices, parts = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
+def _stitch(*inputs: np.ndarray, N: int, T: Any) -> np.ndarray:
+    indices, parts = inputs[:N], inputs[N:]
     count = max(int(index.max(initial=-1)) for index in indices) + 1
     result = np.zeros((count, *parts[0].shape[indices[0].ndim :]), parts[0].dtype)
     for index, part in zip(indices, parts):
@@ -245,14 +245,14 @@ def _stitch(*inputs: np.ndarray) -> np.ndarray:
     return result
 
 
-def _stitch_spec(*inputs: Tensor) -> TensorSpec:
-    index, part = inputs[0], inputs[len(inputs) // 2]
+def _stitch_spec(*inputs: Tensor, N: int, T: Any) -> TensorSpec:
+    index, part = inputs[0], inputs[N]
     rest = UNKNOWN if index.shape.rank is None else part.shape[index.shape.rank :]
     return TensorSpec(TensorShape([None]) + rest, part.dtype)
 
 
 # Only the gradients in old GraphDefs use it: N vectors of positions, then N tensors of values.
-DYNAMIC_STITCH = Op("DynamicStitch", "_*", _stitch, _stitch_spec)
+DYNAMIC_STITCH = Op("DynamicStitch", "_*", _stitch, _stitch_spec, attrs={"N": None, "T": None})
 
 
 def boolean_mask(

@@ -17,6 +17,7 @@ from ..shapes import UNKNOWN, TensorShape
 from ..spec import TensorSpec
 from .basics import cast, identity, reshape, shape, size
 from .filling import range as range_of
+from .filling import zeros_like
 from .reductions import every_axis, reduce_sum
 from .rules import (
     INDEX_TYPES,
@@ -33,6 +34,11 @@ from .rules import (
 
 def _merged(shapes: Sequence[Any]) -> TensorShape:
     return functools.reduce(TensorShape.merge_with, shapes, UNKNOWN)
+
+
+def _filled(node: Any, grads: Sequence[Tensor | None]) -> list[Tensor]:
+    """An output that nothing uses has None for its gradient."""
+    return [zeros_like(y) if grad is None else grad for y, grad in zip(node.outputs, grads)]
 
 
 def _pack(*parts: np.ndarray, axis: int) -> np.ndarray:
@@ -83,7 +89,7 @@ UNPACK = Op(
     _unpack,
     _unpack_specs,
     attrs={"num": None, "axis": 0},
-    gradient=lambda node, *grads: [stack(grads, node._attrs["axis"])],
+    gradient=lambda node, *grads: [stack(_filled(node, grads), node._attrs["axis"])],
     chunk=on_dense(
         lambda x, *, num, axis: _unpack(x, num=num, axis=checked_axis(axis, x.ndim - 1) + 1)
     ),
@@ -201,7 +207,7 @@ SPLIT = Op(
     lambda axis, x, **attrs: _split(x, None, axis, **attrs),
     lambda axis, x, **attrs: _split_specs(x, None, axis, **attrs),
     attrs={"num_split": None},
-    gradient=lambda node, *grads: [None, concat(grads, node.inputs[0])],
+    gradient=lambda node, *grads: [None, concat(_filled(node, grads), node.inputs[0])],
     chunk=lambda axis, x, **attrs: _split_rows(x, Same(None), axis, **attrs),  # type: ignore[arg-type]
 )
 SPLIT_V = Op(
@@ -211,7 +217,7 @@ SPLIT_V = Op(
     _split_specs,
     attrs={"num_split": None},
     allowed=INDEX_TYPES,
-    gradient=lambda node, *grads: [concat(grads, node.inputs[2]), None, None],
+    gradient=lambda node, *grads: [concat(_filled(node, grads), node.inputs[2]), None, None],
     chunk=_split_rows,
 )
 
@@ -316,6 +322,16 @@ def transpose(
     return TRANSPOSE(
         x, reverse(every_axis(x), [0]) if perm is None else as_indices(perm), name=name
     )
+
+
+def swap_with_last(value: Any, axis: int | None) -> Any:
+    """`value` with `axis` and the last axis exchanged. None stands for the last."""
+    if axis in (None, -1):
+        return value
+    x = as_tensor(value)
+    order, place = list(range(len(x.shape))), checked_axis(axis, len(x.shape))
+    order[place], order[-1] = order[-1], order[place]
+    return transpose(x, order)
 
 
 def _reverse_spec(x: Tensor, axes: Tensor) -> TensorSpec:

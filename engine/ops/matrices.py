@@ -18,8 +18,7 @@ from .arithmetic import add_n, maximum, partners, rsqrt, sqrt, square
 from .basics import expand_dims, identity, squeeze
 from .joining import transpose
 from .logic import where
-from .pointwise import BROADCASTING
-from .reductions import broadcast_to, reduce_max, reduce_sum
+from .reductions import broadcast_to, reduce_max, reduce_sum, unbroadcast
 from .rules import broadcast_shape, checked_axis
 
 
@@ -40,10 +39,11 @@ def _product_spec(a: TensorShape, b: TensorShape, flip_a: bool, flip_b: bool) ->
 
 
 def _product_gradient(grad: Tensor, a: Tensor, b: Tensor, flip_a: bool, flip_b: bool) -> Any:
-    return [
+    grads = [
         matmul(b, grad, flip_b, True) if flip_a else matmul(grad, b, False, not flip_b),
         matmul(grad, a, True, flip_a) if flip_b else matmul(a, grad, not flip_a, False),
     ]
+    return grads if a.shape.rank == b.shape.rank == 2 else list(map(unbroadcast, grads, (a, b)))
 
 
 MAT_MUL = Op(
@@ -72,14 +72,24 @@ BATCH_MAT_MUL = Op(
         grad, *node.inputs, node._attrs["adj_x"], node._attrs["adj_y"]
     ),
 )
-BROADCASTING.add(BATCH_MAT_MUL.name)
 
 
 def matmul(
-    a: Any, b: Any, transpose_a: bool = False, transpose_b: bool = False, name: str | None = None
+    a: Any,
+    b: Any,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The matrix product over the last two axes. Any axes before them broadcast."""
     a, b = partners(a, b)
+    if (adjoint_a or adjoint_b) and a.dtype.is_complex:
+        raise NotImplementedError("Conjugation is not supported. Use numpy_function.")
+    transpose_a, transpose_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
     if a.shape.rank == b.shape.rank == 2:
         return MAT_MUL(a, b, transpose_a=transpose_a, transpose_b=transpose_b, name=name)
     return BATCH_MAT_MUL(a, b, adj_x=transpose_a, adj_y=transpose_b, name=name or "MatMul")
@@ -152,7 +162,7 @@ def _einsum_gradient(node: Any, grad: Tensor) -> list[Tensor]:
         tensors = [grad, *[node.inputs[i] for i in others]]
         if set(term) - set("".join(labels)):  # Ones bring back the labels that were summed out.
             labels, tensors = [*labels, term], [*tensors, filling.ones_like(x)]
-        grads.append(einsum(f"{','.join(labels)}->{term}", *tensors))
+        grads.append(unbroadcast(einsum(f"{','.join(labels)}->{term}", *tensors), x))
     return grads
 
 
@@ -165,7 +175,6 @@ EINSUM = Op(
     allowed={"T": dtypes.NUMBERS},
     gradient=_einsum_gradient,
 )
-BROADCASTING.add(EINSUM.name)
 
 
 def einsum(equation: str, *inputs: Any, name: str | None = None) -> Tensor:

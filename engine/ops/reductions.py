@@ -19,7 +19,6 @@ from . import filling
 from .arithmetic import exp, log, sqrt, square
 from .basics import cast, rank, reshape, shape, size, stop_gradient
 from .logic import equal, is_finite, not_equal, where
-from .pointwise import BROADCASTING
 from .rules import (
     INDEX_TYPES,
     as_indices,
@@ -330,9 +329,8 @@ BROADCAST_TO = Op(
     lambda x, sizes: np.broadcast_to(x, sizes.tolist()),
     _broadcast_spec,
     allowed=INDEX_TYPES,
-    gradient=lambda node, grad: [grad, None],
+    gradient=lambda node, grad: [unbroadcast(grad, node.inputs[0]), None],
 )
-BROADCASTING.add(BROADCAST_TO.name)
 
 
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:

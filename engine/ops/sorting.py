@@ -15,10 +15,10 @@ from . import filling
 from .arithmetic import maximum, minimum
 from .basics import cast, expand_dims, reshape, shape, size
 from .gathering import gather, unsorted_segment_sum
-from .joining import transpose
+from .joining import swap_with_last
 from .logic import where
 from .reductions import reduce_max, reduce_prod
-from .rules import as_indices, checked_axis
+from .rules import as_indices
 
 
 class TopK(NamedTuple):
@@ -83,9 +83,7 @@ def _sorted(values: Any, axis: int, direction: str, part: int) -> Tensor:
         raise ValueError(f"Expected the direction ASCENDING or DESCENDING, got {direction!r}.")
     x = as_tensor(values)
     if axis != -1:
-        order, place = list(range(len(x.shape))), checked_axis(axis, len(x.shape))
-        order[place], order[-1] = order[-1], order[place]
-        return transpose(_sorted(transpose(x, order), -1, direction, part), order)
+        return swap_with_last(_sorted(swap_with_last(x, axis), -1, direction, part), axis)
     if direction == "DESCENDING":
         return top_k(x, shape(x)[-1])[part]
     flip = (lambda x: ~x) if x.dtype.is_integer else (lambda x: -x)

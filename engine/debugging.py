@@ -1,0 +1,238 @@
+"""Assertions, as in `tf.debugging`. Each raises at once when eager, and is a node in a graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from . import dtypes, ops
+from .core.chunked import on_dense
+from .core.folding import constant_value
+from .core.graph import building, current_graph, name_scope
+from .core.op import Op, as_tensor
+from .core.tensor import Tensor, is_symbolic
+from .errors import InvalidArgumentError
+from .ops.arithmetic import partners
+from .ops.effects import ASSERT
+from .ops.rules import like_first
+
+__all__ = [
+    "Assert",
+    "assert_all_finite",
+    "assert_equal",
+    "assert_greater",
+    "assert_greater_equal",
+    "assert_integer",
+    "assert_less",
+    "assert_less_equal",
+    "assert_near",
+    "assert_negative",
+    "assert_non_negative",
+    "assert_non_positive",
+    "assert_none_equal",
+    "assert_positive",
+    "assert_rank",
+    "assert_rank_at_least",
+    "assert_scalar",
+    "assert_type",
+    "check_numerics",
+]
+
+
+def Assert(
+    condition: Any, data: Sequence[Any], summarize: int | None = None, name: str | None = None
+) -> Any:
+    """Raises InvalidArgumentError unless `condition` holds. The message shows `data`."""
+    return ASSERT(condition, *(data or [""]), summarize=summarize or 3, name=name)
+
+
+def _check(
+    holds: Callable[..., Tensor],
+    claim: str,
+    values: dict[str, Tensor],
+    message: Any,
+    summarize: int | None,
+    name: str,
+    data: Any = None,
+) -> Any:
+    """As in TensorFlow, a claim about constants fails while the graph is built."""
+    if data is None:
+        data = [] if message is None else [message]
+        data.append(f"Condition {claim} did not hold element-wise:")
+        for label, value in values.items():
+            data += [f"{label} =", value]
+    tensors = list(values.values())
+    with name_scope(name, None, tensors) as scope:
+        all_hold = ops.reduce_all(holds(*tensors))
+        constants = [_constant(x) for x in [*tensors, *map(as_tensor, data)]]
+        if (
+            all(x is not None for x in constants)
+            and (known := constant_value(all_hold)) is not None
+        ):
+            ASSERT.kernel(known, *constants[len(tensors) :], summarize=summarize or 3)
+        return Assert(all_hold, data, summarize, scope or None)
+
+
+def _constant(x: Tensor) -> Any:
+    return constant_value(x) if not is_symbolic(x) or x.op.type == "Const" else None
+
+
+class _Comparison(Protocol):
+    def __call__(
+        self,
+        x: Any,
+        y: Any,
+        message: Any = None,
+        summarize: int | None = None,
+        name: str | None = None,
+        data: Any = None,
+    ) -> Any: ...
+
+
+class _SignCheck(Protocol):
+    def __call__(
+        self,
+        x: Any,
+        message: Any = None,
+        summarize: int | None = None,
+        name: str | None = None,
+        data: Any = None,
+    ) -> Any: ...
+
+
+def _named(function: Any, name: str, claim: str) -> Any:
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"Asserts that `{claim}` everywhere. `data` replaces the usual message."
+    return function
+
+
+def _comparison(title: str, symbol: str, compare: Callable[..., Tensor]) -> _Comparison:
+    def check(
+        x: Any,
+        y: Any,
+        message: Any = None,
+        summarize: Any = None,
+        name: Any = None,
+        data: Any = None,
+    ) -> Any:
+        values = dict(zip("xy", partners(x, y)))
+        return _check(compare, f"x {symbol} y", values, message, summarize, name or title, data)
+
+    return _named(check, title, f"x {symbol} y")
+
+
+def _sign_check(title: str, symbol: str, compare: Callable[..., Tensor]) -> _SignCheck:
+    def check(
+        x: Any, message: Any = None, summarize: Any = None, name: Any = None, data: Any = None
+    ) -> Any:
+        claim, values = f"x {symbol} 0", {"x": as_tensor(x)}
+        return _check(
+            lambda x: compare(x, 0), claim, values, message, summarize, name or title, data
+        )
+
+    return _named(check, title, f"x {symbol} 0")
+
+
+assert_equal = _comparison("assert_equal", "==", ops.equal)
+assert_none_equal = _comparison("assert_none_equal", "!=", ops.not_equal)
+assert_less = _comparison("assert_less", "<", ops.less)
+assert_less_equal = _comparison("assert_less_equal", "<=", ops.less_equal)
+assert_greater = _comparison("assert_greater", ">", ops.greater)
+assert_greater_equal = _comparison("assert_greater_equal", ">=", ops.greater_equal)
+assert_positive = _sign_check("assert_positive", ">", ops.greater)
+assert_negative = _sign_check("assert_negative", "<", ops.less)
+assert_non_negative = _sign_check("assert_non_negative", ">=", ops.greater_equal)
+assert_non_positive = _sign_check("assert_non_positive", "<=", ops.less_equal)
+
+
+def assert_near(
+    x: Any,
+    y: Any,
+    rtol: Any = None,
+    atol: Any = None,
+    message: Any = None,
+    summarize: int | None = None,
+    name: str | None = None,
+    data: Any = None,
+) -> Any:
+    """Asserts `|x - y| <= atol + rtol * |y|`. Both default to ten times the dtype's epsilon."""
+    x, y = partners(x, y)
+    rtol, atol = (10 * float(x.dtype._range().eps) if t is None else t for t in (rtol, atol))
+
+    def is_near(x: Tensor, y: Tensor) -> Tensor:
+        return abs(x - y) <= atol + rtol * abs(y)
+
+    return _check(
+        is_near, "x ~ y", {"x": x, "y": y}, message, summarize, name or "assert_near", data
+    )
+
+
+def _assert_rank(x: Any, rank: Any, at_least: bool, message: Any, name: str) -> Any:
+    x, claim = as_tensor(x), f"Tensor must have rank {'at least ' * at_least}"
+    known = _constant(as_tensor(rank))
+    with building(current_graph([x, rank])):
+        if x.shape.rank is None or known is None:
+            holds = (ops.greater_equal if at_least else ops.equal)(ops.rank(x), rank)
+            data = [message or "", claim, rank, "Received shape:", ops.shape(x)]
+            return Assert(holds, data, -1, name)
+        if x.shape.rank < known or (x.shape.rank > known and not at_least):
+            raise ValueError(f"{message or ''} {claim}{known}, but has shape {x.shape}.".lstrip())
+        return ops.no_op(name)
+
+
+def assert_rank(x: Any, rank: Any, message: Any = None, name: str | None = None) -> Any:
+    """Asserts that `x` has this rank. Where the static shape tells, it raises ValueError."""
+    return _assert_rank(x, rank, False, message, name or "assert_rank")
+
+
+def assert_rank_at_least(x: Any, rank: Any, message: Any = None, name: str | None = None) -> Any:
+    """Asserts that `x` has this rank or a higher one."""
+    return _assert_rank(x, rank, True, message, name or "assert_rank_at_least")
+
+
+def assert_scalar(tensor: Any, message: Any = None, name: str | None = None) -> None:
+    """Raises ValueError unless `tensor` is known to be a scalar."""
+    if (shape := as_tensor(tensor).shape).rank != 0:
+        raise ValueError(f"{message or ''} Expected a scalar, got the shape {shape}.".lstrip())
+
+
+def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None = None) -> None:
+    """Raises TypeError unless `tensor` has this dtype."""
+    dtype = (tensor if ops.is_tensor(tensor) else as_tensor(tensor)).dtype
+    if dtype is not (wanted := dtypes.as_dtype(tf_type)):
+        raise TypeError(f"{message or ''} Expected {wanted!r}, got {dtype!r}.".lstrip())
+
+
+def assert_integer(x: Any, message: Any = None, name: str | None = None) -> None:
+    """Raises TypeError unless `x` has an integer dtype."""
+    if not (dtype := as_tensor(x).dtype).is_integer:
+        raise TypeError(f"{message or ''} Expected integers, got {dtype!r}.".lstrip())
+
+
+def _finite(x: np.ndarray, *, message: str) -> np.ndarray:
+    if not np.isfinite(x).all():
+        kinds = [kind for kind, find in (("Inf", np.isinf), ("NaN", np.isnan)) if find(x).any()]
+        raise InvalidArgumentError(f"{message} : Tensor had {' and '.join(kinds)} values")
+    return x
+
+
+_CHECK_NUMERICS = Op(
+    "CheckNumerics",
+    "T",
+    _finite,
+    like_first,
+    attrs={"message": ""},
+    allowed={"T": dtypes.FLOATS},
+    gradient=lambda node, grad: [check_numerics(grad, f"{node._attrs['message']} (gradient)")],
+    chunk=on_dense(_finite),
+)
+
+
+def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor:
+    """Passes `tensor` on, or raises InvalidArgumentError if it holds a NaN or an infinity."""
+    return _CHECK_NUMERICS(tensor, message=message, name=name)
+
+
+def assert_all_finite(x: Any, message: str, name: str | None = None) -> Tensor:
+    """`check_numerics`."""
+    return check_numerics(x, message, name)

@@ -1,0 +1,197 @@
+"""Calling the user's Python from a graph, and accepting `@function`."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import nest, structure
+from ..core.context import Context, ElementContext, eager
+from ..core.graph import building, current_graph
+from ..core.op import Op, as_tensor, convert_to_tensor
+from ..core.tensor import EagerTensor, Operand
+from ..core.values import dtype_of, to_array
+from ..dtypes import DType
+from ..errors import InvalidArgumentError, OutOfRangeError
+from ..spec import TensorSpec, TypeSpec
+from .basics import ensure_shape
+
+
+@contextlib.contextmanager
+def _eagerly(context: Context, stream: int) -> Iterator[None]:
+    """Ops inside run at once. In a stage, they draw by the element's position, as others do."""
+    outer = eager.element
+    eager.element = context.iteration(~stream) if type(context) is ElementContext else eager.context
+    try:
+        with building(None):
+            yield
+    except StopIteration as error:
+        raise OutOfRangeError("The Python function has no more values.") from error
+    finally:
+        eager.element = outer
+
+
+def _call(context: Context, *arrays: Any, call: Any, Tout: list[DType], stream: int) -> list[Any]:
+    with _eagerly(context, stream):
+        return call(arrays)
+
+
+def _calling(name: str) -> Op:
+    return Op(
+        name,
+        "_*",
+        _call,
+        lambda *inputs, Tout, **attrs: [TensorSpec(None, dtype) for dtype in Tout],
+        stateful=True,
+        contextual=True,
+    )
+
+
+PY_FUNC = _calling("PyFunc")
+EAGER_PY_FUNC = _calling("EagerPyFunc")
+
+
+def _listed(func: Any, results: Any, specs: list[TypeSpec], is_single: bool) -> list[Any]:
+    """One result for each spec."""
+    is_list = isinstance(results, list | tuple)
+    if is_single and is_list and len(results) == 1 and hasattr(results[0], "shape"):
+        return list(results)
+    listed = list(results) if is_list and not is_single else [results] * (results is not None)
+    if specs and len(listed) != len(specs):
+        raise InvalidArgumentError(
+            f"{_name_of(func)} returned {len(listed)} values, but Tout lists {len(specs)}."
+        )
+    return listed[: len(specs)]
+
+
+def _name_of(func: Any) -> str:
+    return getattr(func, "__name__", repr(func))
+
+
+def _checked(func: Any, result: Any, dtype: DType) -> np.ndarray:
+    """A copy, as the function may use its buffer again."""
+    array = to_array(result, None if hasattr(result, "dtype") else dtype, copy=True)
+    if array.size and dtype_of(array) is not dtype:
+        raise InvalidArgumentError(
+            f"{_name_of(func)} returned {dtype_of(array).name}, but Tout says {dtype.name}. "
+            "Convert the result, or change Tout."
+        )
+    return array.astype(dtype.as_numpy_dtype, copy=False)
+
+
+def _callback(op: Op, func: Any, inp: Any, Tout: Any, name: str | None) -> Any:
+    if Tout is None:
+        raise TypeError("Pass Tout: the dtype of the result, or a list with one for each result.")
+    if func is None:
+        return lambda func: functools.wraps(func)(
+            lambda *args: _callback(op, func, args, Tout, name)
+        )
+    if not isinstance(inp, list | tuple):
+        raise TypeError(f"inp must be a list of the function's arguments, got {inp!r}.")
+    is_plain, is_single = op is PY_FUNC, not isinstance(Tout, list | tuple)
+    specs = [t if isinstance(t, TypeSpec) else TensorSpec(None, t) for t in nest.flatten(Tout)]
+    inputs = [structure.as_leaf(value) for value in inp]
+    input_specs = structure.spec_of(inputs)
+    arguments = structure.builder(input_specs, plain=is_plain)
+
+    def call(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        # Programs change their arrays in place, which must not reach a source or a cache.
+        results = func(*arguments([x.copy() for x in arrays] if is_plain else arrays))
+        parts = []
+        for spec, result in zip(specs, _listed(func, results, specs, is_single)):
+            for part, wanted in zip(spec._to_components(result), spec._component_specs()):
+                is_tensor = isinstance(part, Operand)
+                typed = part if is_tensor or is_plain else as_tensor(part, dtype_hint=wanted.dtype)
+                parts.append(_checked(func, typed, wanted.dtype))
+        return parts
+
+    tensors = structure.to_components(input_specs, inputs)
+    graph = current_graph(tensors)
+    wanted = structure.component_specs(specs)
+    if graph is None:
+        outputs = [EagerTensor(part) for part in call([np.asarray(x) for x in tensors])]
+    else:
+        dtypes = [spec.dtype for spec in wanted]
+        outputs = op(*tensors, call=call, Tout=dtypes, stream=len(graph._nodes), name=name)
+    if not specs:
+        return None if graph is None else outputs
+    for output, spec in zip(outputs, wanted):
+        output.set_shape(spec.shape)
+    results = structure.from_components(specs, outputs)
+    return results[0] if is_single else results
+
+
+def numpy_function(
+    func: Callable[..., Any] | None = None,
+    inp: Sequence[Any] | None = None,
+    Tout: Any = None,
+    stateful: bool = True,
+    name: str | None = None,
+) -> Any:
+    """Calls `func` on the values of `inp` as NumPy arrays. Without `func`, a decorator.
+
+    `Tout` is the dtype of the result, or a list of dtypes. The results' shapes are unknown.
+    """
+    return _callback(PY_FUNC, func, inp, Tout, name)
+
+
+py_func = numpy_function
+
+
+def py_function(
+    func: Callable[..., Any] | None = None,
+    inp: Sequence[Any] | None = None,
+    Tout: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`numpy_function`, where `func` gets eager tensors and may call ops. `Tout` may hold specs."""
+    return _callback(EAGER_PY_FUNC, func, inp, Tout, name)
+
+
+def _as_argument(value: Any, spec: Any = None) -> Any:
+    if isinstance(spec, TensorSpec):
+        tensor = convert_to_tensor(value, dtype_hint=spec.dtype)
+        if not spec.is_compatible_with(tensor):
+            raise TypeError(f"input_signature asks for {spec}, but got {tensor._type_spec}.")
+        return tensor if spec.shape.rank is None else ensure_shape(tensor, spec.shape)
+    return convert_to_tensor(value) if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _as_result(value: Any) -> Any:
+    is_data = isinstance(value, Operand | np.ndarray | np.generic | int | float | str | bytes)
+    return convert_to_tensor(value) if is_data else value
+
+
+def function(
+    func: Callable[..., Any] | None = None,
+    input_signature: Sequence[Any] | None = None,
+    autograph: bool = True,
+    jit_compile: bool | None = None,
+    reduce_retracing: bool = False,
+    experimental_relax_shapes: bool | None = None,
+) -> Any:
+    """A decorator, with or without arguments: arrays go in as tensors, and tensors come out.
+
+    The body runs on each call, eagerly or as part of the function that is being traced.
+    """
+    if func is None:
+        return functools.partial(function, input_signature=input_signature)
+
+    @functools.wraps(func)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        args, kwargs = nest.map_structure(_as_argument, (args, kwargs))
+        if input_signature is not None:
+            bound = inspect.signature(func).bind(*args, **kwargs)
+            first = int(next(iter(bound.arguments), None) == "self")
+            values, kwargs = list(bound.args), bound.kwargs
+            for place, spec in zip(range(first, len(values)), input_signature):
+                parts = zip(nest.flatten_up_to(spec, values[place]), nest.flatten(spec))
+                values[place] = nest.pack_sequence_as(spec, [_as_argument(*x) for x in parts])
+            args = tuple(values)
+        return nest.map_structure(_as_result, func(*args, **kwargs))
+
+    call.python_function = func  # type: ignore[attr-defined]
+    return call

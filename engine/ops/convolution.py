@@ -1,0 +1,334 @@
+"""Convolution and pooling, which slide a window over images of [batch, height, width, channels]."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import dtypes
+from ..core.folding import constant_shape
+from ..core.op import Op, as_tensor
+from ..core.tensor import Tensor
+from ..shapes import TensorShape
+from ..spec import TensorSpec
+from .basics import expand_dims, shape, squeeze
+from .joining import transpose
+from .rules import like_first
+
+_ONES = (1, 1, 1, 1)
+_FLOATS = {"T": dtypes.FLOATS}
+
+
+class _Axis(NamedTuple):
+    """How the window moves along the height or the width."""
+
+    size: int
+    window: int
+    stride: int
+    dilation: int
+    before: int
+    after: int
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        reach = (self.window - 1) * self.dilation + 1
+        room = self.before + self.size + self.after - reach
+        if room < -self.stride:
+            raise ValueError(f"A window of {reach} does not fit in a size of {self.size}.")
+        return room // self.stride + 1
+
+    def taps(self) -> list[slice]:
+        """For each place in the window, the padded positions that it visits."""
+        starts = range(0, self.window * self.dilation, self.dilation)
+        return [slice(start, start + self.count * self.stride, self.stride) for start in starts]
+
+
+def _axis(
+    axis: int,
+    size: int,
+    window: int,
+    *,
+    strides: Sequence[int],
+    padding: str,
+    dilations: Sequence[int] = _ONES,
+    explicit_paddings: Sequence[int] = (),
+) -> _Axis:
+    stride, dilation = strides[axis], dilations[axis]
+    if (strides[0], strides[3], dilations[0], dilations[3]) != _ONES or min(stride, dilation) < 1:
+        raise ValueError(
+            f"Strides and dilations must be positive, and 1 for the batch and the channels: got "
+            f"{strides} and {dilations}."
+        )
+    if padding == "SAME":
+        needed = max((-(-size // stride) - 1) * stride + (window - 1) * dilation + 1 - size, 0)
+        before, after = needed // 2, needed - needed // 2
+    else:
+        before, after = explicit_paddings[2 * axis : 2 * axis + 2] or (0, 0)
+    return _Axis(size, window, stride, dilation, before, after)
+
+
+class _Windows:
+    """The windows over images of the shape `sizes`."""
+
+    def __init__(self, sizes: Sequence[int], window: Sequence[int], **attrs: Any) -> None:
+        TensorShape(sizes).with_rank(4)
+        rows, columns = (_axis(axis, sizes[axis], window[axis - 1], **attrs) for axis in (1, 2))
+        self.grid = sizes[0], rows.count, columns.count
+        self._taps = [
+            (slice(None), *pair) for pair in itertools.product(rows.taps(), columns.taps())
+        ]
+        self._padded = sizes[0], *[a.before + a.size + a.after for a in (rows, columns)], sizes[3]
+        self._inside = slice(None), *[slice(a.before, a.before + a.size) for a in (rows, columns)]
+
+    def taps(self, images: np.ndarray, border: float = 0) -> list[np.ndarray]:
+        """For each place in the window, row by row, the pixel there of every window."""
+        if images.shape != self._padded:
+            images, inner = np.full(self._padded, border, images.dtype), images
+            images[self._inside] = inner
+        return [images[tap] for tap in self._taps]
+
+    def patches(self, images: np.ndarray) -> np.ndarray:
+        """A matrix with the values of one window in each row."""
+        width = len(self._taps) * images.shape[3]
+        return np.stack(self.taps(images), 3).reshape(-1, width)
+
+    def spread(self, parts: Iterator[np.ndarray], dtype: Any) -> np.ndarray:
+        """The transpose of `taps`: adds each part to the pixels that its tap reads."""
+        images = np.zeros(self._padded, dtype)
+        for tap, part in zip(self._taps, parts):
+            images[tap] += part
+        return images[self._inside]
+
+
+def _output_spec(x: Tensor, window: Any, channels: int | None, **attrs: Any) -> TensorSpec:
+    sizes = x.shape.with_rank(4)
+    grid = []
+    for axis, (size, length) in enumerate(zip(sizes[1:3], window), 1):
+        steps = _axis(axis, size or 0, length or 1, **attrs)
+        grid.append(None if size is None or length is None else steps.count)
+    return TensorSpec([sizes[0], *grid, channels], x.dtype)
+
+
+def _check_channels(images: TensorShape, filters: TensorShape) -> None:
+    if not images.with_rank(4)[3:].is_compatible_with(filters.with_rank(4)[2:3]):
+        raise ValueError(
+            f"The images have {images[3]} channels, but the filters take {filters[2]}."
+        )
+
+
+def _convolve(x: np.ndarray, filters: np.ndarray, **attrs: Any) -> np.ndarray:
+    _check_channels(TensorShape(x.shape), TensorShape(filters.shape))
+    windows, depth = _Windows(x.shape, filters.shape, **attrs), filters.shape[3]
+    products = windows.patches(x) @ filters.reshape(-1, depth)
+    return products.astype(x.dtype, copy=False).reshape(*windows.grid, depth)
+
+
+def _convolved_spec(x: Tensor, filters: Tensor, **attrs: Any) -> TensorSpec:
+    _check_channels(x.shape, filters.shape)
+    return _output_spec(x, filters.shape.with_rank(4), filters.shape[3], **attrs)
+
+
+def _to_images(sizes: np.ndarray, filters: np.ndarray, grad: np.ndarray, **attrs: Any) -> Any:
+    windows = _Windows(sizes.tolist(), filters.shape, **attrs)
+    rows, matrices = grad.reshape(-1, grad.shape[3]), filters.reshape(-1, *filters.shape[2:])
+    parts = ((rows @ matrix.T).reshape(*windows.grid, len(matrix)) for matrix in matrices)
+    return windows.spread(parts, grad.dtype)
+
+
+def _to_filters(x: np.ndarray, sizes: np.ndarray, grad: np.ndarray, **attrs: Any) -> np.ndarray:
+    patches = _Windows(x.shape, sizes.tolist(), **attrs).patches(x)
+    return (patches.T @ grad.reshape(-1, grad.shape[3])).astype(x.dtype).reshape(sizes.tolist())
+
+
+def _convolution_gradient(node: Any, grad: Tensor) -> list[Tensor]:
+    x, filters = node.inputs
+    return [
+        CONV_TO_IMAGES(shape(x), filters, grad, **node._attrs),
+        CONV_TO_FILTERS(x, shape(filters), grad, **node._attrs),
+    ]
+
+
+_CONV: dict[str, Any] = {
+    "attrs": {"strides": None, "padding": None, "dilations": _ONES, "explicit_paddings": ()},
+    "allowed": _FLOATS,
+}
+CONV = Op("Conv2D", "T T", _convolve, _convolved_spec, gradient=_convolution_gradient, **_CONV)
+CONV_TO_IMAGES = Op(
+    "Conv2DBackpropInput",
+    "int32 T T",
+    _to_images,
+    lambda sizes, filters, grad, **attrs: TensorSpec(constant_shape(sizes), grad.dtype),
+    **_CONV,
+)
+CONV_TO_FILTERS = Op(
+    "Conv2DBackpropFilter",
+    "T int32 T",
+    _to_filters,
+    lambda x, sizes, grad, **attrs: TensorSpec(constant_shape(sizes), grad.dtype),
+    **_CONV,
+)
+
+
+def _pooling_windows(sizes: Sequence[int], ksize: Sequence[int], **attrs: Any) -> _Windows:
+    if (ksize[0], ksize[3]) != (1, 1) or min(ksize) < 1:
+        raise ValueError(f"ksize must be positive, and 1 for the batch and channels: got {ksize}.")
+    return _Windows(sizes, ksize[1:3], **attrs)
+
+
+def _lowest(x: np.ndarray) -> Any:
+    return np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -np.inf
+
+
+def _max_pool(x: np.ndarray, **attrs: Any) -> np.ndarray:
+    return functools.reduce(np.maximum, _pooling_windows(x.shape, **attrs).taps(x, _lowest(x)))
+
+
+def _max_unpool(x: np.ndarray, maxima: np.ndarray, grad: np.ndarray, **attrs: Any) -> np.ndarray:
+    windows = _pooling_windows(x.shape, **attrs)
+
+    def shares() -> Iterator[np.ndarray]:
+        """The first of equal values takes all."""
+        unclaimed = np.ones(grad.shape, bool)
+        for tap in windows.taps(x, _lowest(x)):
+            claims = (tap == maxima) & unclaimed
+            unclaimed ^= claims
+            yield grad * claims
+
+    return windows.spread(shares(), grad.dtype)
+
+
+def _pixels_in_each(sizes: Sequence[int], dtype: Any, **attrs: Any) -> np.ndarray:
+    """The border does not count towards a mean."""
+    ones = np.ones((1, *sizes[1:3], 1), dtype)
+    return functools.reduce(np.add, _pooling_windows(ones.shape, **attrs).taps(ones))
+
+
+def _average_pool(x: np.ndarray, **attrs: Any) -> np.ndarray:
+    sums = functools.reduce(np.add, _pooling_windows(x.shape, **attrs).taps(x))
+    return sums / _pixels_in_each(x.shape, x.dtype, **attrs)
+
+
+def _average_unpool(sizes: np.ndarray, grad: np.ndarray, **attrs: Any) -> np.ndarray:
+    share = grad / _pixels_in_each(sizes.tolist(), grad.dtype, **attrs)
+    return _pooling_windows(sizes.tolist(), **attrs).spread(itertools.repeat(share), grad.dtype)
+
+
+def _pooled_spec(x: Tensor, *, ksize: Sequence[int], **attrs: Any) -> TensorSpec:
+    return _output_spec(x, ksize[1:3], x.shape.with_rank(4)[3], **attrs)
+
+
+_POOL = {"ksize": None, "strides": None, "padding": None}
+MAX_POOL = Op(
+    "MaxPool",
+    "T",
+    _max_pool,
+    _pooled_spec,
+    attrs=_POOL,
+    allowed={"T": dtypes.REALS},
+    gradient=lambda node, grad: [MAX_UNPOOL(*node.inputs, *node.outputs, grad, **node._attrs)],
+)
+MAX_UNPOOL = Op("MaxPoolGrad", "T T T", _max_unpool, like_first, attrs=_POOL)
+AVERAGE_POOL = Op(
+    "AvgPool",
+    "T",
+    _average_pool,
+    _pooled_spec,
+    attrs=_POOL,
+    allowed=_FLOATS,
+    gradient=lambda node, grad: [AVERAGE_UNPOOL(shape(node.inputs[0]), grad, **node._attrs)],
+)
+AVERAGE_UNPOOL = Op(
+    "AvgPoolGrad",
+    "int32 T",
+    _average_unpool,
+    lambda sizes, grad, **attrs: TensorSpec(constant_shape(sizes), grad.dtype),
+    attrs=_POOL,
+)
+
+
+def _slid(
+    op: Callable[..., Tensor], x: Any, padding: Any, data_format: str | None, **steps: Any
+) -> Tensor:
+    """Calls `op` with the channels last, and with four numbers for each of `steps`."""
+    if data_format not in (None, "NHWC", "NCHW"):
+        raise ValueError(f"Expected the data_format NHWC or NCHW, got {data_format!r}.")
+    order = [0, 2, 3, 1] if data_format == "NCHW" else [0, 1, 2, 3]
+    attrs: dict[str, Any] = {"padding": padding}
+    for key, given in steps.items():
+        values = np.ravel(1 if given is None else given).tolist()
+        if len(values) not in (1, 2, 4):
+            raise ValueError(f"Expected 1, 2 or 4 numbers in {key}, got {given}.")
+        attrs[key] = [values[i] for i in order] if len(values) == 4 else [1, *(values * 2)[:2], 1]
+    if "dilations" in steps and isinstance(padding, list | tuple):
+        widths = [width for axis in order for width in padding[axis]]
+        if any(widths[:2] + widths[6:]) or min(widths) < 0:
+            raise ValueError(f"Only the height and the width can be padded, got {padding}.")
+        attrs.update(padding="EXPLICIT", explicit_paddings=widths)
+    elif padding not in ("SAME", "VALID"):
+        raise ValueError(f"Expected the padding 'SAME' or 'VALID', got {padding!r}.")
+    if data_format == "NCHW":
+        return transpose(op(transpose(x, order), **attrs), [0, 3, 1, 2])
+    return op(x, **attrs)
+
+
+def conv2d(
+    input: Any,
+    filters: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str | None = "NHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    """Correlates images with `filters` of [height, width, channels in, channels out].
+
+    `padding` is "SAME", "VALID", or a pair of widths for each axis.
+    """
+
+    def convolve(x: Any, **attrs: Any) -> Tensor:
+        return CONV(x, filters, name=name, **attrs)
+
+    return _slid(convolve, input, padding, data_format, strides=strides, dilations=dilations)
+
+
+def conv1d(
+    input: Any,
+    filters: Any,
+    stride: int,
+    padding: str,
+    *,
+    dilations: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Correlates [batch, length, channels] with `filters` of [length, channels in, out]."""
+    x = expand_dims(input, 1)
+    filters = expand_dims(as_tensor(filters, dtype_hint=x.dtype), 0)
+    return squeeze(conv2d(x, filters, [1, stride], padding, None, [1, dilations or 1]), 1, name)
+
+
+def max_pool2d(
+    input: Any,
+    ksize: Any,
+    strides: Any,
+    padding: str,
+    data_format: str | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """The greatest value in each window of the size `ksize`."""
+    pool = functools.partial(MAX_POOL, name=name)
+    return _slid(pool, input, padding, data_format, ksize=ksize, strides=strides)
+
+
+def avg_pool2d(
+    input: Any,
+    ksize: Any,
+    strides: Any,
+    padding: str,
+    data_format: str | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """The mean of each window of the size `ksize`."""
+    pool = functools.partial(AVERAGE_POOL, name=name)
+    return _slid(pool, input, padding, data_format, ksize=ksize, strides=strides)

@@ -1,0 +1,176 @@
+"""Ops that run for their effect alone: grouping, asserting and printing."""
+
+import builtins
+import itertools
+import os
+import pprint
+import sys
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes, nest
+from ..core.columns import Same
+from ..core.graph import Operation, building, current_graph
+from ..core.op import Op, as_tensor
+from ..core.tensor import Operand, Tensor
+from ..errors import InvalidArgumentError
+from ..spec import CompositeTensor
+from .basics import identity
+
+NO_OP = Op("NoOp", "", list, list)
+
+
+def no_op(name: str | None = None) -> Any:
+    """A node that does nothing, after the control dependencies in force. None when eager."""
+    return NO_OP(name=name)
+
+
+def group(*inputs: Any, name: str | None = None) -> Any:
+    """One node that runs all of `inputs`, which are nodes or tensors in any nesting."""
+    items = [item for item in nest.flatten(inputs) if item is not None]
+    for item in items:
+        if not isinstance(item, Operation | Operand):
+            raise TypeError(f"Expected nodes and tensors to group, got {item!r}.")
+    items = [item if isinstance(item, Operation) else as_tensor(item) for item in items]
+    graph = next((x.graph for x in items if isinstance(x, Operation)), None) or current_graph(items)
+    if graph is None:
+        return None
+    with building(graph), graph.control_dependencies(items):
+        return no_op(name or "group_deps")
+
+
+def _shown_value(value: Any) -> str:
+    """A number, flag or string as TensorFlow prints it."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    dtype = dtypes.as_dtype(value.dtype)
+    if dtype.is_floating:
+        short, exact = (15, 17) if dtype is dtypes.float64 else (6, 9)
+        text = f"{float(value):.{short}g}"
+        return text if value.dtype.type(float(text)) == value else f"{float(value):.{exact}g}"
+    return str(int(value) if dtype.is_bool else value)
+
+
+def _assert(holds: np.ndarray, *data: np.ndarray, summarize: int) -> list[Any]:
+    if holds.ndim:
+        raise ValueError(f"The condition must be a scalar, got the shape {holds.shape}.")
+    if holds:
+        return []
+    shown = []
+    for array in data:
+        values = array.ravel()[: None if summarize < 0 else summarize]
+        shown.append(f"[{' '.join(map(_shown_value, values))}{'...' * (len(values) < array.size)}]")
+    raise InvalidArgumentError(f"assertion failed: {' '.join(shown)}")
+
+
+def _assert_rows(holds: Any, *data: Any, summarize: int) -> Any:
+    flags = holds.value[None] if isinstance(holds, Same) else holds
+    return (
+        [] if isinstance(flags, np.ndarray) and flags.ndim == 1 and flags.all() else NotImplemented
+    )
+
+
+ASSERT = Op(
+    "Assert",
+    "bool _*",
+    _assert,
+    lambda *inputs, summarize: [],
+    attrs={"summarize": 3},
+    chunk=_assert_rows,
+)
+
+
+def _shown(array: np.ndarray, edge: int, depth: int = 0) -> str:
+    """Only the first and last `edge` entries of each axis are shown; all, if it is negative."""
+    if not array.ndim:
+        is_quoted = depth and array.dtype == object
+        return f'"{_shown_value(array[()])}"' if is_quoted else _shown_value(array[()])
+    rows: Any = range(len(array))
+    if 0 <= 2 * edge < len(rows):
+        rows = [*rows[:edge], None, *rows[len(rows) - edge :]]
+    parts = ["..." if row is None else _shown(array[row, ...], edge, depth + 1) for row in rows]
+    gap = " " if array.ndim == 1 else "\n" * (array.ndim - 1) + " " * (depth + 1)
+    return f"[{gap.join(parts)}]"
+
+
+def _print(*arrays: np.ndarray, pieces: list[str], summarize: int, stream: Any) -> list[Any]:
+    values = [_shown(array, summarize) for array in arrays]
+    text = "".join(itertools.chain(*zip(pieces, [*values, ""])))
+    if isinstance(stream, str):
+        with open(stream.removeprefix("file://"), "a", encoding="utf-8") as file:
+            file.write(text)
+    else:
+        builtins.print(text, end="", file=stream or sys.stderr, flush=True)
+    return []
+
+
+PRINT = Op("PrintValues", "_*", _print, lambda *inputs, **attrs: [], stateful=True)
+
+
+class _Gap:
+    """Marks the place of a tensor in the text."""
+
+    mark = os.urandom(4).hex()
+
+    def __repr__(self) -> str:
+        return self.mark
+
+
+def print(
+    *inputs: Any,
+    output_stream: Any = None,
+    summarize: int = 3,
+    sep: str = " ",
+    end: str = "\n",
+    name: str | None = None,
+) -> Any:
+    """Prints tensors and Python values each time that it runs, by default to standard error.
+
+    `output_stream` is an open file or "file://path". `summarize` is how many values are shown at
+    each end of an axis, and -1 shows them all.
+    """
+    if isinstance(output_stream, str) and not output_stream.startswith("file://"):
+        raise ValueError(f"Expected an open file or 'file://path', got {output_stream!r}.")
+    tensors = []
+
+    def marked(value: Any) -> Any:
+        if isinstance(value, CompositeTensor):
+            parts = value._type_spec._to_components(value)
+            return {type(value).__name__: [marked(part) for part in parts]}
+        if not isinstance(value, Operand):
+            return value
+        tensors.append(value)
+        return _Gap()
+
+    items = [nest.map_structure(marked, item) for item in inputs]
+    text = sep.join(item if isinstance(item, str) else pprint.pformat(item) for item in items)
+    pieces = (text + end).split(_Gap.mark)
+    return PRINT(*tensors, pieces=pieces, summarize=summarize, stream=output_stream, name=name)
+
+
+def print_v1(
+    input_: Any,
+    data: Any,
+    message: str | None = None,
+    first_n: int | None = None,
+    summarize: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """TensorFlow 1's `Print`: passes `input_` on, and prints `data` on the way."""
+    x, calls = as_tensor(input_), itertools.count()
+
+    class FirstLines:
+        def write(self, text: str) -> None:
+            if text and (first_n is None or first_n < 0 or next(calls) < first_n):
+                sys.stderr.write(text)
+
+        flush = staticmethod(lambda: sys.stderr.flush())
+
+    with building(current_graph([x, *data])):
+        options: dict[str, Any] = {"output_stream": FirstLines(), "summarize": summarize or 3}
+        node = print(message or "", *map(as_tensor, data), sep="", **options)
+        if node is None:
+            return x
+        with node.graph.control_dependencies([node]):
+            return identity(x, name or "Print")
