@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
+from ..diagram import MAX_NODES, Box, diagram
 from ..errors import did_you_mean
 from ..spec import TensorSpec
 from . import attributes
@@ -92,6 +93,10 @@ class Graph:
         """The nodes, in the order in which they were made."""
         return list(self._nodes.values())
 
+    def _repr_html_(self) -> str:
+        nodes = self.get_operations()
+        return diagram([_box(node) for node in nodes[:MAX_NODES]], len(nodes))
+
     def get_operation_by_name(self, name: str) -> Operation:
         """The node of this name, or a KeyError."""
         if name not in self._nodes:
@@ -174,6 +179,18 @@ class Graph:
         self._check_open()
         if self.finalized:
             raise RuntimeError("This Graph is finalized and cannot be modified.")
+
+    @contextlib.contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Removes the nodes and names that the block added, if it fails."""
+        sizes = len(self._nodes), len(self._name_counts)
+        try:
+            yield
+        except Exception:
+            for table, size in zip((self._nodes, self._name_counts), sizes):
+                while len(table) > size:
+                    table.popitem()
+            raise
 
     def _add(
         self,
@@ -333,3 +350,14 @@ def control_dependencies(control_inputs: Iterable[Any] | None) -> Any:
     graphs = (item.graph for item in items or () if isinstance(item, Operation))
     graph = current_graph(items or ()) or next(graphs, None)
     return contextlib.nullcontext() if graph is None else graph.control_dependencies(items)
+
+
+def _box(node: Operation) -> Box:
+    """How a notebook draws a node."""
+    outputs = ", ".join(f"{tensor.dtype.name} {tensor.shape}" for tensor in node.outputs)
+    return Box(
+        [node.name, f"{node.type} → {outputs}" if outputs else node.type],
+        node._describe(),
+        [tensor.op._index for tensor in node.inputs],
+        [control._index for control in node.control_inputs],
+    )

@@ -9,12 +9,17 @@ import numpy as np
 from .. import dtypes, nest, structure
 from ..core.context import Context
 from ..core.graph import Graph, Operation
+from ..core.op import convert_to_tensor
 from ..core.plan import Plan
 from ..core.tensor import Operand, Tensor, is_symbolic
 from ..core.values import to_array
 from ..spec import CompositeTensor, NoneTensorSpec
+from . import state_ops
+from .compiling import Program, compile_plan
+from .variables import Variable
 
 _HASHED = frozenset({Tensor, Operation, str})
+_RUNS_BEFORE_COMPILING = 20  # By then, compiling has a fair chance to pay for itself.
 
 
 def fingerprint(elements: Any) -> Hashable:
@@ -37,15 +42,18 @@ class Request:
         self._alive = nest.flatten([nest.flatten(fetches), feeds])  # See `fingerprint`.
         fed: list[Tensor] = []
         self._converters = [self._converter(key, fed) for key in feeds]
-        self._has_compound_feeds = len(fed) != len(feeds) or not all(map(_is_single, feeds))
+        self._has_compound_feeds = not all(isinstance(key, Tensor | str) for key in feeds)
 
         elements = [self._element(fetch, "fetch") for fetch in nest.flatten(fetches)]
         targets = [element for element in elements if isinstance(element, Operation)]
         values = [None if isinstance(element, Operation) else element for element in elements]
         specs = [NoneTensorSpec() if value is None else value._type_spec for value in values]
         with graph.as_default():
-            tensors = [self._element(x, "fetch") for x in structure.to_components(specs, values)]
+            parts = structure.to_components(specs, values)
+            tensors = [self._element(convert_to_tensor(part), "fetch") for part in parts]
         self._plan = Plan(fed, tensors, targets)
+        self._program: Program = self._interpret
+        self._runs = 0
         self._build = structure.builder(nest.pack_sequence_as(fetches, specs), plain=True)
 
     def run(self, values: Iterable[Any], context: Context) -> Any:
@@ -53,16 +61,22 @@ class Request:
         if self._has_compound_feeds:
             arrays = nest.flatten(arrays)
         # A result may be a constant, a variable's value, a feed or another result.
-        return self._build([array.copy() for array in self._plan.run(arrays, context)])
+        return self._build([array.copy() for array in self._program(arrays, context)])
+
+    def _interpret(self, feeds: Sequence[np.ndarray], context: Context) -> list[np.ndarray]:
+        self._runs += 1
+        if self._runs > _RUNS_BEFORE_COMPILING:
+            self._program = compile_plan(self._plan, len(feeds), context)
+            return self._program(feeds, context)
+        return self._plan.run(feeds, context)
 
     def _element(self, item: Any, role: str) -> Any:
         """The node, tensor or composite that `item` names."""
         if isinstance(item, str):
             graph = self._graph
+            find = graph.get_tensor_by_name if ":" in item else graph.get_operation_by_name
             try:
-                return (graph.get_tensor_by_name if ":" in item else graph.get_operation_by_name)(
-                    item
-                )
+                return find(item)
             except KeyError as error:
                 raise ValueError(f"Cannot {role} {item!r}. {error.args[0]}") from None
         item = getattr(item, "_snapshot", item)  # A variable stands for its value.
@@ -93,16 +107,32 @@ class Request:
             raise TypeError(*error.args) from None
         if isinstance(element, Operation):
             raise TypeError(f"Cannot feed {element._describe()}. Feed '{element.name}:0'.")
+        if isinstance(key, Variable):
+            reads = _plain_reads(key)
+            fed += reads
+            convert = _array_maker(element)
+            return lambda value: [convert(value)] * len(reads)
         if isinstance(element, CompositeTensor):
             convert = self._converter(element._type_spec._to_components(element), fed)
             return lambda value: convert(_components_of(element, value))
         fed.append(element)
-        is_text = element.dtype is dtypes.string
-        return functools.partial(_fed, element, None if is_text else element.dtype.as_numpy_dtype)
+        return _array_maker(element)
 
 
-def _is_single(key: Any) -> bool:
-    return isinstance(key, Operand | str)
+def _plain_reads(variable: Variable) -> list[Tensor]:
+    """The reads that wait for nothing, such as an update. To feed a variable is to feed these."""
+    return [
+        node.outputs[0]
+        for node in variable.graph.get_operations()
+        if node._definition is state_ops.READ
+        and node.inputs[0] is variable.handle
+        and not node.control_inputs
+    ]
+
+
+def _array_maker(tensor: Tensor) -> Callable[[Any], np.ndarray]:
+    is_text = tensor.dtype is dtypes.string
+    return functools.partial(_fed, tensor, None if is_text else tensor.dtype.as_numpy_dtype)
 
 
 def _components_of(composite: CompositeTensor, value: Any) -> Sequence[Any]:
@@ -112,6 +142,8 @@ def _components_of(composite: CompositeTensor, value: Any) -> Sequence[Any]:
 
 def _fed(tensor: Tensor, numpy_dtype: Any, value: Any) -> np.ndarray:
     try:
+        if value is None:  # NumPy would make it NaN.
+            raise TypeError("It is None.")
         array = np.asarray(value, numpy_dtype) if numpy_dtype else to_array(value, dtypes.string)
     except (TypeError, ValueError, OverflowError) as error:
         raise (ValueError if isinstance(error, ValueError) else TypeError)(

@@ -1,0 +1,246 @@
+"""TensorFlow 1's input functions: producers that cycle through values, and batching queues."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes, ops, random
+from ..core.context import Context
+from ..core.graph import building, current_graph, get_default_graph, name_scope
+from ..core.op import Op, as_tensor, convert_to_tensor
+from ..core.tensor import Tensor
+from ..core.values import Resource
+from ..errors import InvalidArgumentError, OutOfRangeError
+from ..ops.rules import like_first
+from ..sessions.queues import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
+from .runners import QueueRunner, add_queue_runner
+
+
+class _Epochs(Resource):
+    def __init__(self) -> None:
+        self.counter = itertools.count()
+
+
+def _one_epoch(context: Context, rows: np.ndarray, *, limit: int | None, counter: str) -> Any:
+    if rows.ndim and not len(rows):
+        raise InvalidArgumentError("A producer needs at least one value, but got none.")
+    if limit and next(context.resources.get((_Epochs, counter), _Epochs).counter) >= limit:
+        raise OutOfRangeError(f"Reached the limit of {limit} epochs.")
+    return rows
+
+
+_EPOCH = Op("FeedlineEpoch", "T", _one_epoch, like_first, stateful=True, contextual=True)
+
+
+def _in_graph_of(values: Sequence[Any]) -> Any:
+    return building(current_graph(values) or get_default_graph())
+
+
+def limit_epochs(tensor: Any, num_epochs: int | None = None, name: str | None = None) -> Tensor:
+    """`tensor`, for `num_epochs` runs of a session. Later runs raise OutOfRangeError."""
+    if num_epochs is not None and num_epochs <= 0:
+        raise ValueError(f"num_epochs must be positive or None, got {num_epochs}.")
+    with _in_graph_of([tensor]), name_scope(name, "limit_epochs") as scope:
+        return _EPOCH(tensor, limit=num_epochs, counter=scope, name=scope)
+
+
+def input_producer(
+    input_tensor: Any,
+    element_shape: Any = None,
+    num_epochs: int | None = None,
+    shuffle: bool = True,
+    seed: int | None = None,
+    capacity: int = 32,
+    *,
+    name: str | None = None,
+) -> FIFOQueue:
+    """A queue that gives the rows of `input_tensor`, epoch after epoch.
+
+    It needs no thread: the run that finds it empty puts the next epoch in.
+    """
+    with _in_graph_of([input_tensor]), name_scope(name, "input_producer") as scope:
+        rows = convert_to_tensor(input_tensor)
+        shape = rows.shape.with_rank_at_least(1)[1:].merge_with(element_shape)
+        if rows.shape[0] == 0:
+            raise ValueError(
+                "A producer needs at least one value, but got none. "
+                "If these are file names, check the pattern that found them."
+            )
+        queue = FIFOQueue(capacity, [rows.dtype], [shape], name=scope[:-1].split("/")[-1])
+        epoch = limit_epochs(random.shuffle(rows, seed) if shuffle else rows, num_epochs)
+        QueueRunner(queue, [queue.enqueue_many([epoch])])
+        return queue
+
+
+def range_input_producer(
+    limit: Any,
+    num_epochs: int | None = None,
+    shuffle: bool = True,
+    seed: int | None = None,
+    capacity: int = 32,
+    *,
+    name: str | None = None,
+) -> FIFOQueue:
+    """A queue that gives the integers from 0 to `limit - 1` in each epoch."""
+    with _in_graph_of([limit]):
+        numbers = ops.range(limit)
+    return input_producer(numbers, [], num_epochs, shuffle, seed, capacity, name=name)
+
+
+def string_input_producer(
+    string_tensor: Any,
+    num_epochs: int | None = None,
+    shuffle: bool = True,
+    seed: int | None = None,
+    capacity: int = 32,
+    *,
+    name: str | None = None,
+) -> FIFOQueue:
+    """A queue that gives each string once an epoch, typically file names for a reader."""
+    strings = as_tensor(string_tensor, dtypes.string)
+    return input_producer(strings, [], num_epochs, shuffle, seed, capacity, name=name)
+
+
+def slice_input_producer(
+    tensor_list: Sequence[Any],
+    num_epochs: int | None = None,
+    shuffle: bool = True,
+    seed: int | None = None,
+    capacity: int = 32,
+    *,
+    name: str | None = None,
+) -> list[Tensor]:
+    """One row of each tensor, the same row of all, and another in each run."""
+    if not len(tensor_list):
+        raise ValueError("slice_input_producer needs a list of at least one tensor.")
+    with _in_graph_of(tensor_list), name_scope(name, "input_producer"):
+        tensors = [convert_to_tensor(tensor) for tensor in tensor_list]
+        if len({tensor.shape[0] for tensor in tensors} - {None}) > 1:
+            shapes = ", ".join(str(tensor.shape) for tensor in tensors)
+            raise ValueError(f"All tensors must have as many rows, got the shapes {shapes}.")
+        count = ops.shape(tensors[0])[0]
+        row = range_input_producer(count, num_epochs, shuffle, seed, capacity).dequeue()
+        return [ops.gather(tensor, row) for tensor in tensors]
+
+
+def _batches(
+    make_queue: Any,
+    sources: Sequence[Any],
+    threads: int,
+    batch_size: Any,
+    enqueue_many: bool,
+    shapes: Any,
+    allow_smaller_final_batch: bool,
+    name: str,
+) -> Any:
+    """Puts `sources`, lists or dicts of tensors, into one queue, and takes batches from it."""
+    names = sorted(sources[0]) if isinstance(sources[0], Mapping) else None
+    rows = [[source[key] for key in names] if names else list(source) for source in sources]
+    with _in_graph_of([value for row in rows for value in row]), name_scope(name) as scope:
+        rows = [[convert_to_tensor(value) for value in row] for row in rows]
+        if shapes is None:
+            shapes = [
+                x.shape.with_rank_at_least(1)[1:] if enqueue_many else x.shape for x in rows[0]
+            ]
+        queue: QueueBase = make_queue([x.dtype for x in rows[0]], shapes)
+        dequeue = queue.dequeue_up_to if allow_smaller_final_batch else queue.dequeue_many
+        enqueue = queue.enqueue_many if enqueue_many else queue.enqueue
+        enqueue_ops = [enqueue(row) for row in rows]
+        result = dequeue(batch_size, name=scope)
+        add_queue_runner(QueueRunner(queue, enqueue_ops * threads))
+    return dict(zip(names, result if len(names) > 1 else [result])) if names else result
+
+
+def batch_join(
+    tensors_list: Sequence[Any],
+    batch_size: Any,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    *,
+    name: str | None = None,
+    num_threads: int = 1,
+) -> Any:
+    """`batch` over several sources, each with a thread of its own."""
+    kind = PaddingFIFOQueue if dynamic_pad else FIFOQueue
+    return _batches(
+        lambda dtypes, shapes: kind(capacity, dtypes, shapes),
+        tensors_list,
+        num_threads,
+        batch_size,
+        enqueue_many,
+        shapes,
+        allow_smaller_final_batch,
+        name or "batch_join",
+    )
+
+
+def batch(
+    tensors: Any,
+    batch_size: Any,
+    num_threads: int = 1,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    *,
+    name: str | None = None,
+) -> Any:
+    """Batches of the values that `tensors`, a list or a dict, take in successive runs."""
+    options = capacity, enqueue_many, shapes, dynamic_pad, allow_smaller_final_batch
+    return batch_join(
+        [tensors], batch_size, *options, name=name or "batch", num_threads=num_threads
+    )
+
+
+def shuffle_batch_join(
+    tensors_list: Sequence[Any],
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    allow_smaller_final_batch: bool = False,
+    *,
+    name: str | None = None,
+    num_threads: int = 1,
+) -> Any:
+    """`shuffle_batch` over several sources, each with a thread of its own."""
+    return _batches(
+        lambda dtypes, shapes: RandomShuffleQueue(
+            capacity, min_after_dequeue, dtypes, shapes, seed=seed
+        ),
+        tensors_list,
+        num_threads,
+        batch_size,
+        enqueue_many,
+        shapes,
+        allow_smaller_final_batch,
+        name or "shuffle_batch_join",
+    )
+
+
+def shuffle_batch(
+    tensors: Any,
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
+    num_threads: int = 1,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    allow_smaller_final_batch: bool = False,
+    *,
+    name: str | None = None,
+) -> Any:
+    """`batch`, drawing each element at random from more than `min_after_dequeue` that wait."""
+    options = capacity, min_after_dequeue, seed, enqueue_many, shapes, allow_smaller_final_batch
+    return shuffle_batch_join(
+        [tensors], batch_size, *options, name=name or "shuffle_batch", num_threads=num_threads
+    )

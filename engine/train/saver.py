@@ -1,0 +1,180 @@
+"""Saving and restoring variables, and finding the latest checkpoint of a folder."""
+
+import contextlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import files
+from ..core.graph import Graph
+from ..core.protos import text_format
+from ..core.values import dtype_of
+from ..errors import DataLossError, InvalidArgumentError, NotFoundError, did_you_mean
+from ..messages import Schema
+from ..sessions.session import Session
+from ..sessions.state_ops import Cell
+from ..sessions.variable_lists import global_variables
+from ..sessions.variables import Variable
+from . import checkpoint_files
+
+CheckpointState = Schema(
+    __name__,
+    """
+    message CheckpointState {
+      string model_checkpoint_path = 1;
+      repeated string all_model_checkpoint_paths = 2;
+      repeated double all_model_checkpoint_timestamps = 3;
+      double last_preserved_timestamp = 4;
+    }
+    """,
+).message("CheckpointState")
+
+
+class Saver:
+    """Stores `var_list`, or the global variables that exist so far, under their names.
+
+    A dict gives other names. Of the checkpoints that this saver writes, the last `max_to_keep` stay.
+    """
+
+    def __init__(
+        self,
+        var_list: Iterable[Variable] | Mapping[str, Variable] | None = None,
+        *,
+        max_to_keep: int | None = 5,
+        name: str | None = None,
+    ) -> None:
+        if not isinstance(var_list, Mapping):
+            variables = dict.fromkeys(global_variables() if var_list is None else var_list)
+            var_list = {variable.name.removesuffix(":0"): variable for variable in variables}
+            if len(var_list) < len(variables):
+                raise ValueError("Two variables have the same name. Pass a dict that names them.")
+        if not var_list:
+            raise ValueError("No variables to save. Make the Saver after the model.")
+        self._variables = dict(var_list)
+        self._max_to_keep = max_to_keep
+        self.last_checkpoints: list[str] = []
+
+    def save(
+        self,
+        sess: Session | None,
+        save_path: Any,
+        global_step: Any = None,
+        latest_filename: str | None = None,
+        *,
+        write_meta_graph: bool = True,
+        write_state: bool = True,
+    ) -> str:
+        """Writes the values in `sess`, and gives the path for `restore`: `save_path-<step>`."""
+        prefix = files.location(save_path)
+        if global_step is not None:
+            is_symbolic = isinstance(getattr(global_step, "graph", None), Graph)
+            prefix += f"-{int(sess.run(global_step) if sess and is_symbolic else global_step)}"
+        checkpoint_files.write(prefix, {name: c.read() for name, c in self._cells(sess).items()})
+
+        known = [path for path in self.last_checkpoints if path != prefix] + [prefix]
+        self.last_checkpoints = known[-(self._max_to_keep or 0) :]
+        if write_state:
+            _write_state(files.dirname(prefix), self.last_checkpoints, latest_filename)
+        for path in known[: -len(self.last_checkpoints)]:
+            with contextlib.suppress(FileNotFoundError):
+                files.remove(path + checkpoint_files.SUFFIX)
+        return prefix
+
+    def restore(self, sess: Session | None, save_path: Any) -> None:
+        """Sets the variables, which need no initializing. If any does not fit, none changes."""
+        if save_path is None:
+            raise ValueError("Cannot restore from None: latest_checkpoint found no checkpoint.")
+        prefix = files.location(save_path)
+        values = checkpoint_files.read(prefix)
+        for name, variable in self._variables.items():
+            value = _stored(values, name, prefix)
+            if (
+                not variable.shape.is_compatible_with(value.shape)
+                or dtype_of(value) is not variable.dtype
+            ):
+                raise InvalidArgumentError(
+                    f"The checkpoint {files.redact(prefix)} holds {name!r} as "
+                    f"{dtype_of(value).name} {value.shape}, which does not fit {variable!r}."
+                )
+        for name, cell in self._cells(sess).items():
+            cell.write(values[name])
+
+    def _cells(self, session: Session | None) -> dict[str, Cell]:
+        handles = {name: variable.handle for name, variable in self._variables.items()}
+        if session is None:
+            return {name: handle.eval() for name, handle in handles.items()}
+        return session.run(handles)
+
+
+def _stored(values: Mapping[str, np.ndarray], name: str, prefix: str) -> np.ndarray:
+    if name not in values:
+        raise NotFoundError(
+            f"The checkpoint {files.redact(prefix)} has no variable {name!r}."
+            + did_you_mean(name, values)
+        )
+    return values[name]
+
+
+def _write_state(folder: str, prefixes: list[str], filename: str | None) -> None:
+    """Names are relative, so that the folder can move."""
+    names = [files.basename(path) for path in prefixes if files.dirname(path) == folder]
+    state = CheckpointState(model_checkpoint_path=names[-1], all_model_checkpoint_paths=names)
+    text = text_format.MessageToString(state)
+    with files.op_errors():
+        files.publish_bytes(files.join(folder, filename or "checkpoint"), text.encode())
+
+
+def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None) -> Any:
+    """The folder's list of checkpoints, with `model_checkpoint_path` the latest; or None."""
+    path = files.join(checkpoint_dir, latest_filename or "checkpoint")
+    if not files.exists(path):
+        return None
+    try:
+        state = text_format.Parse(files.read_bytes(path).decode("utf-8-sig"), CheckpointState())
+    except (text_format.ParseError, UnicodeError) as error:
+        raise DataLossError(f"{files.redact(path)} is no list of checkpoints: {error}") from error
+    return CheckpointState(
+        model_checkpoint_path=files.join(checkpoint_dir, state.model_checkpoint_path),
+        all_model_checkpoint_paths=[
+            files.join(checkpoint_dir, name) for name in state.all_model_checkpoint_paths
+        ],
+    )
+
+
+def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -> str | None:
+    """The path of the folder's latest checkpoint, or None."""
+    state = get_checkpoint_state(checkpoint_dir, latest_filename)
+    return state and state.model_checkpoint_path
+
+
+def _prefix(ckpt_dir_or_file: Any) -> str:
+    path = files.location(ckpt_dir_or_file)
+    return (files.isdir(path) and latest_checkpoint(path)) or path
+
+
+def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
+    """The name and the shape of each variable in a checkpoint."""
+    values = checkpoint_files.read(_prefix(ckpt_dir_or_file))
+    return sorted((name, list(value.shape)) for name, value in values.items())
+
+
+def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
+    """One variable's value in a checkpoint."""
+    prefix = _prefix(ckpt_dir_or_file)
+    return _stored(checkpoint_files.read(prefix), name.removesuffix(":0"), prefix)[()]
+
+
+def write_graph(graph_or_graph_def: Any, logdir: Any, name: str, as_text: bool = True) -> str:
+    """Writes a GraphDef as text or in binary, and gives the file's path."""
+    graph_def = graph_or_graph_def
+    if isinstance(graph_def, Graph):
+        graph_def = graph_def.as_graph_def()
+    content = (
+        str(graph_def).encode() if as_text else graph_def.SerializeToString(deterministic=True)
+    )
+    path = files.join(logdir, name)
+    with files.op_errors():
+        files.makedirs(files.dirname(path) or ".")
+        files.publish_bytes(path, content)
+    return path
