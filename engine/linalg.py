@@ -1,5 +1,6 @@
 """Products and norms, as in `tf.linalg`."""
 
+from .ops.layout import band_part, diag
 from .ops.matrices import (
     einsum,
     eye,
@@ -13,6 +14,8 @@ from .ops.matrices import (
 )
 
 __all__ = [
+    "band_part",
+    "diag",
     "einsum",
     "eye",
     "global_norm",

@@ -42,6 +42,7 @@ from .ops.arithmetic import (
     truediv,
 )
 from .ops.gathering import unsorted_segment_sum
+from .ops.layout import confusion_matrix
 from .ops.logic import (
     equal,
     greater,
@@ -90,6 +91,7 @@ __all__ = [
     "atan2",
     "bincount",
     "ceil",
+    "confusion_matrix",
     "cos",
     "count_nonzero",
     "cumprod",

@@ -3,6 +3,7 @@
 from .ops.sampling import (
     categorical,
     fold_in,
+    gamma,
     normal,
     set_seed,
     shuffle,
@@ -19,6 +20,7 @@ from .ops.sampling import (
 __all__ = [
     "categorical",
     "fold_in",
+    "gamma",
     "normal",
     "set_seed",
     "shuffle",

@@ -12,6 +12,7 @@ from ..core.chunked import elementwise
 from ..core.columns import Same
 from ..core.graph import name_scope
 from ..core.op import Op, as_tensor
+from ..core.overloads import overloaded
 from ..core.tensor import Operand, Tensor
 from ..dtypes import FLOATS, NUMBERS, REALS, as_dtype
 from ..shapes import TensorShape
@@ -36,6 +37,7 @@ def partners(x: Any, y: Any) -> tuple[Tensor, Tensor]:
     return x, as_tensor(y, dtype_hint=x.dtype)
 
 
+@overloaded("each_value")
 def add(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x + y`. Strings are joined."""
     x = x if isinstance(y, Operand) else as_tensor(x)
@@ -128,6 +130,7 @@ atan2 = binary(
 )
 
 
+@overloaded("each_value")
 def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x / y`. Integers of up to 16 bits give float32, and wider ones float64."""
     x, y = partners(x, y)
@@ -229,6 +232,7 @@ def add_n(inputs: Sequence[Any], name: str | None = None) -> Tensor:
     return ADD_N(*inputs, name=name)
 
 
+@overloaded("each_value")
 def clip_by_value(
     t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None
 ) -> Tensor:

@@ -12,6 +12,7 @@ from ..core.columns import Same
 from ..core.folding import constant_list, constant_shape, moving, partial_value
 from ..core.graph import building, current_graph, get_default_graph
 from ..core.op import PLACEHOLDER, Op, as_tensor, convert_to_tensor
+from ..core.overloads import overloaded
 from ..core.tensor import Operand, Tensor, is_symbolic
 from ..dtypes import DType, as_dtype
 from ..errors import UnimplementedError
@@ -151,6 +152,7 @@ CAST = Op(
 )
 
 
+@overloaded("first_values")
 def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     """`x` in another dtype. Floats become integers by dropping their fraction."""
     x, dtype = as_tensor(x), as_dtype(dtype)
@@ -230,11 +232,13 @@ def _measured(op: Op, input: Any, name: str | None, **attrs: Any) -> Tensor:
         return convert_to_tensor(value, name=name or op.name)
 
 
+@overloaded("shape")
 def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     """The size of each axis, as a vector."""
     return _measured(SHAPE, input, name, out_type=as_dtype(out_type or dtypes.int32))
 
 
+@overloaded("size")
 def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     """The number of values."""
     return _measured(SIZE, input, name, out_type=as_dtype(out_type or dtypes.int32))
@@ -323,6 +327,7 @@ def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
     return RESHAPE(tensor, as_indices(shape), name=name)
 
 
+@overloaded("expand_dims")
 def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:
     """`input` with a new axis of size 1."""
     return EXPAND_DIMS(input, axis, name=name)

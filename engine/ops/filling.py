@@ -10,6 +10,7 @@ from .. import dtypes
 from ..core.chunked import elementwise, on_dense
 from ..core.folding import constant_shape, constant_value
 from ..core.op import OPS, Op, as_tensor, convert_to_tensor
+from ..core.overloads import overloaded
 from ..core.tensor import EagerTensor, Tensor, is_symbolic
 from ..dtypes import as_dtype
 from ..shapes import UNKNOWN, as_shape
@@ -84,6 +85,7 @@ ZEROS_LIKE = _filling_like("ZerosLike", lambda x: np.full(x.shape, zero_of(x.dty
 ONES_LIKE = _filling_like("OnesLike", np.ones_like, allowed={"T": dtypes.NUMBERS | {dtypes.bool}})
 
 
+@overloaded("first_values")
 def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     """Zeros in the shape of `input`, and by default in its dtype."""
     x = as_tensor(input)
@@ -92,6 +94,7 @@ def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor
     return ZEROS_LIKE(x, name=name or "zeros_like")
 
 
+@overloaded("first_values")
 def ones_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     """Ones in the shape of `input`, and by default in its dtype."""
     x = as_tensor(input)
@@ -165,6 +168,7 @@ ONE_HOT = Op(
 )
 
 
+@overloaded("first_values")
 def one_hot(
     indices: Any,
     depth: Any,

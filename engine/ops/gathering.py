@@ -10,11 +10,12 @@ from ..core.columns import Same
 from ..core.folding import constant_shape, constant_value, moving
 from ..core.graph import name_scope
 from ..core.op import Op, as_tensor
+from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..shapes import UNKNOWN, TensorShape
 from ..spec import TensorSpec
 from . import filling
-from .arithmetic import maximum
+from .arithmetic import add, maximum
 from .basics import cast, expand_dims, reshape, shape, size, squeeze
 from .joining import concat
 from .logic import where
@@ -94,6 +95,7 @@ GATHER = Op(
 )
 
 
+@overloaded("gather")
 def gather(
     params: Any,
     indices: Any,
@@ -197,6 +199,14 @@ def tensor_scatter_nd_update(
 ) -> Tensor:
     """A copy of `tensor` with `updates` at the coordinates `indices`."""
     return TENSOR_SCATTER_UPDATE(tensor, indices, updates, name=name)
+
+
+def tensor_scatter_nd_add(
+    tensor: Any, indices: Any, updates: Any, name: str | None = None
+) -> Tensor:
+    """`tensor` with `updates` added at the coordinates `indices`."""
+    x = as_tensor(tensor)
+    return add(x, scatter_nd(indices, as_tensor(updates, dtype_hint=x.dtype), shape(x)), name)
 
 
 def _segment_sum(x: np.ndarray, ids: np.ndarray, count: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from ..core.chunked import on_dense
 from ..core.columns import Same
 from ..core.folding import constant_list, constant_value, moving
 from ..core.op import Op, as_tensor, convert_to_tensor
+from ..core.overloads import overloaded
 from ..core.tensor import Operand, Tensor
 from ..shapes import UNKNOWN, TensorShape
 from ..spec import TensorSpec
@@ -97,6 +98,7 @@ UNPACK = Op(
 )
 
 
+@overloaded("stack")
 def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
     """Tensors of one shape, joined along a new axis."""
     if axis == 0 and (isinstance(values, Operand | np.ndarray) or not _has_operand(values)):
@@ -159,6 +161,7 @@ CONCAT = Op(
 )
 
 
+@overloaded("concat")
 def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
     """Tensors joined along an axis that they have."""
     parts = list(values) if isinstance(values, list | tuple) else [values]

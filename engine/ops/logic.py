@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import dtypes
 from ..core.op import Op, as_tensor
+from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..dtypes import FLOATS, INTEGERS, REALS
 from ..spec import TensorSpec
@@ -33,6 +34,14 @@ invert = unary("Invert", "`~x` on integers.", np.invert, INTEGERS)
 bitwise_and = binary("BitwiseAnd", "`x & y` on integers.", np.bitwise_and, INTEGERS)
 bitwise_or = binary("BitwiseOr", "`x | y` on integers.", np.bitwise_or, INTEGERS)
 bitwise_xor = binary("BitwiseXor", "`x ^ y` on integers.", np.bitwise_xor, INTEGERS)
+
+
+def _shifting(shift: np.ufunc) -> Any:
+    return lambda x, y: shift(x, np.clip(y, 0, 8 * x.itemsize - 1))
+
+
+left_shift = binary("LeftShift", "`x << y`.", _shifting(np.left_shift), INTEGERS)
+right_shift = binary("RightShift", "`x >> y`.", _shifting(np.right_shift), INTEGERS)
 
 
 def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Tensor:
@@ -82,6 +91,7 @@ def _where(select: Op, condition: Any, x: Any, y: Any, name: str | None) -> Tens
     return WHERE(condition, name=name) if x is None else select(condition, x, y, name=name)
 
 
+@overloaded("each_value")
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
     """`x` where `condition` holds and `y` elsewhere; without them, the indices where it holds."""
     return _where(SELECT_V2, condition, x, y, name)

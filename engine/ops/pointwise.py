@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from ..core.chunked import elementwise
 from ..core.op import Op
+from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..dtypes import DType
 from ..spec import TensorSpec
@@ -62,7 +63,7 @@ def unary(name: str, doc: str, *rules: Any, signature: str = "T", **options: Any
         return op(x, name=name)
 
     function.__doc__, function.__name__, function.__qualname__ = doc, name, name
-    return function
+    return overloaded("first_values")(function)
 
 
 def binary(name: str, doc: str, *rules: Any, signature: str = "T T", **options: Any) -> Binary:
@@ -73,4 +74,4 @@ def binary(name: str, doc: str, *rules: Any, signature: str = "T T", **options: 
         return op(x, y, name=name)
 
     function.__doc__, function.__name__, function.__qualname__ = doc, name, name
-    return function
+    return overloaded("each_value")(function)

@@ -11,6 +11,7 @@ from ..core.chunked import on_dense
 from ..core.folding import constant_list, constant_shape
 from ..core.graph import name_scope
 from ..core.op import Op, as_tensor
+from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..dtypes import NUMBERS, REALS, DType, as_dtype
 from ..shapes import UNKNOWN, TensorShape
@@ -117,7 +118,7 @@ def _reduction(
         return result
 
     function.__doc__, function.__name__, function.__qualname__ = doc, name, name
-    return function
+    return overloaded("reduce")(function)
 
 
 def _widened(rows: np.ndarray) -> np.ndarray:

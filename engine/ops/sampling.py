@@ -16,7 +16,7 @@ from ..core.op import Op, as_tensor
 from ..core.tensor import Tensor
 from ..dtypes import FLOATS, INDICES, DType, as_dtype
 from ..spec import TensorSpec
-from .arithmetic import add
+from .arithmetic import add, maximum
 from .basics import cast
 from .basics import shape as shape_of
 from .gathering import gather
@@ -77,6 +77,24 @@ def _truncated(keys: np.ndarray, sizes: np.ndarray, *, dtype: DType) -> np.ndarr
         bits[outside] = hashed(bits[outside], 1)
         values[outside] = _gaussians(bits[outside])
     return values.astype(dtype.as_numpy_dtype)
+
+
+def _gamma(keys: np.ndarray, sizes: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Marsaglia and Tsang's rejection method. An alpha below 1 draws with alpha + 1 first."""
+    bits = _bits(keys, [*sizes.tolist(), *alpha.shape])
+    shapes, bits = np.broadcast_to(alpha, bits.shape).astype(np.float64), bits.ravel()
+    wanted = shapes.ravel()
+    values = np.where(wanted < 1, (1 - _fractions(hashed(bits, 2))) ** (1 / wanted), 1)
+    values[~(wanted > 0)] = np.nan
+    pending = np.flatnonzero((wanted > 0) & np.isfinite(wanted))
+    while pending.size:
+        bits[pending] = hashed(bits[pending], 1)
+        d, x = wanted[pending] + (wanted[pending] < 1) - 1 / 3, _gaussians(bits[pending])
+        v = (1 + x / np.sqrt(9 * d)) ** 3
+        kept = np.log(_fractions(hashed(bits[pending], 3))) < x * x / 2 + d - d * v + d * np.log(v)
+        values[pending[kept]] *= (d * v)[kept]
+        pending = pending[~kept]
+    return values.reshape(shapes.shape).astype(alpha.dtype)
 
 
 def _classes(keys: np.ndarray, logits: np.ndarray, count: Any, *, output_dtype: DType) -> Any:
@@ -157,6 +175,12 @@ UNIFORM = _stateful("RandomUniform", "T", _uniform, _shaped, dtype=None)
 UNIFORM_INT = _stateful("RandomUniformInt", "T Tout Tout", _integers, _shaped)
 NORMAL = _stateful("RandomStandardNormal", "T", _normal, _shaped, dtype=None)
 TRUNCATED = _stateful("TruncatedNormal", "T", _truncated, _shaped, dtype=None)
+GAMMA = _stateful(
+    "RandomGamma",
+    "S T",
+    _gamma,
+    lambda sizes, alpha: TensorSpec(constant_shape(sizes) + alpha.shape, alpha.dtype),
+)
 MULTINOMIAL = _stateful(
     "Multinomial", "T int32", _classes, _classes_spec, output_dtype=dtypes.int64
 )
@@ -258,6 +282,23 @@ def truncated_normal(
     """Normal values, drawn again where they lie two standard deviations or more from the mean."""
     inputs, name = [as_indices(shape)], name or "truncated_normal"
     return _scaled(TRUNCATED, inputs, mean, stddev, name, dtype=as_dtype(dtype), seed=seed)
+
+
+def gamma(
+    shape: Any,
+    alpha: Any,
+    beta: Any = None,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Values of `shape` from each gamma distribution with the shape `alpha` and the rate `beta`."""
+    alpha, beta = as_tensor(alpha, dtype), as_tensor(1 if beta is None else beta, dtype)
+    if alpha.dtype not in FLOATS:
+        raise TypeError(f"Expected a float dtype, got {alpha.dtype!r}.")
+    with name_scope(name, "random_gamma", [shape, alpha, beta]) as scope:
+        values = GAMMA(as_indices(shape), alpha + 0 * beta, seed=seed) / beta
+        return maximum(values, float(alpha.dtype._range().tiny), scope)
 
 
 def shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:

@@ -1,0 +1,12 @@
+"""Ops on the bits of integers, as in `tf.bitwise`."""
+
+from .ops.logic import bitwise_and, bitwise_or, bitwise_xor, invert, left_shift, right_shift
+
+__all__ = [
+    "bitwise_and",
+    "bitwise_or",
+    "bitwise_xor",
+    "invert",
+    "left_shift",
+    "right_shift",
+]
