@@ -3,17 +3,22 @@
 from . import core, decode, download, features
 from .download import GenerateMode
 from .download.progress import disable_progress_bar, enable_progress_bar
+from .importing import ImageFolder, prepare_from_examples, prepare_from_files
 from .loading import builder, builder_from_directories, builder_from_directory, data_source, load
 from .metadata import Split
 from .metadata.slicing import even_splits, split_for_jax_process
 from .reading.config import ReadConfig
 from .reading.numpy_view import as_numpy
 from .registry import builder_cls, list_builders
+from .viewing.frames import as_dataframe
+from .viewing.grid import show_examples
 
 __all__ = [
     "GenerateMode",
+    "ImageFolder",
     "ReadConfig",
     "Split",
+    "as_dataframe",
     "as_numpy",
     "builder",
     "builder_cls",
@@ -29,5 +34,8 @@ __all__ = [
     "features",
     "list_builders",
     "load",
+    "prepare_from_examples",
+    "prepare_from_files",
+    "show_examples",
     "split_for_jax_process",
 ]

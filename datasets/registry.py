@@ -35,9 +35,13 @@ def default_name(builder_class: type) -> str:
     return stem.removesuffix("_dataset_builder")
 
 
+def is_in_catalog(builder_class: type) -> bool:
+    return builder_class.__module__.startswith(f"{_CATALOG}.")
+
+
 def register(builder_class: Any) -> None:
     """The latest class of a name wins, but the catalogue never displaces a user's own."""
-    if builder_class.__module__.startswith(f"{_CATALOG}."):
+    if is_in_catalog(builder_class):
         _builders.setdefault(builder_class.name, builder_class)
     else:
         _builders[builder_class.name] = builder_class

@@ -14,12 +14,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...engine.errors import did_you_mean
+from ...engine.markup import visible_lines
 
 _FOLDER = Path(__file__).parent
 _EXAMPLES = """\
 examples:
+  feedline list
   feedline prepare mnist
   feedline info mnist
+  feedline report mnist -o mnist.html
   feedline prepare --help
 
 Set FEEDLINE_TRACEBACK=1 to see where an error arose."""
@@ -27,7 +30,7 @@ Set FEEDLINE_TRACEBACK=1 to see where an error arose."""
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, and gives its exit status."""
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    arguments = [*(sys.argv[1:] if argv is None else argv)]  # Here, `list` may be the command.
     try:
         parser = _parser(arguments[0] if arguments else "--help")
         args = parser.parse_args(arguments or ["--help"])
@@ -94,4 +97,4 @@ def _explain(error: Exception) -> str:
 
 
 def _say(message: str) -> None:
-    print(f"feedline: {message}", file=sys.stderr)
+    print(f"feedline: {visible_lines(message)}", file=sys.stderr)

@@ -11,7 +11,7 @@ from ...engine import files
 from .. import documents
 from ..features import FeatureConnector, FeaturesDict
 from ..features.connector import FEATURES_FILENAME
-from . import supervised
+from . import overview, supervised
 from .extras import Metadata, MetadataDict
 from .size import Size
 from .splits import DEFAULT_TEMPLATE, ShardedFileTemplate, SplitDict, SplitInfo
@@ -111,13 +111,13 @@ class DatasetInfo:
         self.download_size = Size(0)
 
     @classmethod
-    def from_directory(cls, directory: str) -> "DatasetInfo":
+    def from_directory(cls, directory: str, *, with_features: bool = True) -> "DatasetInfo":
         """The info of a prepared version. `features` is None where no file describes them."""
         path = files.join(directory, INFO_FILENAME)
         document = documents.with_snake_case_keys(documents.read_json(path))
         with documents.interpreting(path):
             info = cls(builder=DatasetIdentity(document["name"], document["version"], directory))
-        info._absorb(document, directory)
+        info._absorb(document, directory, with_features)
         return info
 
     @property
@@ -158,12 +158,14 @@ class DatasetInfo:
         document = documents.read_json(files.join(directory, INFO_FILENAME))
         self._absorb(documents.with_snake_case_keys(document), directory)
 
-    def _absorb(self, document: dict[str, Any], directory: str) -> None:
+    def _absorb(self, document: dict[str, Any], directory: str, with_features: bool = True) -> None:
         with documents.interpreting(files.join(directory, INFO_FILENAME)):
             if document["version"] != self.version:
                 raise ValueError(f"it is of version {document['version']}, not {self.version}")
             self._absorb_descriptions(document)
             self._absorb_storage(document, directory)
+            if not with_features:
+                return
             if self.features is None and "features" in document:
                 self.features = FeatureConnector.from_json(document["features"])
         if self.features is not None:
@@ -235,6 +237,9 @@ class DatasetInfo:
             "version": str(self.version),
         }
         return _without_defaults(fields)
+
+    def _repr_html_(self) -> str:
+        return overview.info_html(self)
 
     def __repr__(self) -> str:
         splits = "".join(f"    '{name}': {self.splits[name]},\n" for name in sorted(self.splits))

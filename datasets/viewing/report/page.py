@@ -1,0 +1,250 @@
+"""The report's page. It has no script, and asks for nothing outside itself."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ....engine import nest
+from ....engine.markup import Html, join, table, tag, visible
+from ...metadata import overview
+from ...metadata.overview import counted
+from ..examples import Example, first_split, flatten
+from ..pictures import Painter, embedded
+from ..values import as_text
+from . import charts
+from .duplicates import Duplicates, Group, Place
+from .measuring import WHOLE
+from .survey import Survey
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_SIDE = 320
+_CLASSES_LISTED = 100_000
+
+
+class Finding(NamedTuple):
+    anchor: str
+    count: int
+    text: str
+
+
+def findings(survey: Survey) -> list[Finding]:
+    """The headline counts. Duplicates are those of the input feature, where there is one."""
+    pairs = survey.duplicates[survey.gauge.subjects[0]].counts
+    within = sum(count for (split, other), count in pairs.items() if split == other)
+    order = sorted(survey.info.splits, key=lambda split: split != "train")
+    across = sum(
+        n for (split, other), n in pairs.items() if order.index(split) > order.index(other)
+    )
+    return [
+        Finding("missing", sum(gap.total() for gap in survey.gaps.values()), "missing values"),
+        Finding("undecodable", survey.failed.total(), "undecodable examples"),
+        Finding("duplicates", within, "duplicates within a split"),
+        Finding("duplicates", across, "duplicates across splits"),
+    ]
+
+
+def render(survey: Survey) -> str:
+    info = survey.info
+    sections = {
+        "examples": ("Examples", _examples(survey)),
+        "features": ("Splits and features", _structure(info)),
+        "classes": ("Class balance", _classes(survey)),
+        "distributions": ("Sizes, lengths and values", _distributions(survey)),
+        "missing": ("Missing values", _missing(survey)),
+        "undecodable": ("Undecodable examples", _undecodable(survey)),
+        "duplicates": ("Exact duplicates", _duplicates(survey)),
+    }
+    tiles = [Finding("features", info.splits.total_num_examples, "examples"), *findings(survey)]
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{info.full_name} · Feedline report"),
+        tag("style", Html(Path(__file__).with_name("page.css").read_text("utf-8"))),
+    )
+    body = tag(
+        "body",
+        tag("header", tag("h1", info.full_name), overview.description_html(info)),
+        tag("nav", (_tile(tile, is_check=tile is not tiles[0]) for tile in tiles)),
+        (
+            tag("section", tag("h2", title), content, id=anchor)
+            for anchor, (title, parts) in sections.items()
+            if (content := join(parts))
+        ),
+        tag(
+            "footer",
+            "An example is named by its split and its position in stored order: train[7] is ",
+            tag("code", 'datasets.data_source(name, split="train")[7]'),
+            ".",
+        ),
+    )
+    return f"<!doctype html>{tag('html', head, body, lang='en')}"
+
+
+def _tile(finding: Finding, *, is_check: bool) -> Html:
+    state = ("found" if finding.count else "clean") if is_check else None
+    figure = tag("b", f"{finding.count:,}")
+    return tag("a", figure, " ", finding.text, href=f"#{finding.anchor}", class_=state)
+
+
+def _note(text: str) -> Html:
+    return tag("p", text, class_="note")
+
+
+def _scrolling(content: Html) -> Html:
+    return tag("div", content, class_="card scroll")
+
+
+def _named(place: Place) -> str:
+    return f"{visible(place[0])}[{place[1]}]"
+
+
+def _read(survey: Survey, place: Place) -> Example:
+    return flatten(survey.gauge.source(place[0], decode_images=True)[place[1]])
+
+
+def _pictures(survey: Survey, example: Example, key: str | None = None) -> Html | None:
+    preferred = nest.flatten(survey.info.supervised_keys or ())
+    picture = Painter(survey.gauge.features, [example], key, preferred).paint(example, _SIDE)
+    return picture and embedded(picture, alt="")
+
+
+def _examples(survey: Survey) -> Iterator[Html]:
+    """Each is read, drawn and let go in turn, since one may be a whole video."""
+    splits = sorted(survey.samples, key=lambda split: split != first_split(survey.info))
+    features = survey.gauge.features
+    places = [(split, position) for split in splits[:1] for position in survey.samples[split]]
+    pictures, rows = [], []
+    for place in places:
+        example = _read(survey, place)
+        pictures.append(_pictures(survey, example))
+        limit = 80 if any(pictures) else 400
+        rows.append({key: as_text(v, features.get(key), limit) for key, v in example.items()})
+    if any(pictures):
+        cards = (
+            tag(
+                "figure",
+                tag("div", picture, class_="mat"),
+                tag("figcaption", _named(place)),
+                tag("dl", ((tag("dt", k, title=k), tag("dd", v, title=v)) for k, v in row.items())),
+                class_="card",
+            )
+            for place, picture, row in zip(places, pictures, rows)
+        )
+        yield tag("div", cards, class_="gallery")
+    elif rows:
+        cells = (
+            [
+                _named(place),
+                *(tag("div", v, class_="long" if len(v) > 40 else "short") for v in row.values()),
+            ]
+            for place, row in zip(places, rows)
+        )
+        yield _scrolling(table(["", *rows[0]], cells))
+
+
+def _structure(info: Any) -> Iterator[Html]:
+    yield _scrolling(table(["Split", "Examples", "Shards", "Size"], overview.split_rows(info)))
+    yield _scrolling(overview.features_html(info))
+
+
+def _classes(survey: Survey) -> Iterator[Html]:
+    splits = list(survey.info.splits)
+    for name, tally in sorted(survey.classes.items()):
+        flat = survey.gauge.features[name]
+        declared = (flat.feature.num_classes or 0) if flat.is_label else 2
+        labels = {label for label, _ in tally} | set(range(min(declared, _CLASSES_LISTED)))
+        counts = {label: [tally[label, split] for split in splits] for label in labels}
+        names = {k: as_text(k if flat.is_label else bool(k), flat, 60) for k in labels}
+        totals = [sum(row) for label, row in counts.items() if label >= 0] or [0]
+        summary = (
+            f"{counted(len(totals), 'class', 'classes')}, each seen from {min(totals):,} to "
+            f"{max(totals):,} times"
+        )
+        title = tag("h3", name, " ", tag("span", summary))
+        yield tag("div", title, charts.class_bars(names, counts, splits), class_="card")
+
+
+def _distributions(survey: Survey) -> Iterator[Html]:
+    found = [(*key, each) for key, each in sorted(survey.distributions.items()) if each.total]
+    if varied := [charts.histogram(*entry) for entry in found if entry[2].low < entry[2].high]:
+        yield tag("div", varied, class_="charts")
+    rows = [[*key, charts.number(each.low)] for *key, each in found if each.low == each.high]
+    if rows:
+        yield _scrolling(table(["Feature", "Quantity", "Always"], rows))
+
+
+def _missing(survey: Survey) -> Iterator[Html]:
+    if not survey.gaps:
+        yield _note("No value is absent, NaN, empty or unlabelled.")
+        return
+    splits = survey.info.splits
+    rows = (
+        [*gap, *(_share(counts[name], split.num_examples) for name, split in splits.items())]
+        for gap, counts in sorted(survey.gaps.items())
+    )
+    yield _scrolling(table(["Feature", "Missing as", *splits], rows))
+
+
+def _share(count: int, total: int) -> str:
+    return f"{count:,} ({100 * count / total:.3g}%)" if count else "0"
+
+
+def _undecodable(survey: Survey) -> Iterator[Html]:
+    if not survey.failed:
+        yield _note("Every example was read and decoded.")
+        return
+    counts = ", ".join(f"{count:,} in {split}" for split, count in survey.failed.items())
+    more = " The first of each split follow." * (survey.failed.total() > len(survey.failures))
+    yield _note(f"{counts}. They count nowhere else on this page.{more}")
+    rows = (
+        [_named(place), tag("div", visible(" ".join(message.split()), 600), class_="long")]
+        for place, message in survey.failures.items()
+    )
+    yield _scrolling(table(["Example", "Error"], rows))
+
+
+def _duplicates(survey: Survey) -> Iterator[Html]:
+    for subject, found in survey.duplicates.items():
+        what = "in every feature" if subject == WHOLE else f"in {subject}"
+        if not found.groups:
+            yield _note(f"No two examples are equal {what}.")
+            continue
+        groups = (_group(survey, subject, group) for group in found.groups)
+        yield tag(
+            "div",
+            tag("h3", f"Equal {what}"),
+            tag("div", _overlaps(list(survey.info.splits), found), class_="scroll"),
+            tag("div", groups, class_="groups"),
+            class_="card",
+        )
+
+
+def _overlaps(splits: list[str], found: Duplicates) -> Html:
+    header = ["Split", "Repeats within it", *(f"Also in {split}" for split in splits if splits[1:])]
+    rows = (
+        [
+            split,
+            found.counts[split, split],
+            *(
+                "" if other == split else found.counts[split, other]
+                for other in splits
+                if splits[1:]
+            ),
+        ]
+        for split in splits
+    )
+    return table(header, rows)
+
+
+def _group(survey: Survey, subject: str, group: Group) -> Html:
+    example, features = _read(survey, group.places[0]), survey.gauge.features
+    if subject != WHOLE:
+        example = {key: value for key, value in example.items() if key == subject}
+    text = " · ".join(as_text(value, features.get(key), 120) for key, value in example.items())
+    rest = group.size - len(group.places)
+    places = ", ".join(map(_named, group.places)) + f" and {rest:,} more" * bool(rest)
+    picture = _pictures(survey, example)
+    words = tag("div", tag("b", places), tag("div", visible(text, 200)))
+    return tag("div", picture and tag("div", picture, class_="mat"), words)
