@@ -14,6 +14,7 @@ from .locations import location as location
 from .locations import redact as redact
 from .operations import Status as Status
 from .operations import as_op_error as as_op_error
+from .operations import block_size as block_size
 from .operations import cache_folder as cache_folder
 from .operations import copy as copy
 from .operations import exists as exists
@@ -30,6 +31,7 @@ from .operations import read_ranges as read_ranges
 from .operations import remove as remove
 from .operations import rename as rename
 from .operations import rmtree as rmtree
+from .operations import seekable_status as seekable_status
 from .operations import size as size
 from .operations import status as status
 from .operations import write_bytes as write_bytes

@@ -171,6 +171,21 @@ def status(path: Location) -> Status:
     return Status(info["size"] or 0, info["type"] == "directory", int(seconds * 1e9), revision)
 
 
+def seekable_status(path: Location) -> Status:
+    """`status`, of a file that can be read by range. A pipe would pass for an empty one."""
+    found = status(path)
+    if found.is_directory:
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), redact(path))
+    if not (is_url(path) or os.path.isfile(location(path))):
+        raise OSError(errno.ESPIPE, "It is a pipe or a device, not a file", location(path))
+    return found
+
+
+def block_size(path: Location) -> int:
+    """How many bytes to ask for at once when a file is read from end to end."""
+    return 2**23 if is_url(path) else 2**18
+
+
 def size(path: Location) -> int:
     return status(path).size
 

@@ -93,7 +93,7 @@ static PyObject *to_columns(const Parser *parser) {
 
 static bool build_parser(Parser *parser, PyObject *requests) {
     size_t count = PyTuple_Size(requests);
-    for (parser->slot_mask = 7; parser->slot_mask < 4 * count;) parser->slot_mask += parser->slot_mask + 1;
+    for (parser->slot_mask = 7; parser->slot_mask < 16 * count;) parser->slot_mask += parser->slot_mask + 1;
     parser->columns = calloc(count + 1, sizeof(Column));
     parser->slots = calloc(parser->slot_mask + 1, sizeof(Column *));
     if (!parser->columns || !parser->slots) return PyErr_NoMemory();

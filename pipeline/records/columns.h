@@ -97,7 +97,10 @@ static inline bool finish_feature(Column *column, size_t first, int kind) {
 static inline bool read_row(Column *column) {
     size_t first = column->values.count;
     int kind = 0;
-    Span entry = column->entry;
+    Span entry = column->entry, list = entry;
+    if (entry.at && enter_sole_field(&list, 2) && enter_sole_field(&list, column->kind))
+        return read_list(list, column->kind, &column->values) &&
+               finish_feature(column, first, column->kind);
     for (Field field = {0}; entry.at != entry.end;) {
         if (!read_field(&entry, &field)) return false;
         if (field.tag == TAG(2, DELIMITED) && !read_feature(field.content, column, first, &kind))
@@ -142,7 +145,13 @@ static inline size_t hash(Span text) {
 }
 
 static inline bool equal(Span a, Span b) {
-    return span_size(a) == span_size(b) && memcmp(a.at, b.at, span_size(a)) == 0;
+    size_t size = span_size(a);
+    if (size != span_size(b)) return false;
+    if (size < 8 || size > 32) return memcmp(a.at, b.at, size) == 0;
+    uint64_t difference = 0; /* Keys come in any order, so branching on their size is slow. */
+    for (size_t at = 0; at < 32; at += 8)
+        difference |= load64(a.at + Py_MIN(at, size - 8)) ^ load64(b.at + Py_MIN(at, size - 8));
+    return !difference;
 }
 
 static inline Column **slot_for(const Parser *parser, Span key) {
@@ -152,15 +161,28 @@ static inline Column **slot_for(const Parser *parser, Span key) {
     return parser->slots + slot;
 }
 
+/* Nearly every entry is its key and then its value. Such an entry is cut down to the value. */
+static inline bool read_key(Span *entry, Span *key) {
+    Field field = {0};
+    Span rest = *entry;
+    if (read_field(&rest, &field) && field.tag == TAG(1, DELIMITED)) {
+        Span value = rest;
+        if (enter_sole_field(&value, 2)) return *key = field.content, *entry = rest, true;
+    }
+    *key = (Span){entry->at, entry->at};
+    for (rest = *entry; rest.at < rest.end;) {
+        if (!read_field(&rest, &field)) return false;
+        if (field.tag == TAG(1, DELIMITED)) *key = field.content;
+    }
+    return true;
+}
+
 static inline bool find_entries(const Parser *parser, Span map) {
-    for (Field entry = {0}, field = {0}; map.at < map.end;) {
+    for (Field entry = {0}; map.at < map.end;) {
+        Span key;
         if (!read_field(&map, &entry)) return false;
         if (entry.tag != TAG(1, DELIMITED)) continue;
-        Span key = {entry.content.at, entry.content.at};
-        for (Span rest = entry.content; rest.at < rest.end;) {
-            if (!read_field(&rest, &field)) return false;
-            if (field.tag == TAG(1, DELIMITED)) key = field.content;
-        }
+        if (!read_key(&entry.content, &key)) return false;
         Column *column = *slot_for(parser, key);
         if (column) column->entry = entry.content;
     }

@@ -1,10 +1,11 @@
 """A shard's offset index: its stored form, where it is kept, and the scan that makes it."""
 
 import contextlib
+import io
 import os
 import struct
 import zlib
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ...engine.errors import DataLossError, OpError, UnimplementedError
 from ...engine.lazy import lazy_import
 from . import frames
 from .frames import EMPTY_TABLE, kernels
-from .frames_twin import ENTRY, FOOTER, FRAMING, HEADER, count_of, entry, offset_of
+from .frames_twin import ENTRY, FOOTER, FRAMING, HEADER, entry, offset_of
 
 hashlib = lazy_import("hashlib")
 
@@ -22,6 +23,7 @@ VERSION = 1
 _MAGIC = b"FLINDEX\0"
 _HEADER = struct.Struct("<8sIIII")  # Magic, version, revision, the table's checksum, its own.
 _LARGE_RECORD = 2**15
+_SMALL_FILE = 2**18  # It is scanned as soon as an index is read.
 
 
 class Scan(NamedTuple):
@@ -84,10 +86,10 @@ def find(path: str, status: files.Status) -> bytes | None:
     return None
 
 
-def build(path: str, status: files.Status) -> Scan:
-    """Scans a shard, and caches its table if all of it was found."""
+def build(path: str, status: files.Status, *, overrule: bool) -> Scan:
+    """Scans a shard. Its table is cached to save another scan, or to `overrule` a stale one."""
     found = scan(path, status.size)
-    if found.error is None:
+    if found.error is None and (overrule or status.size > _SMALL_FILE):
         with contextlib.suppress(OSError):  # Without a cache, the next process scans again.
             files.makedirs(files.dirname(_in_cache(path)))
             files.publish_bytes(_in_cache(path), encode(found.table, _revision(status)))
@@ -96,34 +98,31 @@ def build(path: str, status: files.Status) -> Scan:
 
 def scan(path: str, size: int) -> Scan:
     """Follows the chain of headers. Payloads are checked when they are read, not here."""
-    remote = files.is_url(path)
-    table = bytearray(EMPTY_TABLE)
-    with files.open(path) as file:
-        while (offset := offset_of(table, -1)) < size:
-            # Small records are scanned by the block; on a disk, large ones are stepped over.
-            stepping = not remote and offset > _LARGE_RECORD * count_of(table)
-            block = _read(file, offset, min(HEADER.size if stepping else 2**18, size - offset))
-            entries = kernels.scan(block, offset) or _step(file, offset, block, size)
-            if not entries:
-                error = frames.explain(path, count_of(table), offset, block, size - offset)
-                return Scan(bytes(table), error)
-            table += entries
-    return Scan(bytes(table), None)
+    remote, block_size = files.is_url(path), files.block_size(path)
+    table = io.BytesIO()  # It hands over its bytes without a copy.
+    table.write(EMPTY_TABLE)
+    offset = 0
+    while offset < size:
+        count = table.tell() // ENTRY.size - 1
+        # Small records are scanned by the block; on a disk, large ones are stepped over.
+        step = HEADER.size if not remote and offset > _LARGE_RECORD * count else block_size
+        block = files.read_range(path, offset, min(offset + step, size))
+        entries = kernels.scan(block, offset) or _step(path, offset, block, size)
+        if not entries:
+            return Scan(table.getvalue(), frames.explain(path, count, offset, block, size - offset))
+        table.write(entries)
+        offset = offset_of(entries, -1)
+    return Scan(table.getvalue(), None)
 
 
-def _read(file: IO[bytes], offset: int, size: int) -> bytes:
-    file.seek(offset)
-    return file.read(size)
-
-
-def _step(file: IO[bytes], offset: int, head: bytes, size: int) -> bytes:
+def _step(path: str, offset: int, head: bytes, size: int) -> bytes:
     """The entry of the one frame at `offset`, or nothing if its end cannot be found."""
     length = frames.stated_length(head)
     if length is None:
         length = _recover_length(head[: HEADER.size])
     if length is None or (end := offset + FRAMING + length) > size:
         return b""
-    return entry(end, int.from_bytes(_read(file, end - FOOTER.size, FOOTER.size), "little"))
+    return entry(end, int.from_bytes(files.read_range(path, end - FOOTER.size, end), "little"))
 
 
 def _recover_length(header: bytes) -> int | None:

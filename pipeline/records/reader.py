@@ -190,8 +190,8 @@ class RecordReader:
                 records, failed = shard.read(np.array([record], np.int64))
                 if not failed:
                     return records[0]
-        error, in_place = shard.explain(record)
-        if in_place or shard.scanned:
+        error, certain = shard.explain(record)
+        if certain or shard.scanned:
             raise error
         with self._lock, files.op_errors():
             if self._shards[number] is shard:

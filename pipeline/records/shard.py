@@ -58,7 +58,7 @@ class Shard(NamedTuple):
         return out, failed
 
     def explain(self, record: int) -> tuple[OpError, bool]:
-        """Why a record failed, and whether its frame is where the table says."""
+        """Why a record failed, and whether that is certain: a stale table may be the cause."""
         if record >= count_of(self.table):
             assert self.error is not None
             return type(self.error)(self.error.message), True  # Each row gets its own traceback.
@@ -80,15 +80,15 @@ class Shard(NamedTuple):
         stored = self.table[ENTRY.size * (record + 1) : ENTRY.size * (record + 2)]
         in_place = head == frames.header_for(max(end - start - FRAMING, 0))
         in_place &= stored == entry(end, int.from_bytes(tail, "little"))
-        if not in_place and self.scanned and now != self.status:
+        if not in_place and now != self.status:
             problem = "the file changed while it was being read."
-            return frames.damaged(self.path, record, start, problem), False
+            return frames.damaged(self.path, record, start, problem), True
         return frames.explain(self.path, record, start, head, now.size - start), in_place
 
     def rescanned(self) -> "Shard":
         """The shard as a scan finds it. Where damage stops the scan, the stored table may stand."""
         assert self.status is not None
-        table, error = index.build(self.path, self.status)
+        table, error = index.build(self.path, self.status, overrule=self.table != EMPTY_TABLE)
         # The scan's last entry is not compared: the damage may begin in its tag.
         if (
             error
@@ -102,7 +102,7 @@ class Shard(NamedTuple):
 def open_shard(path: str, expected: int | None = None) -> Shard:
     """Finds or builds a file's index. If it has not `expected` records, none of them is read."""
     try:
-        status = files.status(path)
+        status = files.seekable_status(path)
         table = index.find(path, status)
         shard = Shard(path, table or EMPTY_TABLE, None, status, scanned=False)
         if table is None or expected not in (None, shard.length) or not _ends_are_in_place(shard):

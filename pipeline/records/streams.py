@@ -69,16 +69,29 @@ def _records(path: str, block: bytearray, table: bytes, first: int, base: int) -
 
 def _decompress(path: str, compression: str) -> Iterator[bytes]:
     """Yields pieces of bounded size, however well the file was compressed."""
-    with files.open(path) as file:
-        data = file.read(_BLOCK_BYTES)
-        if (found := frames.compression_of(data)) not in (None, compression):
-            raise frames.wrong_compression(path, found, compression)
-        while data:  # Streams may follow one another, as after `cat a.gz b.gz`.
-            stream = zlib.decompressobj(window_bits(compression))
-            while not stream.eof:
-                piece = stream.decompress(data, _BLOCK_BYTES)
-                if not (piece or data or stream.eof):
-                    raise zlib.error("it is cut short")
-                yield piece
-                data = stream.unconsumed_tail or (b"" if stream.eof else file.read(_BLOCK_BYTES))
-            data = stream.unused_data or file.read(_BLOCK_BYTES)
+    pieces = _pieces(path)
+    data = next(pieces, b"")
+    if (found := frames.compression_of(data)) not in (None, compression):
+        raise frames.wrong_compression(path, found, compression)
+    while data:  # Streams may follow one another, as after `cat a.gz b.gz`.
+        stream = zlib.decompressobj(window_bits(compression))
+        while not stream.eof:
+            data = data or next(pieces, b"")
+            piece = stream.decompress(data, _BLOCK_BYTES)
+            if not (piece or data or stream.eof):
+                raise zlib.error("it is cut short")
+            yield piece
+            data = stream.unconsumed_tail
+        data = stream.unused_data or next(pieces, b"")
+
+
+def _pieces(path: str) -> Iterator[bytes]:
+    """The bytes of a file, which is never open while the consumer waits."""
+    size, step = files.seekable_status(path).size, files.block_size(path)
+    for start in range(0, size, step):
+        end = min(start + step, size)
+        block = files.read_range(path, start, end)
+        if len(block) < end - start:
+            raise zlib.error("the file shrank while it was being read")
+        for at in range(0, len(block), _BLOCK_BYTES):
+            yield block[at : at + _BLOCK_BYTES]

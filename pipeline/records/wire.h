@@ -72,3 +72,11 @@ static inline bool read_field(Span *span, Field *field) {
     *field = other;
     return sound;
 }
+
+/* Steps into a span that is one short, delimited field with this number, and nothing else. */
+static inline bool enter_sole_field(Span *span, int number) {
+    size_t size = span_size(*span) - 2;
+    if (size >= 0x80 || span->at[0] != TAG(number, DELIMITED) || span->at[1] != size) return false;
+    span->at += 2;
+    return true;
+}

@@ -15,7 +15,7 @@ from feedline.pipeline.records import examples, examples_twin, frames, frames_tw
 from feedline.pipeline.records.reader import RecordReader
 from feedline.pipeline.records.streams import read_compressed
 from feedline.pipeline.records.verify import verify_shard
-from feedline.pipeline.records.writer import ShardWriter
+from feedline.pipeline.records.writer import ShardWriter, TFRecordWriter
 
 EDGES = [0, 1, 2, 0x7F, 0x80, 0xFF, 2**16, 2**31 - 1, 2**31, 2**32, 2**48, 2**63 - 1, 2**64 - 1]
 KEYS = [b"", b"a", b"b", b"a/long/key/1", b"a/long/key/2", b"\xff"]
@@ -192,6 +192,14 @@ def example_case(rng, folder):
 
 def write_shard(path, records):
     with ShardWriter(path) as writer:
+        for record in records:
+            writer.write(record)
+    return str(path)
+
+
+def write_plain(path, records, compression=None):
+    """A file as other programs write it, with no index."""
+    with TFRecordWriter(path, compression) as writer:
         for record in records:
             writer.write(record)
     return str(path)
