@@ -99,6 +99,8 @@ def packer(structure: Any, leaf: Callable[[Any], Callable[[Any], Any]]) -> Calla
     if not is_nested(structure):
         return leaf(structure)
     builders = {key: packer(child, leaf) for key, child in items(structure)}
+    if type(structure) is list:
+        return lambda flat: [build(flat) for build in builders.values()]
     if type(structure) is tuple:
         return lambda flat: tuple([build(flat) for build in builders.values()])
     if isinstance(structure, dict) and not isinstance(structure, collections.OrderedDict):
