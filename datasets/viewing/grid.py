@@ -94,8 +94,10 @@ def show_examples(
     stream = flat_examples(ds.unbatch() if is_batched else ds, ds_info)
     examples = list(itertools.islice(stream, rows * cols))
     supervised = nest.flatten(ds_info.supervised_keys or ())
+    if not examples:
+        raise ValueError(f"There are no examples of {ds_info.name} to show. Try another split.")
     painter = Painter(features, examples, image_key, supervised)
-    _check_drawable(painter.image_key, examples, features, ds_info.name)
+    _check_drawable(painter.image_key, examples[0], features, ds_info.name)
     labels = _label_keys({key: features[key] for key in features if key in examples[0]}, label_key)
     labels.sort(key=lambda key: key not in supervised)
     side = round(plot_scale * _PIXELS_PER_INCH)
@@ -108,16 +110,14 @@ def show_examples(
 
 
 def _check_drawable(
-    key: str | None, examples: list[Example], features: dict[str, FlatFeature], name: str
+    key: str | None, example: Example, features: dict[str, FlatFeature], name: str
 ) -> None:
-    if not examples:
-        raise ValueError(f"There are no examples of {name} to show. Try another split.")
     if key is None:
         raise ValueError(
-            f"These examples of {name} have no image to draw, only {list(examples[0])}. "
+            f"These examples of {name} have no image to draw, only {list(example)}. "
             "See them with `feedline head` or as_dataframe()."
         )
-    value = examples[0][key]
+    value = example[key]
     if getattr(value, "ndim", 0) > 3 + len(features[key].sequences):
         raise ValueError(f"{key!r} has the shape {value.shape}. For batches, pass is_batched=True.")
     if isinstance(value, bytes):

@@ -32,7 +32,7 @@ class _Listener:
 
 def download_size(builder: Any) -> Size:
     """The bytes that preparing downloads; 0 if unknown. The catalogue's builders ask just once."""
-    if builder.info.download_size or not registry.is_in_catalog(type(builder)):
+    if not registry.is_in_catalog(type(builder)):
         return Size(builder.info.download_size)
     known = read_checksums(builder.code_path.with_name("checksums.tsv"))
     try:

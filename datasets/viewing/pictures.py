@@ -4,7 +4,8 @@ import base64
 import collections
 import functools
 import io
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -106,12 +107,13 @@ class Painter:
     def __init__(
         self,
         features: dict[str, FlatFeature],
-        examples: Sequence[Example],
+        examples: Iterable[Example],
         image_key: str | None = None,
         preferred: Sequence[str] = (),
     ):
-        present = {name for example in examples for name in example} or set(features)
-        self._features = {name: flat for name, flat in features.items() if name in present}
+        examples = iter(examples)
+        first = next(examples, {})
+        self._features = {name: flat for name, flat in features.items() if name in first}
         images = [name for name, flat in self._features.items() if flat.is_image]
         if image_key is not None and image_key not in images:
             raise ValueError(
@@ -122,8 +124,8 @@ class Painter:
         images.sort(key=lambda name: (name in self._masks, name not in preferred, name != "image"))
         self.image_key = image_key or next(iter(images), None)
         self.mask_key = None if self.image_key in self._masks else next(iter(self._masks), None)
-        masks = [m for e in examples if (m := first_frame(e.get(self.mask_key or ""))) is not None]
-        self._background = _background(masks)
+        masked = itertools.chain([first], examples) if self.mask_key else ()
+        self._background = _background(first_frame(e[self.mask_key or ""]) for e in masked)
         self._painted: set[int] = set()
 
     def paint(self, example: Example, side: int) -> Any:
@@ -138,6 +140,11 @@ class Painter:
             if isinstance(flat.feature, BBoxFeature) and example.get(name) is not None:
                 self._draw_boxes(picture, example, name, pixels.shape)
         return picture
+
+    def draws(self, name: str) -> bool:
+        """Whether a feature is drawn over the picture."""
+        flat = self._features.get(name)
+        return name == self.mask_key or bool(flat and isinstance(flat.feature, BBoxFeature))
 
     def legend(self) -> list[tuple[tuple[int, ...], str]]:
         """The colour and the name of each value of the mask that has been painted."""
@@ -189,9 +196,9 @@ class Painter:
         return items_of(value, len(sequences))
 
 
-def _background(masks: Sequence[np.ndarray]) -> int:
+def _background(masks: Iterable[np.ndarray | None]) -> int:
     """The value that is left clear: the one that most often lies along the edge of the masks."""
-    edges = [edge for m in masks for edge in (m[0], m[-1], m[:, 0], m[:, -1])]
+    edges = (edge for m in masks if m is not None for edge in (m[0], m[-1], m[:, 0], m[:, -1]))
     counts = collections.Counter(int(value) for edge in edges for value in edge.ravel().tolist())
     return max(counts, key=counts.__getitem__, default=0)
 

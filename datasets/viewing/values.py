@@ -29,7 +29,7 @@ def _text(value: Any, flat: FlatFeature | None, limit: int) -> str:
     if isinstance(value, bytes):
         return visible(value, limit) or '""' if _is_text(value) else f"{len(value):,} bytes"
     if isinstance(value, float | np.floating):
-        return f"{value:.7g}"
+        return f"{value:.6g}"
     if flat and flat.is_label and isinstance(value, int | np.integer):
         name = "no label" if value == -1 else flat.class_name(int(value))
         return str(value) if name in (None, str(value)) else f"{name} ({value})"

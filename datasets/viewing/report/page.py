@@ -1,6 +1,6 @@
 """The report's page. It has no script, and asks for nothing outside itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -104,44 +104,50 @@ def _read(survey: Survey, place: Place) -> Example:
     return flatten(survey.gauge.source(place[0], decode_images=True)[place[1]])
 
 
-def _pictures(survey: Survey, example: Example, key: str | None = None) -> Html | None:
-    preferred = nest.flatten(survey.info.supervised_keys or ())
-    picture = Painter(survey.gauge.features, [example], key, preferred).paint(example, _SIDE)
-    return picture and embedded(picture, alt="")
+def _painter(survey: Survey, examples: Iterable[Example]) -> Painter:
+    supervised = nest.flatten(survey.info.supervised_keys or ())
+    return Painter(survey.gauge.features, examples, preferred=supervised)
+
+
+def _picture(painter: Painter, example: Example) -> Html | None:
+    picture = painter.paint(example, _SIDE)
+    return picture and tag("div", embedded(picture, alt=""), class_="mat")
+
+
+def _texts(survey: Survey, example: Example, limit: int) -> dict[str, str]:
+    features = survey.gauge.features
+    return {key: as_text(value, features.get(key), limit) for key, value in example.items()}
 
 
 def _examples(survey: Survey) -> Iterator[Html]:
     """Each is read, drawn and let go in turn, since one may be a whole video."""
     splits = sorted(survey.samples, key=lambda split: split != first_split(survey.info))
-    features = survey.gauge.features
     places = [(split, position) for split in splits[:1] for position in survey.samples[split]]
-    pictures, rows = [], []
-    for place in places:
-        example = _read(survey, place)
-        pictures.append(_pictures(survey, example))
-        limit = 80 if any(pictures) else 400
-        rows.append({key: as_text(v, features.get(key), limit) for key, v in example.items()})
-    if any(pictures):
-        cards = (
-            tag(
-                "figure",
-                tag("div", picture, class_="mat"),
-                tag("figcaption", _named(place)),
-                tag("dl", ((tag("dt", k, title=k), tag("dd", v, title=v)) for k, v in row.items())),
-                class_="card",
-            )
-            for place, picture, row in zip(places, pictures, rows)
-        )
-        yield tag("div", cards, class_="gallery")
-    elif rows:
-        cells = (
-            [
-                _named(place),
-                *(tag("div", v, class_="long" if len(v) > 40 else "short") for v in row.values()),
-            ]
-            for place, row in zip(places, rows)
-        )
-        yield _scrolling(table(["", *rows[0]], cells))
+    painter = _painter(survey, (_read(survey, place) for place in places))
+    if painter.image_key:
+        yield tag("div", (_card(survey, painter, place) for place in places), class_="gallery")
+        if legend := painter.legend():
+            keys = ((tag("i", style=f"background:rgb{color}"), name) for color, name in legend)
+            yield tag("p", f"{painter.mask_key}:", keys, class_="note legend")
+    elif places:
+        rows = {place: _texts(survey, _read(survey, place), 400) for place in places}
+        cells = ([_named(place), *map(_cell, row.values())] for place, row in rows.items())
+        yield _scrolling(table(["", *rows[places[0]]], cells))
+
+
+def _cell(text: str) -> Html:
+    return tag("div", text, class_="long" if len(text) > 40 else "short")
+
+
+def _card(survey: Survey, painter: Painter, place: Place) -> Html:
+    example = _read(survey, place)
+    facts = (
+        (tag("dt", key, title=key), tag("dd", text, title=text))
+        for key, text in _texts(survey, example, 200).items()
+        if not painter.draws(key)
+    )
+    caption = tag("figcaption", _named(place))
+    return tag("figure", _picture(painter, example), caption, tag("dl", facts), class_="card")
 
 
 def _structure(info: Any) -> Iterator[Html]:
@@ -199,7 +205,7 @@ def _undecodable(survey: Survey) -> Iterator[Html]:
     more = " The first of each split follow." * (survey.failed.total() > len(survey.failures))
     yield _note(f"{counts}. They count nowhere else on this page.{more}")
     rows = (
-        [_named(place), tag("div", visible(" ".join(message.split()), 600), class_="long")]
+        [_named(place), _cell(visible(" ".join(message.split()), 600))]
         for place, message in survey.failures.items()
     )
     yield _scrolling(table(["Example", "Error"], rows))
@@ -222,16 +228,13 @@ def _duplicates(survey: Survey) -> Iterator[Html]:
 
 
 def _overlaps(splits: list[str], found: Duplicates) -> Html:
-    header = ["Split", "Repeats within it", *(f"Also in {split}" for split in splits if splits[1:])]
+    others = splits if len(splits) > 1 else []
+    header = ["Split", "Repeats within it", *(f"Also in {other}" for other in others)]
     rows = (
         [
             split,
             found.counts[split, split],
-            *(
-                "" if other == split else found.counts[split, other]
-                for other in splits
-                if splits[1:]
-            ),
+            *("" if other == split else found.counts[split, other] for other in others),
         ]
         for split in splits
     )
@@ -239,12 +242,11 @@ def _overlaps(splits: list[str], found: Duplicates) -> Html:
 
 
 def _group(survey: Survey, subject: str, group: Group) -> Html:
-    example, features = _read(survey, group.places[0]), survey.gauge.features
+    example = _read(survey, group.places[0])
     if subject != WHOLE:
         example = {key: value for key, value in example.items() if key == subject}
-    text = " · ".join(as_text(value, features.get(key), 120) for key, value in example.items())
+    text = " · ".join(_texts(survey, example, 120).values())
     rest = group.size - len(group.places)
     places = ", ".join(map(_named, group.places)) + f" and {rest:,} more" * bool(rest)
-    picture = _pictures(survey, example)
     words = tag("div", tag("b", places), tag("div", visible(text, 200)))
-    return tag("div", picture and tag("div", picture, class_="mat"), words)
+    return tag("div", _picture(_painter(survey, [example]), example), words)
