@@ -22,6 +22,10 @@ OPS: dict[str, "Op"] = {}
 ARGUMENT_ERRORS = (ValueError, IndexError, TypeError, ArithmeticError)
 
 
+class NotDenseError(TypeError):
+    """A ragged or sparse tensor came where only a dense one serves."""
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Op:
     """All that there is to know of one op. Making the record registers it.
@@ -201,13 +205,16 @@ def _gathered(value: Any) -> Any:
     if isinstance(value, list | tuple) and _holds_tensor(value):
         return OPS["Pack"](*value)
     if isinstance(value, CompositeTensor):
-        raise TypeError(f"Expected a dense tensor, got a {type(value).__name__}. Make it dense.")
+        raise NotDenseError(
+            f"Expected a dense tensor, got a {type(value).__name__}. Make it dense with "
+            "to_tensor() or sparse.to_dense, or use ragged.map_flat_values."
+        )
     return value
 
 
 def _holds_tensor(values: Sequence[Any]) -> bool:
     kinds = set(map(type, values))  # Long lists of numbers pass at the speed of C.
-    if any(issubclass(kind, Operand) for kind in kinds):
+    if any(issubclass(kind, Operand | CompositeTensor) for kind in kinds):
         return True
     nested = any(issubclass(kind, list | tuple) for kind in kinds)
     return nested and any(nest.is_nested(row) and _holds_tensor(row) for row in values)

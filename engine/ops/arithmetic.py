@@ -20,7 +20,7 @@ from ..spec import TensorSpec
 from .basics import cast
 from .logic import where
 from .pointwise import binary, flat, pointwise, unary
-from .rules import INEXACT, SIGNED
+from .rules import INEXACT, SIGNED, contiguous
 
 # In each derivative, `g` is the gradient of the result `z`.
 
@@ -54,14 +54,21 @@ def _dividing(kernel: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
+def _multiply(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.multiply(x, y) if x.dtype.kind != "c" else contiguous(np.multiply)(x, y)
+
+
 def _floor_divide(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return x // y if x.dtype.kind in "iu" else np.floor(x / y)
+
+
+_power = contiguous(np.power)
 
 
 def _power_rows(x: Any, y: Any) -> Any:
     # NumPy takes short cuts for some scalar exponents, which round differently.
     is_uniform = isinstance(y, Same) and y.value.ndim == 0
-    return elementwise(np.power)(x, y) if is_uniform else NotImplemented
+    return elementwise(_power)(x, y) if is_uniform else NotImplemented
 
 
 def _power_derivative(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> list[Tensor]:
@@ -73,7 +80,7 @@ def _to_either(g: Tensor, to_first: Tensor) -> list[Tensor]:
 
 
 subtract = binary("Sub", "`x - y`.", np.subtract, NUMBERS, lambda g, x, y, z: [g, -g])
-multiply = binary("Mul", "`x * y`.", np.multiply, NUMBERS, lambda g, x, y, z: [g * y, g * x])
+multiply = binary("Mul", "`x * y`.", _multiply, NUMBERS, lambda g, x, y, z: [g * y, g * x])
 realdiv = binary(
     "RealDiv", "`x / y` on floats.", np.divide, INEXACT, lambda g, x, y, z: [g / y, -g * z / y]
 )
@@ -99,7 +106,7 @@ floormod = binary(
     REALS,
     lambda g, x, y, z: [g, -g * (x // y)],
 )
-pow = binary("Pow", "`x ** y`.", np.power, NUMBERS, _power_derivative, chunk=_power_rows)
+pow = binary("Pow", "`x ** y`.", _power, NUMBERS, _power_derivative, chunk=_power_rows)
 maximum = binary(
     "Maximum",
     "The greater of each pair.",
@@ -124,7 +131,7 @@ squared_difference = binary(
 atan2 = binary(
     "Atan2",
     "The angle of the point whose ordinate comes first, and whose abscissa second.",
-    np.arctan2,
+    contiguous(np.arctan2),
     FLOATS,
     lambda g, y, x, z: [g * x / (x * x + y * y), -g * y / (x * x + y * y)],
 )
@@ -182,19 +189,35 @@ rsqrt = unary(
     lambda g, x, z: g * -0.5 * z / x,
 )
 reciprocal = unary("Reciprocal", "`1 / x`.", np.reciprocal, INEXACT, lambda g, x, z: -g * z * z)
-exp = unary("Exp", "`e ** x`.", np.exp, INEXACT, lambda g, x, z: g * z)
-expm1 = unary("Expm1", "`exp(x) - 1`, exact near 0.", np.expm1, INEXACT, lambda g, x, z: g * exp(x))
-log = unary("Log", "The natural logarithm.", np.log, INEXACT, lambda g, x, z: g / x)
-log1p = unary(
-    "Log1p", "`log(1 + x)`, exact near 0.", np.log1p, INEXACT, lambda g, x, z: g / (1 + x)
+exp = unary("Exp", "`e ** x`.", contiguous(np.exp), INEXACT, lambda g, x, z: g * z)
+expm1 = unary(
+    "Expm1",
+    "`exp(x) - 1`, exact near 0.",
+    contiguous(np.expm1),
+    INEXACT,
+    lambda g, x, z: g * exp(x),
 )
-sin = unary("Sin", "The sine.", np.sin, INEXACT, lambda g, x, z: g * cos(x))
-cos = unary("Cos", "The cosine.", np.cos, INEXACT, lambda g, x, z: -g * sin(x))
-tan = unary("Tan", "The tangent.", np.tan, INEXACT, lambda g, x, z: g * (1 + z * z))
-asin = unary("Asin", "The inverse sine.", np.arcsin, FLOATS, lambda g, x, z: g / cos(z))
-acos = unary("Acos", "The inverse cosine.", np.arccos, FLOATS, lambda g, x, z: -g / sin(z))
-atan = unary("Atan", "The inverse tangent.", np.arctan, FLOATS, lambda g, x, z: g / (1 + x * x))
-tanh = unary("Tanh", "The hyperbolic tangent.", np.tanh, INEXACT, lambda g, x, z: g * (1 - z * z))
+log = unary("Log", "The natural logarithm.", contiguous(np.log), INEXACT, lambda g, x, z: g / x)
+log1p = unary(
+    "Log1p",
+    "`log(1 + x)`, exact near 0.",
+    contiguous(np.log1p),
+    INEXACT,
+    lambda g, x, z: g / (1 + x),
+)
+sin = unary("Sin", "The sine.", contiguous(np.sin), INEXACT, lambda g, x, z: g * cos(x))
+cos = unary("Cos", "The cosine.", contiguous(np.cos), INEXACT, lambda g, x, z: -g * sin(x))
+tan = unary("Tan", "The tangent.", contiguous(np.tan), INEXACT, lambda g, x, z: g * (1 + z * z))
+asin = unary("Asin", "The inverse sine.", contiguous(np.arcsin), FLOATS, lambda g, x, z: g / cos(z))
+acos = unary(
+    "Acos", "The inverse cosine.", contiguous(np.arccos), FLOATS, lambda g, x, z: -g / sin(z)
+)
+atan = unary(
+    "Atan", "The inverse tangent.", contiguous(np.arctan), FLOATS, lambda g, x, z: g / (1 + x * x)
+)
+tanh = unary(
+    "Tanh", "The hyperbolic tangent.", contiguous(np.tanh), INEXACT, lambda g, x, z: g * (1 - z * z)
+)
 sigmoid = unary(
     "Sigmoid", "`1 / (1 + exp(-x))`.", _sigmoid, INEXACT, lambda g, x, z: g * z * (1 - z)
 )

@@ -1,8 +1,9 @@
 """Tensors whose rows differ in length."""
 
-from .functions import constant, map_flat_values
+from . import overloads as overloads
+from .functions import boolean_mask, constant, map_flat_values, stack
 from .tensor import RaggedTensor as RaggedTensor
 from .tensor import RaggedTensorSpec as RaggedTensorSpec
 from .value import RaggedTensorValue
 
-__all__ = ["RaggedTensorValue", "constant", "map_flat_values"]
+__all__ = ["RaggedTensorValue", "boolean_mask", "constant", "map_flat_values", "stack"]

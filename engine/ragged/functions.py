@@ -1,15 +1,16 @@
 """Making ragged tensors, and running dense functions on their values."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import dtypes, nest
-from ..core.op import convert_to_tensor
+from .. import dtypes, nest, ops
+from ..core.op import as_tensor, convert_to_tensor
 from ..core.tensor import EagerTensor
 from ..core.values import to_array
-from .partitions import SAME_SPLITS, splits_of
-from .tensor import RaggedTensor
+from .indexing import take
+from .partitions import SAME_SPLITS, SIDE_BY_SIDE, splits_of
+from .tensor import RaggedTensor, as_ragged_or_dense
 
 
 def _is_row(item: Any) -> bool:
@@ -72,3 +73,61 @@ def map_flat_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         splits = functools.reduce(SAME_SPLITS, (rows.row_splits for rows in level))
         result = RaggedTensor(result, splits, level[0]._width)
     return result
+
+
+def _as_rows(tensor: Any, like: RaggedTensor) -> RaggedTensor:
+    """`tensor` with at least as many ragged dimensions as `like`."""
+    if not isinstance(tensor, RaggedTensor):
+        return RaggedTensor.from_tensor(
+            as_tensor(tensor, like.dtype),
+            ragged_rank=like.ragged_rank,
+            row_splits_dtype=like.row_splits.dtype,
+        )
+    if tensor.ragged_rank < like.ragged_rank:
+        return tensor.with_values(_as_rows(tensor.values, like.values))
+    return tensor
+
+
+def concat(values: Sequence[Any], axis: int, name: str | None = None) -> Any:
+    """`concat` of tensors of which some are ragged."""
+    ragged = [part for part in values if isinstance(part, RaggedTensor)]
+    if not ragged:
+        return ops.concat([as_tensor(part) for part in values], axis, name)
+    deepest = max(ragged, key=lambda part: part.ragged_rank)
+    parts = [_as_rows(part, deepest) for part in values]
+    axis = range(len(deepest.shape))[axis]
+    splits = [part.row_splits for part in parts]
+    if axis > 1:
+        inner = concat([part.values for part in parts], axis - 1)
+        return RaggedTensor(inner, functools.reduce(SAME_SPLITS, splits))
+    joined = concat([part.values for part in parts], 0)
+    if axis == 0:
+        lengths = ops.concat([part.row_lengths() for part in parts], 0)
+        return RaggedTensor.from_row_lengths(joined, lengths, validate=False)
+    new_splits, order = SIDE_BY_SIDE(*splits)
+    return RaggedTensor(take(joined, order), new_splits)
+
+
+def stack(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Any:
+    """Stacks tensors of one rank, whose sizes may differ, along a new axis."""
+    parts = [as_ragged_or_dense(part) for part in values]
+    axis = range(len(parts[0].shape) + 1)[axis]
+    parts = [ops.expand_dims(part, axis) for part in parts]
+    if len(parts[0].shape) > 1 and not any(isinstance(part, RaggedTensor) for part in parts):
+        parts[0] = RaggedTensor.from_tensor(parts[0], ragged_rank=len(parts[0].shape) - 1)
+    return concat(parts, axis, name)
+
+
+def boolean_mask(data: Any, mask: Any, name: str | None = None) -> Any:
+    """The values of `data` where `mask` is true, each still in its own row."""
+    data, mask = as_ragged_or_dense(data), as_ragged_or_dense(mask)
+    if mask.shape.rank == 1:
+        return take(data, ops.where(mask)[:, 0])
+    data, mask = (
+        x if isinstance(x, RaggedTensor) else RaggedTensor.from_tensor(x) for x in (data, mask)
+    )
+    splits = SAME_SPLITS(data.row_splits, mask.row_splits)
+    if mask.shape.rank == 2:
+        kept_before = ops.pad(ops.cumsum(ops.cast(mask.values, splits.dtype)), [[1, 0]])
+        splits = ops.gather(kept_before, splits)
+    return RaggedTensor(boolean_mask(data.values, mask.values), splits)

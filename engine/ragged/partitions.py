@@ -93,6 +93,14 @@ def _slice_rows(splits: np.ndarray, start: Any, stop: Any, step: Any) -> list[np
     return _runs((splits[:-1] + first).astype(splits.dtype), counts, step)
 
 
+def _side_by_side(*levels: np.ndarray) -> list[np.ndarray]:
+    """Joins the matching rows of several tensors, whose values stand one after another."""
+    if len(counts := {len(splits) - 1 for splits in levels}) > 1:
+        raise ValueError(f"The tensors must have equally many rows, got {sorted(counts)}.")
+    owners = np.concatenate([rowids_of(splits) for splits in levels])
+    return [np.sum(levels, axis=0, dtype=levels[0].dtype), np.argsort(owners, kind="stable")]
+
+
 def _bounding_shape(values: np.ndarray, *splits: np.ndarray) -> np.ndarray:
     widths = [np.diff(level).max(initial=0) for level in splits]
     return np.array([len(splits[0]) - 1, *widths, *values.shape[1:]], np.int64)
@@ -172,7 +180,7 @@ SAME_SPLITS = Op("SameRowSplits", "S S", _same, lambda x, y: _vector(x, 0))
 ROW_LENGTHS = Op("RowLengths", "S", np.diff, lambda x: _vector(x, -1))
 ROW_IDS = Op("RowIds", "S", rowids_of, _vector)
 
-# These two give the new splits, and the indices of the values that are kept.
+# These three give the new splits, and the indices of the values that are kept.
 TAKE_ROWS = Op(
     "TakeRows",
     "S _",
@@ -184,6 +192,12 @@ SLICE_ROWS = Op(
     "S _ _ _",
     _slice_rows,
     lambda x, *bounds: [_vector(x, 0), TensorSpec([None], dtypes.int64)],
+)
+SIDE_BY_SIDE = Op(
+    "JoinRowsSideBySide",
+    "S*",
+    _side_by_side,
+    lambda x, *others: [_vector(x, 0), TensorSpec([None], dtypes.int64)],
 )
 
 BOUNDING_SHAPE = Op(

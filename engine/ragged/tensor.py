@@ -76,9 +76,10 @@ class RaggedTensor(CompositeTensor):
         """Puts each value in the row that `value_rowids` names. The ids are sorted."""
         rowids = _indices(value_rowids)
         count = ops.cast(-1 if nrows is None else nrows, rowids.dtype)
-        return cls.from_row_splits(
-            values, partitions.SPLITS_FROM_ROWIDS(rowids, count), name, validate
-        )
+        splits = partitions.SPLITS_FROM_ROWIDS(rowids, count)
+        if isinstance(nrows, int):
+            splits.set_shape([nrows + 1])
+        return cls.from_row_splits(values, splits, name, validate)
 
     @classmethod
     def from_uniform_row_length(

@@ -65,16 +65,20 @@ def _as_string(
     return formatted
 
 
+def _shown(scalar: np.ndarray) -> bytes:
+    value = scalar.item()
+    if isinstance(value, bytes):
+        return b'"%s"' % repr(b"\"'" + value)[5:-1].encode().replace(b'"', b'\\"')
+    if not isinstance(value, float):
+        return b"%d" % value
+    usual, exact = (6, 9) if scalar.dtype == np.float32 else (15, 17)
+    short = b"%.*g" % (usual, value)
+    return short if scalar.dtype.type(short) == scalar else b"%.*g" % (exact, value)
+
+
 def _summary(array: np.ndarray, edge: int, depth: int = 1) -> bytes:
     if not array.ndim:
-        value = array.item()
-        if isinstance(value, bytes):
-            return b'"%s"' % repr(b"\"'" + value)[5:-1].encode().replace(b'"', b'\\"')
-        digits = b"%.9g" if array.dtype == np.float32 else b"%.17g"
-        short = b"%.6g" % value if array.dtype == np.float32 else b"%.15g" % value
-        if array.dtype.kind != "f":
-            return b"%d" % value
-        return short if array.dtype.type(short) == array else digits % value
+        return _shown(array)
     rows = list(range(len(array)))
     shown = [*rows[:edge], None, *rows[-edge:]] if 0 < 2 * edge < len(rows) else rows
     gap = b"\n" * (array.ndim - 1) + b" " * depth if array.ndim > 1 else b" "
@@ -84,10 +88,7 @@ def _summary(array: np.ndarray, edge: int, depth: int = 1) -> bytes:
 
 def _format(*arrays: np.ndarray, template: str, placeholder: str, summarize: int) -> bytes:
     first, *pieces = as_bytes(template).split(as_bytes(placeholder))
-    shown = [
-        x.item() if x.dtype == object and not x.ndim else _summary(x, summarize) for x in arrays
-    ]
-    return first + b"".join(value + piece for value, piece in zip(shown, pieces))
+    return first + b"".join(_summary(x, summarize) + piece for x, piece in zip(arrays, pieces))
 
 
 TO_NUMBER = Op(

@@ -2,6 +2,7 @@
 
 import codecs
 import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -89,6 +90,17 @@ def _code_points(
     return lambda string: list(map(ord, string.decode(name, handler).translate(table)))
 
 
+def _on_separator(sep: bytes, maxsplit: int) -> Callable[[bytes], list[bytes]]:
+    if sep or maxsplit <= 0:
+        return operator.methodcaller("split", sep or None, maxsplit or -1)
+
+    def words_and_rest(string: bytes) -> list[bytes]:
+        pieces = string.split(None, maxsplit)
+        return pieces + [b""] * (len(pieces) == maxsplit)  # TensorFlow keeps an empty rest.
+
+    return words_and_rest
+
+
 def _on_any_byte(delimiters: bytes, skip_empty: bool) -> Callable[[bytes], list[bytes]]:
     if not delimiters:
         return _single_bytes
@@ -104,12 +116,7 @@ def _single_bytes(string: bytes) -> list[bytes]:
 
 
 _DECODING = {"encoding": "UTF-8", "errors": "replace", "replacement_char": 0xFFFD}
-SPLIT = _splitter(
-    "SplitStrings",
-    "string string",
-    lambda sep, maxsplit: lambda string: string.split(sep or None, maxsplit or -1),
-    maxsplit=-1,
-)
+SPLIT = _splitter("SplitStrings", "string string", _on_separator, maxsplit=-1)
 SPLIT_ON_BYTES = _splitter("SplitOnBytes", "string string", _on_any_byte, skip_empty=True)
 CHARACTERS = _splitter("SplitCharacters", "string", _characters, dtypes.string, **_DECODING)
 CODE_POINTS = _splitter(
