@@ -18,6 +18,7 @@ from ...engine.core.tracing import trace
 from ...engine.errors import annotate
 from ...engine.spec import TensorSpec
 from ...pipeline.records import messages
+from ...pipeline.records.reader import RecordReader
 from ..features.plain import as_plain
 from ..metadata import DatasetInfo
 from ..metadata.slicing import SplitArg
@@ -42,6 +43,7 @@ class DataSource(Sequence[Any]):
         self.dataset_info, self.split, self.decoders = info, split, decoders
         self.deserialize_method = DeserializeMethod(method)
         self._pieces = Pieces(pieces_of(info, split))
+        self._reader = RecordReader(self._pieces.paths, self._pieces.shard_lengths)
         self._deserialize  # noqa: B018  Bad decoders are refused now, and not in some worker.
 
     def __len__(self) -> int:
@@ -58,7 +60,7 @@ class DataSource(Sequence[Any]):
             if not -size <= key < size:
                 raise IndexError(f"{self} has {size} examples, and none at {key}.")
         positions = self._pieces.in_stored_order(np.array([k % size for k in wanted], np.int64))
-        records, errors = self._pieces.reader.read(positions)
+        records, errors = self._reader.read(positions)
         for error in errors.values():
             raise error
         if len(records) > 1:
@@ -69,7 +71,7 @@ class DataSource(Sequence[Any]):
             try:
                 examples += self._deserialize(records[row : row + 1])
             except Exception as error:
-                annotate(error, f"in {self._pieces.reader.describe(position)}")
+                annotate(error, f"in {self._reader.describe(position)}")
                 raise
         return examples
 

@@ -10,15 +10,18 @@ from ...engine.core.op import as_tensor
 from ...engine.errors import NotFoundError, UnimplementedError
 from ...engine.lazy import lazy_import
 from ...engine.spec import TensorSpec
+from ...pipeline.core.seeds import Seed
+from ...pipeline.records.nodes import Records
 from ..features import FeaturesDict
 from ..features.partial import PartialDecoding
 from ..metadata import DatasetInfo, FileFormat
 from ..metadata.slicing import SplitArg
 from ..metadata.splits import FileInstruction
 from .config import ReadConfig
+from .pieces import Pieces
+from .records import IdentifiedRecords, SplitRecords
 
 pipeline = lazy_import("feedline.pipeline")
-records = lazy_import("feedline.datasets.reading.records")
 
 _CYCLE_LENGTH = 16
 
@@ -57,15 +60,17 @@ def read(
     info: DatasetInfo, split: SplitArg, decoders: Any, config: ReadConfig, shuffle_files: bool
 ) -> Any:
     features, decoders = chosen_features(info, decoders)
-    dataset = records.interleaved(
-        _arranged(pieces_of(info, split), config),
+    pieces = Pieces(_arranged(pieces_of(info, split), config))
+    mixes = shuffle_files and len(pieces.starts) > 1
+    records = (IdentifiedRecords if config.add_tfds_id else SplitRecords)(
+        Records(pieces.paths, pieces.shard_lengths),
+        pieces,
         cycle_length=_cycle_length(info, config, shuffle_files),
         block_length=config.interleave_block_length or 1,
-        shuffle=shuffle_files,
-        seed=config.shuffle_seed,
+        seed=Seed.make(config.shuffle_seed) if mixes else None,
         reshuffle=config.shuffle_reshuffle_each_iteration is not False,
-        with_ids=config.add_tfds_id,
     )
+    dataset = pipeline.Dataset(records)
     if config.repeat_filenames:
         dataset = dataset.repeat()
 

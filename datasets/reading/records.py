@@ -1,0 +1,90 @@
+"""The records of a split, in the order in which TFDS reads them."""
+
+import functools
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...engine import files
+from ...engine.core.keys import fold_in
+from ...pipeline.core.chunk import Chunk
+from ...pipeline.core.node import Stage, frozen
+from ...pipeline.core.run import Run
+from ...pipeline.core.seeds import Seed
+from ...pipeline.records.nodes import Records
+from ...pipeline.records.order import InterleavedOrder
+from .pieces import Pieces
+
+_EPOCHS_KEPT = 4  # A shuffle after `repeat` reads from neighbouring epochs at once.
+
+
+@frozen
+class SplitRecords(Stage):
+    """The pieces take turns. With a `seed`, they are shuffled first."""
+
+    source: Records
+    pieces: Pieces
+    cycle_length: int
+    block_length: int
+    seed: Seed | None
+    reshuffle: bool
+
+    name = "load"
+    minimums = {"cycle_length": 1, "block_length": 1}
+
+    def signature(self) -> str:
+        runs = np.array([self.pieces.starts, self.pieces.lengths], "<i8").tobytes()
+        mixing = " once" if self.seed and not self.reshuffle else ""
+        return f"{super().signature()}{mixing} of the slice {zlib.crc32(runs):08x}"
+
+    def reach(self, limit: int) -> int:
+        return min(self.pieces.size, limit)
+
+    def locate(self, positions: np.ndarray, run: Run) -> np.ndarray:
+        if len(self.pieces.starts) == 1:
+            return positions + self.pieces.starts[0]
+        key = self.seed and (run if self.reshuffle else run.at_epoch(0)).key(self.seed)
+        starts, order = self._arrangement(key)
+        pieces, places = order.locate(positions)
+        return starts[pieces] + places
+
+    @functools.cached_property
+    def _arrangement(self) -> Callable[[int | None], tuple[np.ndarray, InterleavedOrder]]:
+        arrange = functools.partial(_arrange, self.pieces, self.cycle_length, self.block_length)
+        return functools.lru_cache(_EPOCHS_KEPT)(arrange)
+
+
+def _arrange(
+    pieces: Pieces, cycle_length: int, block_length: int, key: int | None
+) -> tuple[np.ndarray, InterleavedOrder]:
+    numbers = np.arange(len(pieces.starts))
+    if key is not None:
+        numbers = fold_in(key, numbers).argsort()
+    order = InterleavedOrder(pieces.lengths[numbers], cycle_length, block_length)
+    return pieces.starts[numbers], order
+
+
+@frozen
+class IdentifiedRecords(SplitRecords):
+    """Pairs of a record and its `tfds_id`."""
+
+    @property
+    def spec(self) -> Any:
+        return self.source.spec, self.source.spec
+
+    @functools.cached_property
+    def _prefixes(self) -> list[bytes]:
+        """Each shard's name, with as many folders as tell the shards' folders apart."""
+        paths = [files.redact(path).replace("\\", "/").split("/") for path in self.source.paths]
+        levels = enumerate(zip(*(path[-2::-1] for path in paths)), start=2)
+        depth = next((level for level, names in levels if len(set(names)) > 1), 1)
+        return ["/".join(path[-depth:]).encode() for path in paths]
+
+    def read(self, positions: np.ndarray, run: Run) -> Chunk:
+        stored = self.locate(positions, run)
+        chunk = self.source.read(stored, run)
+        places = map(self.source.reader.locate, stored[chunk.good_rows()].tolist())
+        ids = [b"%b__%d" % (self._prefixes[shard], record) for shard, record in places]
+        return Chunk([*chunk.columns, np.array(ids, object)], chunk.size, chunk.errors)
