@@ -4,6 +4,7 @@ examples:
   feedline prepare mnist
   feedline prepare 'oxford_iiit_pet:3.*.*' --manual-dir ~/Downloads
   feedline prepare my_dataset/builder.py --overwrite
+  feedline prepare reviews --from reviews.csv --label stars
   feedline prepare mnist --data-dir s3://bucket/datasets --scheduler tcp://10.0.0.1:8786
 """
 
@@ -20,6 +21,7 @@ from .. import loading
 from ..builders import DatasetBuilder
 from ..download import DownloadConfig
 from ._arguments import add_data_dir
+from ._importing import add_import_arguments, import_source
 
 cloudpickle = lazy_import("cloudpickle")
 
@@ -38,9 +40,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--register-checksums", action="store_true", help="write checksums.tsv beside the builder")
     add("--overwrite", action="store_true", help="build again, then replace the prepared version")
     add("--scheduler", metavar="ADDRESS", help="build on the Dask cluster with this scheduler")
+    add_import_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    builder, already = import_source(args) or _build(args)
+    info, folder = builder.info, files.redact(builder.data_dir)
+    if already:
+        print(f"{info.full_name} is already prepared in {folder}. --overwrite builds it again.")
+    else:
+        print(f"Prepared {info.full_name} in {folder}")
+    for name, split in info.splits.items():
+        print(f"  {name}: {split.num_examples:,} examples")
+
+
+def _build(args: argparse.Namespace) -> tuple[DatasetBuilder, bool]:
     builder = _builder(args)
     already = builder.is_prepared() and not args.overwrite
     builder.download_and_prepare(
@@ -52,13 +66,7 @@ def run(args: argparse.Namespace) -> None:
         overwrite=args.overwrite,
         scheduler=args.scheduler,
     )
-    info, folder = builder.info, files.redact(builder.data_dir)
-    if already:
-        print(f"{info.full_name} is already prepared in {folder}. --overwrite builds it again.")
-    else:
-        print(f"Prepared {info.full_name} in {folder}")
-    for name, split in info.splits.items():
-        print(f"  {name}: {split.num_examples:,} examples")
+    return builder, already
 
 
 def _builder(args: argparse.Namespace) -> DatasetBuilder:

@@ -1,0 +1,85 @@
+"""The options of `feedline prepare NAME --from PATH`."""
+
+import argparse
+from typing import Any
+
+from ..builders import DatasetBuilder, ReadOnlyBuilder
+from ..importing import prepare_from_files
+from ..importing.builder import ImportBuilder
+from ..importing.from_files import FORMATS
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--format": {"choices": FORMATS, "help": "what the files hold (default: as their names say)"},
+    "--label": {"metavar": "COLUMN", "help": "the column that holds the classes"},
+    "--feature": {
+        "metavar": "COLUMN=TYPE",
+        "dest": "features",
+        "action": "append",
+        "help": "text, label, image (for paths), drop, or a dtype such as float32; may be repeated",
+    },
+    "--shuffle": {"action": "store_true", "help": "store rows in a fixed random order"},
+    "--skip-bad": {"action": "store_true", "help": "leave out bad rows and photos, and name them"},
+    "--split-folders": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "whether the top folders are splits, and not classes",
+    },
+    "--encoding": {"metavar": "NAME", "help": "that of the text (default: utf-8)"},
+    "--delimiter": {
+        "metavar": "CHARACTER",
+        "type": lambda text: "\t" if text in ("tab", r"\t") else text,
+        "help": "what separates the cells of a table; `tab` for a tab",
+    },
+    "--decimal": {"metavar": "MARK", "help": "what stands before decimals: . or ,"},
+    "--header-line": {"metavar": "N", "type": int, "help": "the line that names the columns"},
+    "--columns": {
+        "metavar": "A,B,C",
+        "type": lambda text: text.split(","),
+        "help": "the names of the columns, for a table with no header",
+    },
+    "--no-quotes": {"dest": "quotes", "action": "store_false", "help": "quotes are plain text"},
+    "--missing": {
+        "metavar": "TEXT",
+        "action": "append",
+        "help": "a cell that means no value among numbers, in place of NA, null and the like",
+    },
+}
+_DOWNLOAD_OPTIONS = (
+    *("config", "mirror", "manual_dir", "download_dir"),
+    *("no_verify", "register_checksums", "scheduler"),
+)
+
+
+def add_import_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("your own data")
+    group.add_argument(
+        "--from",
+        dest="source",
+        metavar="PATH",
+        help="a file or a folder: photos by class, CSV, TSV, JSON Lines or text",
+    )
+    actions = [group.add_argument(flag, default=None, **how) for flag, how in _OPTIONS.items()]
+    parser.set_defaults(import_flags={action.dest: action.option_strings[0] for action in actions})
+
+
+def import_source(args: argparse.Namespace) -> tuple[DatasetBuilder, bool] | None:
+    """The prepared builder and whether it was there before, or None if there is no `--from`."""
+    given = {name: value for name in args.import_flags if (value := vars(args)[name]) is not None}
+    if args.source is None:
+        for name in given:
+            raise ValueError(f"{args.import_flags[name]} goes with --from PATH.")
+        return None
+    for name in filter(vars(args).get, _DOWNLOAD_OPTIONS):
+        raise ValueError(f"--{name.replace('_', '-')} does not go with --from.")
+    given["features"] = dict(map(_column_and_type, given.get("features", ())))
+    target = ImportBuilder(args.dataset, args.data_dir)
+    if target.is_prepared() and not args.overwrite:
+        return ReadOnlyBuilder(target.data_dir), True
+    given |= {"data_dir": args.data_dir, "overwrite": args.overwrite}
+    return prepare_from_files(args.dataset, args.source, **given), False
+
+
+def _column_and_type(text: str) -> tuple[str, str]:
+    column, _, kind = text.rpartition("=")
+    if not column:
+        raise ValueError(f"--feature takes COLUMN=TYPE, as in zip=text: got {text!r}.")
+    return column, kind

@@ -1,0 +1,120 @@
+"""The second pass: the builder that converts rows and writes them."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from ...engine import files
+from ...engine.lazy import lazy_import
+from .. import features, registry
+from ..builders import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder, ReadOnlyBuilder
+from ..builders.generating import KeyedExamples
+from ..download import DownloadManager
+from ..metadata import DatasetInfo, Version
+from ..naming import parse_name
+from ..writing.encoding import usable_cores
+from .columns import Rule
+from .inference import bad_row
+from .rows import Row, Rows, Splits, notice
+
+pool = lazy_import("multiprocessing.pool")
+
+_PHOTOS_AT_ONCE = 32
+
+
+class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
+    """Stands for the dataset `name[/config][:version]` until `write` has made it."""
+
+    def __init__(self, name: str, data_dir: files.Location | None) -> None:
+        self.name, arguments = parse_name(name, {})
+        config, version = arguments.pop("config", None), arguments.pop("version", "1.0.0")
+        if arguments or not Version.is_valid(version):
+            raise ValueError(
+                f"Name a new dataset as in 'reviews' or 'reviews:2.0.0': got {name!r}."
+            )
+        if registry.find(self.name):
+            raise ValueError(
+                f"A builder is named {self.name!r}, and load() would find it first. "
+                f"Choose another name, such as 'my_{self.name}'."
+            )
+        self._version = Version(version)
+        super().__init__(data_dir=data_dir, config=BuilderConfig(config) if config else None)
+
+    @property
+    def canonical_version(self) -> Version:
+        return self._version
+
+    def existing(self) -> DatasetBuilder:
+        notice(
+            f"{files.redact(self.data_dir)} is already prepared, and stays as it is. To read the "
+            "data again, pass --overwrite (overwrite=True), or name a new version."
+        )
+        return ReadOnlyBuilder(self.data_dir)
+
+    def write(
+        self,
+        splits: Splits,
+        rule: Rule,
+        *,
+        label: str | None,
+        shuffle: bool,
+        overwrite: bool,
+        skip_bad: bool = False,
+        inputs: str | None = None,
+    ) -> DatasetBuilder:
+        """`inputs` names the feature that goes with the label; by default all the others do."""
+        self._splits, self._rule, self._shuffle, self._skip_bad = splits, rule, shuffle, skip_bad
+        others = [inputs] if inputs else [name for name in rule.feature if name != label]
+        given = others[0] if len(others) == 1 else {name: name for name in others}
+        self._supervised_keys: Any = (given, label) if label and others else None
+        print(f"The features of {self.name}: {rule.feature}", flush=True)
+        self.download_and_prepare(overwrite=overwrite)
+        return ReadOnlyBuilder(self.data_dir)
+
+    def _info(self) -> DatasetInfo:
+        return DatasetInfo(
+            builder=self,
+            features=self._rule.feature,
+            supervised_keys=self._supervised_keys,
+            disable_shuffling=not self._shuffle,
+        )
+
+    def _split_generators(self, dl_manager: DownloadManager) -> dict[str, KeyedExamples]:
+        return {split: self._generate_examples(split) for split in self._splits}
+
+    def _generate_examples(self, split: str) -> KeyedExamples:
+        kept = skipped = 0
+        for place, example in self._converted(self._splits[split]()):
+            if not isinstance(example, ValueError):
+                yield kept, example
+                kept += 1
+            elif self._skip_bad:
+                notice(f"Skipped {place}: {example}")
+                skipped += 1
+            else:
+                raise bad_row(place, example)
+        if skipped and not kept:
+            raise ValueError(f"None of the {skipped:,} examples of the split {split!r} is sound.")
+        if skipped:
+            notice(
+                f"Skipped {skipped:,} of the {kept + skipped:,} examples of the split {split!r}."
+            )
+
+    def _converted(self, rows: Rows) -> Iterator[Row]:
+        if not any(isinstance(each, features.Image) for each in self._rule.feature.values()):
+            yield from map(self._convert, rows)
+            return
+        with pool.ThreadPool(usable_cores()) as threads:  # Every photo is decoded, to check it.
+            while batch := list(itertools.islice(rows, _PHOTOS_AT_ONCE)):
+                yield from threads.map(self._convert, batch, chunksize=1)
+
+    def _convert(self, row: Row) -> Row:
+        place, values = row
+        try:
+            return (
+                row
+                if isinstance(values, ValueError)
+                else (place, self._rule.convert(values, place))
+            )
+        except ValueError as error:
+            return place, error

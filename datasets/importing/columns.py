@@ -1,0 +1,184 @@
+"""Columns: each looks at all its values, and then says how they are stored."""
+
+import abc
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...engine.limits import Limit
+from .. import features
+from . import photos
+from .rows import Place, brief, notice
+
+COLUMNS = Limit("FEEDLINE_MAX_COLUMNS", 100_000, "columns")
+
+
+class Rule(NamedTuple):
+    """A feature, and the function that makes a value fit it or raises a ValueError."""
+
+    feature: Any
+    convert: Callable[[Any, Place], Any]
+
+
+class Column(abc.ABC):
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.first_gap: Place | None = None
+
+    def observe(self, value: Any, place: Place) -> None:
+        if value is None:
+            self.first_gap = self.first_gap or place
+        else:
+            self._observe(value, place)
+
+    def _observe(self, value: Any, place: Place) -> None:  # noqa: B027
+        """Looks at a value that is there."""
+
+    @abc.abstractmethod
+    def rule(self) -> Rule: ...
+
+    def report_gaps(self, stand_in: str) -> None:
+        if self.first_gap:
+            notice(f"{self.name!r} is {stand_in} where it has no value, first at {self.first_gap}.")
+
+
+# The columns whose features the user chose, by name; None for those to leave out.
+# Each is taken out when the data shows it, so what remains was misspelt.
+Declared = dict[str, Column | None]
+
+
+class Fields(Column):
+    """A dict of columns. `infer` makes those that are not declared."""
+
+    def __init__(self, name: str, declared: Declared, infer: Callable[[str], Column]) -> None:
+        super().__init__(name)
+        self._declared, self._infer = declared, infer
+        self._first: Place | None = None
+        self.columns: dict[str, Column] = {}
+        self.dropped: set[str] = set()
+
+    def observe(self, value: Any, place: Place) -> None:
+        value = value or {}
+        if not value.keys() <= self.columns.keys():
+            for key in value:
+                if key not in self.columns and key not in self.dropped:
+                    self._add(key, place)
+        self._first = self._first or place
+        for key, column in self.columns.items():
+            column.observe(value.get(key), place)
+
+    def _add(self, key: Any, place: Place) -> None:
+        if not isinstance(key, str) or not key:
+            raise ValueError(f"{place}: a feature's name must be text: got {brief(key)}.")
+        COLUMNS.check(f"{place}: {self.name or 'the data'}", len(self.columns) + 1)
+        name = f"{self.name}/{key}" if self.name else key
+        column = self._declared.pop(name) if name in self._declared else self._infer(name)
+        if column is None:
+            self.dropped.add(key)
+            return
+        self.columns[key] = column
+        if self._first:
+            column.observe(None, self._first)
+
+    def rule(self) -> Rule:
+        rules = {key: column.rule() for key, column in self.columns.items()}
+
+        def convert(value: Any, place: Place) -> dict[str, Any]:
+            converted, value = {}, value if isinstance(value, Mapping) else {}
+            for key, rule in rules.items():
+                try:
+                    converted[key] = rule.convert(value.get(key), place)
+                except ValueError as error:
+                    raise ValueError(f"in {key!r}, {error}") from error
+            return converted
+
+        described = {key: rule.feature for key, rule in rules.items()}
+        return Rule(features.FeaturesDict(described), convert)
+
+
+class Labels(Column):
+    """Classes, named by the values that occur. An example with none gets -1."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._names: set[str] = set()
+
+    def observe(self, value: Any, place: Place) -> None:
+        super().observe(_class_name(value), place)
+
+    def _observe(self, value: Any, place: Place) -> None:
+        self._names.add(value)
+
+    def rule(self) -> Rule:
+        self.report_gaps("-1")
+        are_numbers = all(name.removeprefix("-").isdecimal() for name in self._names)
+        names = sorted(self._names, key=lambda name: (int(name) if are_numbers else 0, name))
+        numbers = {None: -1} | {name: number for number, name in enumerate(names)}
+
+        def convert(value: Any, place: Place) -> int:
+            if isinstance(value, Mapping | list) or np.ndim(value):
+                raise ValueError(f"{brief(value)} is not the name of one class.")
+            return numbers[_class_name(value)]
+
+        return Rule(features.ClassLabel(names=names), convert)
+
+
+def _class_name(value: Any) -> str | None:
+    if value is None or (isinstance(value, float) and np.isnan(value)):
+        return None
+    name = value.decode() if isinstance(value, bytes) else str(value)
+    return name.strip().replace("\n", " ") or None  # As the file of class names holds it.
+
+
+class Photos(Column):
+    """Image files. A path in a file counts from that file's folder."""
+
+    def rule(self) -> Rule:
+        return Rule(features.Image(), _photo)
+
+
+def _photo(value: Any, place: Place) -> Any:
+    if isinstance(value, str) and place.unit == "line":
+        value = Path(place.source).parent / value.strip()
+    if isinstance(value, str | os.PathLike):
+        try:
+            return photos.storable(Path(value).read_bytes())
+        except (OSError, ValueError) as error:
+            name = "" if os.fspath(value) == place.source else f"{value}: "
+            raise ValueError(f"{name}{getattr(error, 'strerror', None) or error}") from error
+    if isinstance(value, bytes):
+        return photos.storable(value)
+    if not isinstance(value, np.ndarray) and not hasattr(value, "getbands"):
+        raise ValueError(f"expected a photo or its path, and got {brief(value)}.")
+    return value
+
+
+class Given(Column):
+    """Values for a feature that the user has made."""
+
+    def __init__(self, name: str, feature: Any) -> None:
+        super().__init__(name)
+        self._feature = feature
+
+    def rule(self) -> Rule:
+        def convert(value: Any, place: Place) -> Any:
+            if place.unit == "line":  # The writer checks it too, but cannot name the line.
+                try:
+                    self._feature.encode_example(value)
+                except (TypeError, OverflowError, OSError) as error:
+                    raise ValueError(str(error)) from error
+            return value
+
+        return Rule(self._feature, convert)
+
+
+def tensor(dtype: Any, shape: tuple[int | None, ...] = ()) -> Any:
+    """The feature that stores such arrays exactly: TFDS's plain lists hold only float32."""
+    is_text = np.dtype(dtype).kind in "OSUT"
+    raw = not is_text and (shape or np.dtype(dtype) == np.float64)
+    return features.Tensor(
+        shape=shape, dtype=np.str_ if is_text else dtype, encoding="bytes" if raw else "none"
+    )

@@ -1,0 +1,129 @@
+"""A dataset from arrays, or from any iterable of dicts."""
+
+import contextlib
+import functools
+import pickle
+from collections.abc import Iterable, Mapping
+from typing import IO, Any
+
+import numpy as np
+
+from ...engine import files
+from ...engine.lazy import lazy_import
+from ..builders import DatasetBuilder
+from ..features import FeaturesDict
+from .builder import ImportBuilder
+from .columns import Rule
+from .inference import infer
+from .listing import is_split
+from .rows import Place, Rows, Splits
+
+tempfile = lazy_import("tempfile")
+
+
+def prepare_from_examples(
+    name: str,
+    data: Any,
+    *,
+    data_dir: files.Location | None = None,
+    features: Mapping[str, Any] | FeaturesDict | None = None,
+    label: str | None = None,
+    shuffle: bool = False,
+    overwrite: bool = False,
+) -> DatasetBuilder:
+    """Prepares `data` as the dataset `name`, prints its features and gives its builder.
+
+    Args:
+        data: An iterable of dicts; a dict of arrays or a DataFrame; an array, which is named
+            `input`; or a pair of arrays, `input` and `label`. That is the split `train`, and a
+            dict of such things by the names of their splits gives several.
+        features: As in `prepare_from_files`. A whole `FeaturesDict` saves a pass, in which an
+            iterable's examples wait in a temporary file.
+        label, shuffle, overwrite: As in `prepare_from_files`.
+    """
+    builder = ImportBuilder(name, data_dir)
+    if builder.is_prepared() and not overwrite:
+        return builder.existing()
+    parts = data if _is_dict_of_splits(data) else {"train": data}
+    splits: Splits = {split: functools.partial(_rows, split, part) for split, part in parts.items()}
+    with contextlib.ExitStack() as stack:
+        if isinstance(features, FeaturesDict):
+            rule = Rule(features, lambda example, _: example)
+            if label and label not in features:
+                raise ValueError(features.unknown(label))
+        else:
+            splits = {
+                split: rows
+                if _columns(parts[split]) or isinstance(parts[split], list)
+                else _replayable(rows(), stack.enter_context(_scratch_file(builder.data_dir_root)))
+                for split, rows in splits.items()
+            }
+            rule = infer(splits, features or {}, label=label)
+        if not label and all(_is_pair(part) for part in parts.values()):
+            label = "label"
+        return builder.write(splits, rule, label=label, shuffle=shuffle, overwrite=overwrite)
+
+
+def _is_column(data: Any) -> bool:
+    if isinstance(data, list | range):
+        return bool(data) and not isinstance(data[0], Mapping)
+    return hasattr(data, "__array__") and not hasattr(data, "columns")
+
+
+def _is_pair(data: Any) -> bool:
+    return isinstance(data, tuple) and len(data) == 2 and all(map(_is_column, data))
+
+
+def _is_dict_of_splits(data: Any) -> bool:
+    if not isinstance(data, Mapping):
+        return False
+    return all(map(is_split, data)) or not any(map(_is_column, data.values()))
+
+
+def _columns(data: Any) -> dict[str, Any]:
+    """The arrays of `data` by name, if it is made of arrays."""
+    if _is_pair(data):
+        return dict(zip(("input", "label"), data))
+    if _is_column(data):
+        return {"input": data}
+    return dict(data.items()) if hasattr(data, "items") else {}
+
+
+def _rows(split: str, data: Any) -> Rows:
+    if columns := _columns(data):
+        lengths = {name: len(column) for name, column in columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"The arrays of the split {split!r} differ in length: {lengths}.")
+        data = (dict(zip(columns, values)) for values in zip(*map(_values, columns.values())))
+    for number, example in enumerate(data):
+        place = Place(f"split {split!r}", number, "example")
+        if not isinstance(example, Mapping):
+            raise TypeError(f"{place}: expected a dict, and got a {type(example).__name__}.")
+        yield place, example
+
+
+def _values(column: Any) -> Iterable[Any]:
+    if hasattr(column, "isna") and column.hasnans:  # pandas has several marks for a gap.
+        return column.to_numpy(object, na_value=None)
+    return np.asarray(column) if hasattr(column, "__array__") else column
+
+
+def _scratch_file(data_dir: str) -> IO[bytes]:
+    """It lies beside the data, because the system's temporary folder may be in memory."""
+    if files.is_url(data_dir):
+        return tempfile.TemporaryFile()
+    files.makedirs(data_dir)
+    return tempfile.TemporaryFile(dir=data_dir)
+
+
+def _replayable(rows: Rows, file: IO[bytes]) -> Any:
+    count = 0
+    for row in rows:
+        pickle.dump(row, file, pickle.HIGHEST_PROTOCOL)
+        count += 1
+
+    def replay() -> Rows:
+        file.seek(0)
+        return (pickle.load(file) for _ in range(count))
+
+    return replay

@@ -1,0 +1,43 @@
+"""Numbers as tables spell them."""
+
+import math
+import re
+
+MARKS = ".,"
+EXACT_IN_FLOAT64 = 2**53
+
+_GROUPS = "'’\xa0\u202f"
+_SPELLINGS = {
+    mark: re.compile(
+        rf"(?P<whole>[-+]?([1-9][0-9]{{0,2}}([{other}{_GROUPS}][0-9]{{3}})+|[0-9]+|(?=\{mark}[0-9])))"
+        rf"(?P<fraction>(\{mark}[0-9]*)?([eE][-+]?[0-9]+)?)"
+    )
+    for mark, other in zip(MARKS, reversed(MARKS))
+}
+_UNGROUPED = str.maketrans("", "", MARKS + _GROUPS)
+_SPECIAL = re.compile("[-+]?(inf|infinity|nan)", re.IGNORECASE)
+# Postcodes, telephone numbers and ids, which would lose a digit or a sign as numbers.
+_CODE = re.compile(r"-?0[0-9].*|\+[0-9]+")
+_LONGEST = 400
+
+
+def parse(text: str, mark: str) -> int | float | None:
+    """The number that `text` spells with `mark` before its decimals, if any."""
+    text = text.replace("−", "-")
+    match = _SPELLINGS[mark].fullmatch(text) if len(text) < _LONGEST else None
+    if match is None:
+        return float(text) if _SPECIAL.fullmatch(text) else None
+    whole = match["whole"].translate(_UNGROUPED)
+    if not match["fraction"]:
+        return int(whole)
+    number = float(whole + match["fraction"].replace(",", "."))
+    return number if math.isfinite(number) else None
+
+
+def is_code(text: str) -> bool:
+    return bool(_CODE.fullmatch(text))
+
+
+def is_number(text: str) -> bool:
+    """Whether `text` has digits and could be a number."""
+    return any(map(str.isdigit, text)) and any(parse(text.strip(), m) is not None for m in MARKS)

@@ -1,0 +1,172 @@
+"""Columns of JSON's and Python's values, which have types of their own."""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...engine.limits import NESTING_DEPTH
+from .. import features
+from . import photos
+from .columns import Column, Declared, Fields, Photos, Rule, tensor
+from .numbers import EXACT_IN_FLOAT64
+from .rows import Place, notice
+
+_KINDS: dict[Any, str] = {
+    str | bytes: "text",
+    bool | np.bool_: "a truth value",
+    int | float | np.number: "a number",
+    Mapping: "a dict",
+    list | tuple: "a list",
+}
+_JSON_KINDS = set(_KINDS.values())
+_DTYPES = {bool: np.dtype(bool), int: np.dtype(np.int64), float: np.dtype(np.float64)}
+
+
+def _text(value: Any, place: Place) -> bytes:
+    if isinstance(value, str):
+        return value.encode()
+    if isinstance(value, bytes | os.PathLike):
+        return os.fsencode(value)
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return b""
+    return json.dumps(value, ensure_ascii=False, default=_plain).encode()
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+TEXT = Rule(features.Text(), _text)
+
+
+class Texts(Column):
+    """Text. Any other value is stored as its JSON."""
+
+    def rule(self) -> Rule:
+        return TEXT
+
+
+class Values(Column):
+    """The narrowest feature that holds every value. The user may declare those of a dict."""
+
+    def __init__(self, name: str, declared: Declared, depth: int = 0, in_list: bool = False):
+        super().__init__(name)
+        self._declared, self._depth, self._in_list = declared, depth, in_list
+        self._kinds: dict[str, Place] = {}
+        self._dtypes: set[np.dtype] = set()
+        self._largest = 0
+        self._shape: tuple[int | None, ...] | None = None
+        self._fields = Fields(name, declared, lambda key: Values(key, declared, depth + 1, in_list))
+        self._items: Values | None = None
+
+    def observe(self, value: Any, place: Place) -> None:
+        if value is None:
+            self._fields.observe(None, place)
+        super().observe(value, place)
+
+    def _observe(self, value: Any, place: Place) -> None:
+        kind = self._kind(value, place)
+        if isinstance(value, float) and math.isnan(value):  # pandas's gap, even among texts.
+            self.first_gap = self.first_gap or place
+        elif kind not in self._kinds:
+            NESTING_DEPTH.check(f"{place}: a value", self._depth)
+            self._kinds[kind] = place
+        if kind in ("a number", "a truth value"):
+            self._dtypes.add(_DTYPES.get(type(value)) or np.asarray(value).dtype)
+            if isinstance(value, int | np.integer):
+                self._largest = max(self._largest, int(value), ~int(value))
+        elif kind == "a dict":
+            self._fields.observe(value, place)
+        elif kind == "a list":
+            self._items = self._items or Values(self.name, self._declared, self._depth + 1, True)
+            for item in value:
+                self._items.observe(item, place)
+        elif kind == "an array":
+            self._observe_array(np.asarray(value), place)
+
+    def _kind(self, value: Any, place: Place) -> str:
+        for types, kind in _KINDS.items():
+            if isinstance(value, types):
+                return kind
+        if hasattr(value, "getbands"):
+            return "a photo"
+        if isinstance(value, os.PathLike):
+            return "a photo" if os.fspath(value).lower().endswith(photos.SUFFIXES) else "text"
+        if hasattr(value, "__array__") and np.asarray(value).dtype.kind not in "mMV":
+            return "an array"
+        raise TypeError(
+            f"{place}: no feature stores the {type(value).__name__} in {self.name!r}. Convert it to "
+            f"a number, text or an array, or pass features={{{self.name!r}: 'text'}}."
+        )
+
+    def _observe_array(self, array: np.ndarray, place: Place) -> None:
+        shape = array.shape if self._shape is None else self._shape
+        if len(shape) != array.ndim:
+            raise ValueError(
+                f"{place}: {self.name!r} has the shape {array.shape}, but {shape} until here. "
+                "Arrays may differ in size, but not in their number of dimensions."
+            )
+        self._shape = tuple(size if size == new else None for size, new in zip(shape, array.shape))
+        self._dtypes.add(np.dtype(object) if array.dtype.kind in "SUT" else array.dtype)
+
+    def rule(self) -> Rule:
+        if len(self._kinds) > 1:
+            return self._mixed()
+        match next(iter(self._kinds), "a number" if self._dtypes else "text"):
+            case "a number" | "a truth value":
+                return self._numbers()
+            case "an array":
+                return self._arrays()
+            case "a photo":
+                return Photos(self.name).rule()
+            case "a dict" if self._fields.columns:
+                return self._fields.rule()
+            case "a list":
+                return self._lists()
+        self.report_gaps("empty")
+        return TEXT
+
+    def _mixed(self) -> Rule:
+        first, second = (f"{kind} at {place}" for kind, place in list(self._kinds.items())[:2])
+        if not self._kinds.keys() <= _JSON_KINDS:
+            raise ValueError(f"{self.name!r} is {first}, but {second}. Give it one type.")
+        notice(f"{self.name!r} is stored as text, because it is {first} and {second}.")
+        return TEXT
+
+    def _numbers(self) -> Rule:
+        dtype = np.result_type(*self._dtypes)
+        if self.first_gap and dtype.kind != "f":
+            dtype = np.dtype(np.float64)
+        if self._largest > {"f": EXACT_IN_FLOAT64, "i": 2**63 - 1}.get(dtype.kind, math.inf):
+            notice(f"{self.name!r} is stored as text, because {dtype} cannot hold all its digits.")
+            return TEXT
+        self.report_gaps("NaN")
+        return Rule(tensor(dtype), lambda value, _: math.nan if value is None else value)
+
+    def _arrays(self) -> Rule:
+        if self.first_gap:
+            raise ValueError(f"{self.first_gap}: the array {self.name!r} is missing.")
+        dtype = np.result_type(*self._dtypes)
+        return Rule(tensor(dtype, self._shape or ()), lambda value, _: np.asarray(value, dtype))
+
+    def _lists(self) -> Rule:
+        assert self._items is not None
+        self.report_gaps("empty")
+        item = self._items.rule()
+        # One buffer for a whole list of floats, where TFDS can read that.
+        is_scalar = type(item.feature) is features.Tensor and item.feature.shape == ()
+        if is_scalar and item.feature.np_dtype == np.float64 and not self._in_list:
+            feature = tensor(np.float64, (None,))
+        else:
+            feature = features.Sequence(item.feature)
+        return Rule(
+            feature, lambda value, place: [item.convert(each, place) for each in _items(value)]
+        )
+
+
+def _items(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else ()
