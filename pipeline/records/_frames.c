@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,7 +17,7 @@ enum {
     MERGE_GAP = 4 << 10,     /* Copying this much costs about as much as one more system call. */
     RUN_BYTES = 128 << 10,   /* Merged reads stay in the processor's cache. */
     ADVICE_BYTES = 64 << 10, /* A disk gives this much about as soon as one page. */
-    COLD_NANOSECONDS = 100000,
+    SLOW_NANOSECONDS = 30000,
 };
 
 typedef struct {
@@ -122,9 +123,20 @@ static int64_t nanoseconds(void) {
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static void read_requests(Request *first, Request *last, uint8_t *scratch) {
+/* How often this thread has slept, as opposed to being pushed aside by another. */
+static long sleeps(void) {
+#ifdef RUSAGE_THREAD
+    struct rusage usage;
+    if (getrusage(RUSAGE_THREAD, &usage) == 0) return usage.ru_nvcsw;
+#endif
+    return 0;
+}
+
+/* Returns whether the page cache lacked a record. On any file system, such a read sleeps. */
+static bool read_requests(Request *first, Request *last, uint8_t *scratch) {
     OpenFile file = {-1, -1};
-    int slow_reads = 0;
+    bool cold = false;
+    long sleeps_before = sleeps();
     int64_t before = nanoseconds();
     while (first < last) {
         int64_t start = first->start, end;
@@ -136,14 +148,13 @@ static void read_requests(Request *first, Request *last, uint8_t *scratch) {
             for (; first < next; first++) serve(first, scratch, start, got);
         }
         first = next;
-        /* Only time tells, on every file system, that the page cache lacks the file. One slow
-           read may be the scheduler's doing. */
-        int64_t after = nanoseconds();
-        if (after - before > COLD_NANOSECONDS + (end - start) && ++slow_reads == 2)
+        int64_t after = nanoseconds(); /* The clock is far cheaper to ask. */
+        if (!cold && after - before > SLOW_NANOSECONDS && (cold = sleeps() > sleeps_before))
             advise(first, last);
         before = after;
     }
     close_file(&file);
+    return cold;
 }
 
 static int compare_places(const void *left, const void *right) {
@@ -254,11 +265,12 @@ static PyObject *read_files(PyObject *module, PyObject *args) {
         int64_t position = ((int64_t *)wanted.buf)[row];
         ready = prepare_in_files(requests + row, shards, &start_view, position, limit, out_view.obj);
     }
+    bool cold = false;
     uint8_t *scratch = ready ? malloc(RUN_BYTES) : NULL;
     if (scratch) {
         Py_BEGIN_ALLOW_THREADS
         Request *last = sort_requests(requests, count);
-        if (out_view.obj) read_requests(requests, last, scratch);
+        if (out_view.obj) cold = read_requests(requests, last, scratch);
         else advise(requests, last);
         free(scratch);
         Py_END_ALLOW_THREADS
@@ -267,7 +279,7 @@ static PyObject *read_files(PyObject *module, PyObject *args) {
     }
     PyBuffer_Release(&start_view);
     PyBuffer_Release(&wanted);
-    return finish(requests, count, &out_view);
+    return Py_BuildValue("NO", finish(requests, count, &out_view), cold ? Py_True : Py_False);
 }
 
 static PyObject *read_block(PyObject *module, PyObject *args) {

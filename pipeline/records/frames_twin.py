@@ -83,14 +83,15 @@ def read_files(
     positions: np.ndarray,
     limit: int,
     out: np.ndarray | None,
-) -> list[int]:
-    """Reads records of at most `limit` bytes into `out`. Returns the rows that failed.
+) -> tuple[list[int], bool]:
+    """Reads records of at most `limit` bytes into `out`. Returns the rows that failed, and
+    whether it had to wait for the disk, which only the kernel notices.
 
     Each shard is a local path and its table; `starts` are the positions of their first records.
     With no `out`, the kernel only tells the system what will be read.
     """
     if out is None:
-        return []
+        return [], False
     failed = []
     for row, position in enumerate(positions.tolist()):
         number = bisect.bisect(starts, position) - 1
@@ -103,7 +104,7 @@ def read_files(
                 block = files.read_range(os.fsdecode(path), start, end)
         if read_block(block, start, table, np.array([record]), out[row : row + 1]):
             failed.append(row)
-    return failed
+    return failed, False
 
 
 def _span(table: bytes, record: int) -> tuple[int, int]:

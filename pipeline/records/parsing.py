@@ -22,7 +22,7 @@ from .features import (
     VarLenFeature,
 )
 from .layouts import KIND_NAMES, Dense, Layout, Padded, Ragged, Sparse
-from .partitions import PARTITION
+from .partitions import PARTITION, UNIFORM_PARTITION
 
 Features = Mapping[str, Any]
 
@@ -151,11 +151,11 @@ def _ragged(key: str, feature: RaggedFeature, tensors: dict[str, list[Any]], sca
     values, *nested_splits, splits = tensors[feature.value_key or key]
     for partition in reversed(feature.partitions):
         if isinstance(partition, RaggedFeature.UniformRowLength):
+            splits = UNIFORM_PARTITION(splits, length=partition.length, key=key)
             if isinstance(values, RaggedTensor):
                 values = RaggedTensor.from_uniform_row_length(values, partition.length)
             else:
                 values = ops.reshape(values, [-1, partition.length, *values.shape[1:]])
-            splits = splits // partition.length
         elif isinstance(partition, StoredPartition):
             stored, *_, stored_splits = tensors[partition.key]
             scheme = type(partition).__name__

@@ -1,9 +1,10 @@
-"""The op that turns a RaggedFeature's stored partitions into row splits."""
+"""The ops that turn a RaggedFeature's partitions into row splits."""
 
 from typing import Any
 
 import numpy as np
 
+from ...engine.core.chunked import on_dense
 from ...engine.core.op import Op
 from ...engine.limits import RECORD_BYTES
 from ...engine.spec import TensorSpec
@@ -53,4 +54,24 @@ def _infer(stored: Any, stored_splits: Any, splits: Any, **attrs: Any) -> list[T
 # The results are the splits of the values into rows, and of those rows into Examples.
 PARTITION = Op(
     "RaggedPartitionToSplits", "int64 T T", _partition, _infer, attrs={"scheme": "", "key": ""}
+)
+
+
+def _uniform(splits: np.ndarray, *, length: int, key: str) -> np.ndarray:
+    sizes = np.diff(splits)
+    if (odd := sizes[sizes % length > 0]).size:
+        raise ValueError(
+            f"An Example's feature {key!r} has {odd[0]} values, which do not fill rows of length "
+            f"{length}. Check the order and the kinds of the partitions."
+        )
+    return splits // length
+
+
+UNIFORM_PARTITION = Op(
+    "UniformPartitionToSplits",
+    "T",
+    _uniform,
+    lambda splits, **attrs: TensorSpec(splits.shape, splits.dtype),
+    attrs={"length": 1, "key": ""},
+    chunk=on_dense(_uniform),
 )

@@ -22,6 +22,8 @@ futures = lazy_import("concurrent.futures")
 
 _PARALLEL_OPENS = 16
 _STEP_BYTES = 2**22
+_AHEAD_BYTES, _AHEAD_RECORDS = 2**25, 4096
+_COLD_SPELL = 2**15  # Records. Reading ahead hides whether it is still needed, so it lapses.
 
 
 class RecordReader:
@@ -50,6 +52,8 @@ class RecordReader:
         if lengths is not None:
             self._starts[1:] = np.cumsum(lengths)
             self._counted = len(paths)
+        self._record_bytes: int | None = None
+        self._cold_for = 0
         self._process = 0
         self._enter_process()
 
@@ -63,22 +67,34 @@ class RecordReader:
             self._read_ahead = ReadAhead()
             self._process = os.getpid()
 
-    def has_changed(self) -> bool:
-        """Whether a local file is no longer what it was when it was opened."""
-        opened = filter(None, self._shards)
-        return any(shard.has_changed() for shard in opened if not files.is_url(shard.path))
-
     def reach(self, limit: int) -> int:
         """The number of records, or `limit` if there are more. Opens only the files it must."""
-        self._enter_process()
         while self._starts[number := self._counted] < limit and number < len(self.paths):
-            ahead = min(number + 1, _PARALLEL_OPENS) if self._remote else 1
-            self._open(range(number, min(number + ahead, len(self.paths))))
-            with self._lock:
-                while self._counted < len(self.paths) and (shard := self._shards[self._counted]):
-                    self._starts[self._counted + 1] = self._starts[self._counted] + shard.length
-                    self._counted += 1
+            self.starts(number + (min(number + 1, _PARALLEL_OPENS) if self._remote else 1))
         return min(int(self._starts[number]), limit)
+
+    def starts(self, count: int) -> np.ndarray:
+        """The position where each of the first `count` files starts, and where the last ends."""
+        self._enter_process()
+        count = min(count, len(self.paths))
+        self._open(range(self._counted, count))
+        with self._lock:
+            while self._counted < count and (shard := self._shards[self._counted]):
+                self._starts[self._counted + 1] = self._starts[self._counted] + shard.length
+                self._counted += 1
+        return self._starts[: count + 1]
+
+    def fault(self) -> OpError | None:
+        """The first error that hides an unknown number of records, in the files counted so far."""
+        shards = self._shards[: self._counted] if self.lengths is None else []
+        return next((shard.fresh_error() for shard in shards if shard and shard.error), None)
+
+    @property
+    def lookahead(self) -> int:
+        """How many records ahead to call `expect`: none while the page cache serves the reads."""
+        if not (self._remote or self._cold_for > 0) or self._record_bytes is None:
+            return 0
+        return min(_AHEAD_BYTES // self._record_bytes, _AHEAD_RECORDS)
 
     def read(self, positions: np.ndarray) -> tuple[np.ndarray, dict[int, Exception]]:
         """The records at these positions, and by row the errors of those that are `b""` instead."""
@@ -160,6 +176,8 @@ class RecordReader:
     def _keep(self, number: int, shard: Shard) -> None:
         if not files.is_url(shard.path):
             self._local_tables[number] = os.fsencode(shard.path), shard.table
+        if count := count_of(shard.table):
+            self._record_bytes = shard.offset(count) // count or 1
         self._shards[number] = shard
 
     def _shard(self, number: int) -> Shard:
@@ -170,7 +188,10 @@ class RecordReader:
 
     def _read_local(self, positions: np.ndarray, out: np.ndarray | None) -> list[int]:
         starts = self._starts[: self._counted + 1]
-        return kernels.read_files(self._local_tables, starts, positions, RECORD_BYTES.value, out)
+        limit = RECORD_BYTES.value
+        failed, waited = kernels.read_files(self._local_tables, starts, positions, limit, out)
+        self._cold_for = _COLD_SPELL if waited else self._cold_for - len(positions)
+        return failed
 
     def _in_stores(self, positions: np.ndarray) -> list[Wanted]:
         numbers = self._numbers(positions)

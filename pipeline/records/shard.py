@@ -32,11 +32,10 @@ class Shard(NamedTuple):
     def offset(self, record: int) -> int:
         return offset_of(self.table, min(record, count_of(self.table)))
 
-    def has_changed(self) -> bool:
-        try:
-            return files.status(self.path) != self.status
-        except OSError:
-            return self.status is not None
+    def fresh_error(self) -> OpError:
+        """A copy of `error`, so that each one that is raised has its own traceback."""
+        assert self.error is not None
+        return type(self.error)(self.error.message)
 
     def read(self, records: np.ndarray) -> tuple[np.ndarray, list[int]]:
         """These records, and the rows that failed."""
@@ -44,7 +43,7 @@ class Shard(NamedTuple):
         if not files.is_url(self.path):
             shards = [(os.fsencode(self.path), self.table)]
             starts = np.zeros(1, np.int64)
-            return out, kernels.read_files(shards, starts, records, RECORD_BYTES.value, out)
+            return out, kernels.read_files(shards, starts, records, RECORD_BYTES.value, out)[0]
         spans = [(self.offset(record), self.offset(record + 1)) for record in records.tolist()]
         limit = RECORD_BYTES.value + FRAMING
         ranges = [
@@ -60,8 +59,7 @@ class Shard(NamedTuple):
     def explain(self, record: int) -> tuple[OpError, bool]:
         """Why a record failed, and whether that is certain: a stale table may be the cause."""
         if record >= count_of(self.table):
-            assert self.error is not None
-            return type(self.error)(self.error.message), True  # Each row gets its own traceback.
+            return self.fresh_error(), True
         start, end = self.offset(record), self.offset(record + 1)
         try:
             now = files.status(self.path)

@@ -61,7 +61,8 @@ def assert_same_reads(function, *arguments, count):
     outs = np.empty(count, object), np.empty(count, object)
     native = [exact(arguments[0]) if function == "read_block" else arguments[0], *arguments[1:]]
     failed = getattr(frames.kernels, function)(*native, outs[0])
-    assert failed == getattr(frames_twin, function)(*arguments, outs[1])
+    wanted = getattr(frames_twin, function)(*arguments, outs[1])
+    assert failed == wanted if function == "read_block" else failed[0] == wanted[0]
     assert outs[0].tolist() == outs[1].tolist()
 
 
@@ -84,7 +85,7 @@ def record_case(rng, folder):
     shards = [(os.fsencode(path), table), None, (os.fsencode(path + rng.choice(["", "x"])), table)]
     starts = np.array([0, len(records), len(records) + 1], np.int64)
     assert_same_reads("read_files", shards, starts, wanted, rng.choice([20, 2**20]), count=12)
-    assert frames.kernels.read_files(shards, starts, wanted, 2**20, None) == []
+    assert frames.kernels.read_files(shards, starts, wanted, 2**20, None) == ([], False)
 
     reader = RecordReader([path])
     found, errors = reader.read(np.arange(reader.reach(2**62)))
