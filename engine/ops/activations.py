@@ -22,7 +22,7 @@ from .logic import equal, where
 from .matrices import clip_by_norm, matmul
 from .pointwise import pointwise, unary
 from .reductions import every_axis, reduce_mean, reduce_sum
-from .rules import as_indices
+from .rules import as_indices, contiguous
 from .slicing import pad
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
@@ -68,14 +68,14 @@ relu6 = unary(
 elu = unary(
     "Elu",
     "`x`, or `exp(x) - 1` where it is negative.",
-    lambda x: np.where(x < 0, np.expm1(x), x),
+    contiguous(lambda x: np.where(x < 0, np.expm1(x), x)),
     FLOATS,
     lambda g, x, z: where(x < 0, g * (z + 1), g),
 )
 selu = unary(
     "Selu",
     "`elu`, scaled so that it keeps a mean of 0 and a variance of 1.",
-    _selu,
+    contiguous(_selu),
     FLOATS,
     lambda g, x, z: g * where(x < 0, z + _SELU_SCALE * _SELU_ALPHA, _SELU_SCALE),
 )

@@ -107,7 +107,8 @@ def _output_spec(x: Tensor, window: Any, channels: int | None, **attrs: Any) -> 
     grid = []
     for axis, (size, length) in enumerate(zip(sizes[1:3], window), 1):
         steps = _axis(axis, size or 0, length or 1, **attrs)
-        grid.append(None if size is None or length is None else steps.count)
+        is_known = size is not None and (length is not None or attrs["padding"] == "SAME")
+        grid.append(steps.count if is_known else None)
     return TensorSpec([sizes[0], *grid, channels], x.dtype)
 
 

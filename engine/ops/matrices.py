@@ -19,7 +19,7 @@ from .basics import expand_dims, identity, squeeze
 from .joining import transpose
 from .logic import where
 from .reductions import broadcast_to, reduce_max, reduce_sum, unbroadcast
-from .rules import broadcast_shape, checked_axis
+from .rules import broadcast_shape, checked_axis, contiguous
 
 
 def _product(a: np.ndarray, b: np.ndarray, flip_a: bool, flip_b: bool) -> np.ndarray:
@@ -169,7 +169,7 @@ def _einsum_gradient(node: Any, grad: Tensor) -> list[Tensor]:
 EINSUM = Op(
     "Einsum",
     "T*",
-    lambda *inputs, equation: np.einsum(equation, *inputs, optimize=len(inputs) > 1),
+    contiguous(lambda *inputs, equation: np.einsum(equation, *inputs, optimize=len(inputs) > 1)),
     _einsum_spec,
     attrs={"equation": None},
     allowed={"T": dtypes.NUMBERS},

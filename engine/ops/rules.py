@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,11 @@ def like_first(x: Tensor, *others: Tensor, **attrs: Any) -> TensorSpec:
 def zero_of(dtype: Any) -> np.ndarray:
     """Zero, False or the empty string, for a NumPy dtype."""
     return np.array(b"", object) if np.dtype(dtype).kind == "O" else np.zeros((), dtype)
+
+
+def contiguous(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """`kernel` on arrays in C order. NumPy rounds some functions differently in other layouts."""
+    return lambda *arrays, **attrs: kernel(*[np.asarray(x, order="C") for x in arrays], **attrs)
 
 
 def dense_columns(columns: Sequence[Any]) -> list[Any] | None:

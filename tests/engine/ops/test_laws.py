@@ -1,0 +1,117 @@
+"""What holds for every op, tested on the table of cases."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from op_cases import CASES
+from op_runs import (
+    FEEDLINE,
+    KNOWLEDGE,
+    assert_same,
+    placeholders,
+    run_eagerly,
+    run_in_session,
+    weighted_gradients,
+)
+
+from feedline import engine as tf
+from feedline.engine.core.chunked import run_chunk
+from feedline.engine.core.columns import Same, row_of, stack_rows
+from feedline.engine.core.context import ElementContext
+from feedline.engine.core.tracing import trace
+
+
+def over(cases):
+    return pytest.mark.parametrize("calls", cases, ids=[calls[0].expression for calls in cases])
+
+
+@over(CASES)
+def test_a_session_gives_the_eager_values_in_their_static_shapes(calls):
+    for call in calls:
+        arrays = call.draw()
+        untouched = [array.copy() for array in arrays]
+        if call.needs_graph:
+            _, expected = run_in_session(FEEDLINE, call, arrays)
+        else:
+            tf.random.set_seed(None)
+            expected = run_eagerly(FEEDLINE, call, arrays)
+        for knowledge in KNOWLEDGE:
+            outputs, values = run_in_session(FEEDLINE, call, arrays, knowledge)
+            assert_same(values, expected, call)
+            for tensor, value in zip(outputs, values):
+                assert tensor.dtype == value.dtype, call
+                assert tensor.shape.is_compatible_with(value.shape), call
+        assert_same(arrays, untouched, call)
+
+
+def traced(call, arrays):
+    specs = [tf.TensorSpec([None] * x.ndim, x.dtype) for x in arrays]
+    return trace(lambda *tensors: call(FEEDLINE, tensors), specs)
+
+
+@over([calls for calls in CASES if calls[0].inputs and "placeholder" not in calls[0].expression])
+def test_a_chunk_gives_each_row_the_bits_that_it_gets_alone(calls):
+    positions = np.arange(5, 10)
+    context = ElementContext(None, 1, 0, positions)
+    for call in calls:
+        drawn = list(zip(*[call.draw(number) for number in range(len(positions))]))
+        function = traced(call, [column[0] for column in drawn])
+        if function.stateful:
+            continue
+        count = len(drawn)
+        layouts = {("dense",) * count, ("list",) * count, ("backwards",) * count}
+        layouts |= {
+            tuple("same" if i == j else "dense" for i in range(count)) for j in range(count)
+        }
+        for layout in layouts:
+            columns = [_LAYOUTS[kind](rows) for kind, rows in zip(layout, drawn)]
+            results = run_chunk(function.plan, columns, len(positions), context)
+            for row in range(len(positions)):
+                inputs = [x.value if isinstance(x, Same) else row_of(x, row) for x in columns]
+                alone = function.plan.run([x.copy() for x in inputs], context.rows(row))
+                assert_same([row_of(x, row) for x in results], alone, (call, layout))
+
+
+_LAYOUTS = {
+    "dense": stack_rows,
+    "list": list,
+    "backwards": lambda rows: np.flip(stack_rows(rows)),
+    "same": lambda rows: Same(rows[0]),
+}
+
+
+def differentiable(calls):
+    """The calls on floats, once for each choice of shapes, and in float64 where that works."""
+    if "float32" not in {call.dtype for call in calls} or calls[0].is_random:
+        return []
+    by_shapes = {str(call.inputs): dataclasses.replace(call, dtype="float64") for call in calls}
+    has_floats = any(values.dtype is None for values in calls[0].inputs.values())
+    return list(by_shapes.values()) if has_floats else []
+
+
+@over([calls for calls in map(differentiable, CASES) if calls])
+def test_gradients_agree_with_finite_differences(calls):
+    for call in calls:
+        arrays = call.draw()
+        _, results = run_in_session(FEEDLINE, call, arrays)
+        if not any(y.dtype.kind == "f" for y in results):
+            continue
+        for knowledge in ("all", "the rank"):
+            with tf.Graph().as_default(), tf.Session() as session:
+                inputs = placeholders(FEEDLINE, arrays, knowledge)
+                total, grads = weighted_gradients(call, inputs, [y.shape for y in results])
+                feeds = dict(zip(inputs, arrays))
+                for x, grad, direction in zip(inputs, grads, call.draw(1)):
+                    if not x.dtype.is_floating:
+                        continue
+                    slope = session.run(grad, feeds)
+                    assert (slope.shape, slope.dtype) == (direction.shape, direction.dtype), call
+                    step = 1e-3 if "float32" in call.expression else 1e-6
+                    low, high = (
+                        session.run(total, {**feeds, x: feeds[x] + t * direction})
+                        for t in (-step, step)
+                    )
+                    if np.isfinite(high):
+                        expected = pytest.approx((high - low) / (2 * step), rel=1e-4, abs=1e-3)
+                        assert (slope * direction).sum() == expected, (call, x)
