@@ -1,120 +1,148 @@
 """Turns a plan that a session runs often into one straight Python function.
 
-What is the same in every run is computed once, equal steps are merged, and values live in local
-variables. The source holds only numbered names, never text from the graph.
+Slot 7 becomes the variable `v7`. Arithmetic on indices, which costs many times more as calls on
+arrays, works on the NumPy scalar `s7` and goes straight into the brackets of a slice. The source
+holds only such names and numbers, never text from the graph.
 """
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import dtypes
 from ..core.context import Context
+from ..core.graph import Operation
 from ..core.plan import Plan, Step, context_argument, raise_for
-from ..core.values import as_result, frozen
+from ..core.tensor import Tensor
+from ..core.values import as_result
+from ..ops.slicing import _index
+from .simplifying import Simplifier, written
 
 Program = Callable[[Sequence[np.ndarray], Context], list[np.ndarray]]
 
-_OPAQUE = (dtypes.resource, dtypes.variant)
+_OPERATORS = {"Add": "+", "AddV2": "+", "Mul": "*", "Sub": "-"}
 
 
 def compile_plan(plan: Plan, feed_count: int, context: Context) -> Program:
     """A function that does what `plan.run` does, in this one context."""
-    simplifier = _Simplifier(plan, feed_count, context)
+    simplifier = Simplifier(plan, feed_count, context)
     steps = [kept for step in plan.steps if (kept := simplifier.simplified(step))]
-    results = [simplifier.source(slot) for slot in plan.results]
-
-    names: dict[str, Any] = {"array": np.asarray, "result": as_result, "given": context_argument}
-    used = {slot for step in steps for slot in step.reads}.union(results)
-    names |= {f"v{slot}": value for slot, value in simplifier.known.items() if slot in used}
-    lines, wanted_later = [], {*results, *simplifier.known}
-    for number, step in reversed(list(enumerate(steps))):
-        names[f"kernel{number}"], names[f"node{number}"] = step.kernel, step.node
-        frees = set(step.reads) - wanted_later
-        wanted_later |= frees
-        lines.append(_statement(number, step) + (f"; del {_listed(frees)}" if frees else ""))
-    header = ["def run(feeds, context):", f"[{_listed(range(feed_count))}] = feeds"]
-    source = "\n ".join([*header, *reversed(lines), f"return [{_listed(results)}]"])
-    exec(compile(source, "<compiled plan>", "exec"), names)
-    straight = names.pop("run")
+    writer = _Writer(simplifier.known)
+    for step in steps:
+        writer.add(step)
+    straight, nodes = writer.function(feed_count, map(simplifier.source, plan.results))
 
     @np.errstate(all="ignore")
     def run(feeds: Sequence[np.ndarray], context: Context) -> list[np.ndarray]:
         try:
             return straight(feeds, context)
         except Exception as error:
-            line = error.__traceback__.tb_next.tb_lineno  # type: ignore[union-attr]
-            raise_for(steps[line - len(header) - 1].node, error)
+            raise_for(nodes[error.__traceback__.tb_next.tb_lineno], error)  # type: ignore[union-attr]
 
     return run
 
 
-def _listed(slots: Any) -> str:
-    return "".join(f"v{slot}, " for slot in slots)
+class _Statement(NamedTuple):
+    node: Operation
+    text: str
+    reads: Sequence[str]
+    only_for: str | None = None  # It is left out if nothing reads this variable.
 
 
-def _written(step: Step) -> tuple[int, ...]:
-    return (step.writes,) if isinstance(step.writes, int) else step.writes
+def _listed(names: Iterable[str]) -> str:
+    return "".join(f"{name}, " for name in names)
 
 
-def _statement(number: int, step: Step) -> str:
-    first = f"given(node{number}, context), " if step.takes_context else ""
-    call = f"kernel{number}({first}{_listed(step.reads)})"
-    if isinstance(step.writes, int):
-        is_boxed = step.node.outputs[0].dtype.as_numpy_dtype is np.object_
-        return f"v{step.writes} = {'result' if is_boxed else 'array'}({call})"
-    return f"{_listed(step.writes)} = map(result, {call})" if step.writes else call
+def _arrays(slots: Iterable[int]) -> list[str]:
+    return [f"v{slot}" for slot in slots]
 
 
-class _Simplifier:
-    def __init__(self, plan: Plan, feed_count: int, context: Context) -> None:
-        self.known: dict[int, np.ndarray] = {}
-        self._context = context
-        self._sources: dict[int, int] = {}  # From a slot to an earlier one with the same value.
-        self._seen: dict[Hashable, tuple[int, ...]] = {}
-        for slot, value in enumerate(plan.initial, feed_count):
-            if value is not None:
-                self._know(slot, value)
+def _is_index(tensor: Tensor) -> bool:
+    return tensor.dtype in dtypes.INDICES and tensor.shape.rank == 0
 
-    def source(self, slot: int) -> int:
-        return self._sources.get(slot, slot)
 
-    def simplified(self, step: Step) -> Step | None:
-        """The step on merged inputs, or None if no run needs it."""
-        step = step._replace(reads=tuple(map(self.source, step.reads)))
-        node, op = step.node, step.node._definition
-        if op.stateful or op.random:
-            return step
-        if op.contextual:
-            is_handle = not node.inputs and [x.dtype for x in node.outputs] == [dtypes.resource]
-            return None if is_handle and self._precomputed(step, self._context) else step
-        if any(tensor.dtype in _OPAQUE for tensor in (*node.inputs, *node.outputs)):
-            return step
-        if all(slot in self.known for slot in step.reads) and self._precomputed(step):
-            return None
-        plain = all(isinstance(x, int | str | dtypes.DType) for x in node._attrs.values())
-        if plain and self._merged((op, step.reads, repr(node._attrs)), _written(step)):
-            return None
-        return step
+def _subscript(item: Any) -> str:
+    return f"{item.start}:{item.stop}:{item.step}" if isinstance(item, slice) else str(item)
 
-    def _precomputed(self, step: Step, *context: Context) -> bool:
-        try:
-            with np.errstate(all="ignore"):
-                result = step.kernel(*context, *[self.known[slot] for slot in step.reads])
-        except Exception:
-            return False  # Each run will raise it, in its turn.
-        parts = [result] if isinstance(step.writes, int) else result or ()
-        for slot, part in zip(_written(step), parts):
-            self._know(slot, frozen(as_result(part)))
-        return True
 
-    def _know(self, slot: int, value: np.ndarray) -> None:
-        is_small = value.size <= 8 and value.dtype.kind != "O"
-        if not (is_small and self._merged((value.dtype, value.shape, value.tobytes()), (slot,))):
-            self.known[slot] = value
+class _Writer:
+    def __init__(self, known: dict[int, np.ndarray]) -> None:
+        self._known = known
+        self._constants: dict[str, Any] = {f"v{slot}": value for slot, value in known.items()}
+        self._kernels: dict[str, Any] = {}
+        self._statements: list[_Statement] = []
+        self._scalars: set[int] = set()
+        self._packed: dict[int, list[str]] = {}  # The scalars of which a vector consists.
 
-    def _merged(self, key: Hashable, slots: tuple[int, ...]) -> bool:
-        earlier = self._seen.setdefault(key, slots)
-        self._sources.update(zip(slots, earlier))
-        return earlier != slots
+    def add(self, step: Step) -> None:
+        node, result = step.node, f"v{step.writes}"
+        on_indices = all(map(_is_index, node.inputs))
+        if node.type in _OPERATORS and on_indices:
+            x, y = (self._scalar(node, slot) for slot in step.reads)
+            scalar = f"s{step.writes}"
+            self._scalars.update(written(step))
+            self._emit(node, f"{scalar} = {x} {_OPERATORS[node.type]} {y}", [x, y])
+            self._emit(node, f"{result} = array({scalar})", [scalar], result)
+        elif node.type == "Pack" and on_indices:
+            self._packed[written(step)[0]] = [self._scalar(node, slot) for slot in step.reads]
+            self._emit(node, self._call(step), _arrays(step.reads), result)
+        elif node.type == "StridedSlice" and all(bounds := list(map(self._items, step.reads[1:]))):
+            index = _listed(map(_subscript, _index(*bounds, **node._attrs)))
+            reads = [f"v{step.reads[0]}", *(name for items in bounds for name in items)]
+            self._emit(node, f"{result} = {reads[0]}[{index}]", reads)
+        else:
+            self._emit(node, self._call(step), _arrays(step.reads))
+
+    def function(self, feed_count: int, results: Iterable[int]) -> tuple[Program, list[Any]]:
+        """The function, and the node behind each of its line numbers."""
+        wanted = set(returned := _arrays(results))
+        lines: list[tuple[Any, str]] = [(None, f"return [{_listed(returned)}]")]
+        for node, text, reads, only_for in reversed(self._statements):
+            if only_for is None or only_for in wanted:
+                frees = {
+                    name for name in reads if name not in wanted and name not in self._constants
+                }
+                wanted.update(reads)
+                lines.append((node, f"{text}; del {_listed(frees)}" if frees else text))
+        lines.append(
+            (None, f"def run(feeds, context):\n [{_listed(_arrays(range(feed_count)))}] = feeds")
+        )
+        nodes, texts = zip(*reversed(lines))
+        names = {name: value for name, value in self._constants.items() if name in wanted}
+        names |= self._kernels | {
+            "array": np.asarray,
+            "result": as_result,
+            "given": context_argument,
+        }
+        exec(compile("\n ".join(texts), "<compiled plan>", "exec"), names)
+        return names.pop("run"), [None, None, *nodes]
+
+    def _emit(self, *fields: Any) -> None:
+        self._statements.append(_Statement(*fields))
+
+    def _call(self, step: Step) -> str:
+        number = len(self._statements)
+        self._kernels |= {f"kernel{number}": step.kernel, f"node{number}": step.node}
+        first = f"given(node{number}, context), " if step.takes_context else ""
+        call = f"kernel{number}({first}{_listed(_arrays(step.reads))})"
+        if isinstance(step.writes, int):
+            is_boxed = step.node.outputs[0].dtype.as_numpy_dtype is np.object_
+            return f"v{step.writes} = {'result' if is_boxed else 'array'}({call})"
+        return f"{_listed(_arrays(step.writes))} = map(result, {call})" if step.writes else call
+
+    def _scalar(self, node: Operation, slot: int) -> str:
+        if slot in self._known:
+            self._constants[f"s{slot}"] = self._known[slot][()]
+        elif slot not in self._scalars:
+            self._scalars.add(slot)
+            self._emit(node, f"s{slot} = v{slot}[()]", [f"v{slot}"], f"s{slot}")
+        return f"s{slot}"
+
+    def _items(self, slot: int) -> list[str]:
+        """The variables that hold the items of a vector; none if only a run tells their count."""
+        if slot not in self._known or self._known[slot].ndim != 1:
+            return self._packed.get(slot, [])
+        items = {f"s{slot}_{place}": item for place, item in enumerate(self._known[slot].tolist())}
+        self._constants |= items
+        return list(items)
