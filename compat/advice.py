@@ -30,6 +30,11 @@ _BY_ADVICE = {
     "Call a NumPy or SciPy function in ds.numpy_map(fn).": ["tf.audio", "tf.signal"],
     "Write summaries with torch.utils.tensorboard or tensorboardX.": ["tf.summary"],
     "Measure a pipeline with ds.profile().": ["tf.profiler", "tfds.benchmark"],
+    "TensorFlow's private modules have no counterpart: use the public names.": [
+        "tf.core",
+        "tf.python",
+    ],
+    "Load its datasets with tfds.load, as in tfds.load('mnist').": ["tf.examples"],
     "Its input functions are now in tf.data.experimental and tf.lookup.": ["tf.contrib"],
     "Tokenize with tf.strings and tf.lookup, or with any tokenizer in ds.numpy_map(fn).": [
         "tfds.deprecated",

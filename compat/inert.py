@@ -25,9 +25,9 @@ def list_devices(device_type: str | None = None) -> list[PhysicalDevice]:
     return [PhysicalDevice("/physical_device:CPU:0", "CPU")] if device_type in (None, "CPU") else []
 
 
-def function(func: Callable[..., Any] | None = None, *options: Any, **named_options: Any) -> Any:
-    """Gives `func` back. A stage traces its function anyway, and elsewhere it runs eagerly."""
-    return function if func is None else func
+def do_not_convert(func: Callable[..., Any] | None = None) -> Any:
+    """Gives `func` back, as Feedline rewrites no function."""
+    return do_not_convert if func is None else func
 
 
 def get_logger() -> logging.Logger:

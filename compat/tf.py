@@ -7,7 +7,6 @@ from . import forwarding as _forwarding
 from . import inert as _inert
 from . import namespaces as _namespaces
 from .inert import device as device
-from .inert import function as function
 from .inert import get_logger as get_logger
 from .namespaces import Later as _Later
 from .namespaces import Namespace as _Namespace
@@ -17,6 +16,7 @@ __version__ = "2.22.0+feedline"  # The release whose behaviour the tests compare
 data = _Namespace(
     "tf.data", "pipeline", experimental=_Namespace("tf.data.experimental", "pipeline.experimental")
 )
+bitwise = _Namespace("tf.bitwise", "engine.bitwise")
 debugging = _Namespace("tf.debugging", "engine.debugging")
 dtypes = _Namespace("tf.dtypes", "engine.dtypes", cast=cast, saturate_cast=saturate_cast)
 errors = _Namespace("tf.errors", "engine.errors")
@@ -40,7 +40,9 @@ random = _Namespace(
 )
 sparse = _Namespace("tf.sparse", "engine.sparse")
 strings = _Namespace("tf.strings", "engine.strings")
-train = _Namespace("tf.train", "pipeline.records.messages")
+train = _Namespace(
+    "tf.train", "pipeline.records.messages", Coordinator=_Later("engine.train", "Coordinator")
+)
 version = _Namespace("tf.version", VERSION=__version__)
 
 compat = _Namespace(
@@ -54,7 +56,7 @@ compat = _Namespace(
 autograph = _Namespace(
     "tf.autograph",
     set_verbosity=_inert.accept,
-    experimental=_Namespace("tf.autograph.experimental", do_not_convert=function),
+    experimental=_Namespace("tf.autograph.experimental", do_not_convert=_inert.do_not_convert),
 )
 _devices = {
     "get_visible_devices": _inert.list_devices,

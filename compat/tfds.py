@@ -1,5 +1,8 @@
 """TensorFlow Datasets' names: `from feedline.compat import tfds`."""
 
+import os as _os
+from typing import Any as _Any
+
 from ..datasets import *
 from . import namespaces as _namespaces
 from .namespaces import Namespace as _Namespace
@@ -10,6 +13,12 @@ core = _Namespace("tfds.core", "datasets.core")
 decode = _Namespace("tfds.decode", "datasets.decode")
 download = _Namespace("tfds.download", "datasets.download")
 features = _Namespace("tfds.features", "datasets.features")
+typing = _Namespace(
+    "tfds.typing",
+    PathLike=str | _os.PathLike,
+    **dict.fromkeys(["Dim", "Json", "Shape", "SplitArg", "Tensor"], _Any),
+    **dict.fromkeys(["Tree", "TreeDict"], dict),
+)
 
 __all__ = _namespaces.public_names(globals())
-__getattr__ = _namespaces.module_getattr("tfds")
+__getattr__ = _namespaces.module_getattr("tfds", public_api=lambda: _namespaces.resolve("tfds"))
