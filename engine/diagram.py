@@ -21,6 +21,14 @@ class Box(NamedTuple):
     inputs: Sequence[int]
     controls: Sequence[int] = ()
 
+    @property
+    def sources(self) -> list[int]:
+        return list(dict.fromkeys([*self.inputs, *self.controls]))
+
+
+# A box's number and a level: the box itself, or the gap where its arrows cross a lower row.
+_Stop = tuple[int, int]
+
 
 class _Place(NamedTuple):
     middle: float
@@ -33,14 +41,17 @@ def diagram(boxes: Sequence[Box], total: int) -> Html:
     if not boxes:
         return tag("p", "No nodes.")
     height = _LINE * max(len(box.lines) for box in boxes) + _PADDING
-    places = _arrange(boxes, height)
+    levels = _levels(boxes)
+    stops = _arrange(boxes, levels, height)
+    places = [stops[stop] for stop in enumerate(levels)]
     edges = [
-        _edge(places[source], place, height, dashed=source not in box.inputs)
-        for box, place in zip(boxes, places)
-        for source in dict.fromkeys([*box.inputs, *box.controls])
+        _edge(route, place, height, dashed=source not in box.inputs)
+        for box, place, level in zip(boxes, places, levels)
+        for source in box.sources
+        for route in [[stops[source, row] for row in range(levels[source], level)]]
     ]
-    left = min(place.middle - place.width / 2 for place in places) - _GAP
-    width = max(place.middle + place.width / 2 for place in places) + _GAP - left
+    left = min(place.middle - place.width / 2 for place in stops.values()) - _GAP
+    width = max(place.middle + place.width / 2 for place in stops.values()) + _GAP - left
     bottom = max(place.top for place in places) + height + 1
     drawing = tag(
         "svg",
@@ -60,47 +71,53 @@ def _levels(boxes: Sequence[Box]) -> list[int]:
     levels: list[int] = []
     users = collections.defaultdict(list)
     for number, box in enumerate(boxes):
-        sources = [*box.inputs, *box.controls]
-        levels.append(1 + max((levels[source] for source in sources), default=-1))
-        for source in sources:
+        levels.append(1 + max((levels[source] for source in box.sources), default=-1))
+        for source in box.sources:
             users[source].append(number)
     for number in sorted(users, reverse=True):
         levels[number] = min(levels[user] for user in users[number]) - 1
     return levels
 
 
-def _arrange(boxes: Sequence[Box], height: float) -> list[_Place]:
+def _arrange(boxes: Sequence[Box], levels: list[int], height: float) -> dict[_Stop, _Place]:
     """Places each row, from the lowest up, as near to the middle of its users as there is room."""
-    levels = _levels(boxes)
-    places: dict[int, _Place] = {}
-    pulls = collections.defaultdict(list)
+    places = {}
+    pulls: dict[int, list[float]] = {}
     for level in range(max(levels), -1, -1):
-        row = [number for number in range(len(boxes)) if levels[number] == level]
-        wishes = {number: statistics.fmean(pulls[number] or [0]) for number in row}
+        row = [*pulls, *(n for n in range(len(boxes)) if levels[n] == level and n not in pulls)]
+        wishes = {number: statistics.fmean(pulls.get(number, [0])) for number in row}
         middles, widths, edge = {}, {}, float("-inf")
         for number in sorted(row, key=wishes.__getitem__):
-            letters = max(len(visible(line, _LETTERS)) for line in boxes[number].lines)
-            widths[number] = letters * _LETTER + 2 * _PADDING
+            widths[number] = _width(boxes[number]) if levels[number] == level else 0
             middles[number] = max(wishes[number], edge + widths[number] / 2)
             edge = middles[number] + widths[number] / 2 + _GAP / 2
         drift = statistics.fmean(middles[number] - wishes[number] for number in row)
+        pulls = {}
         for number in row:
             middle = middles[number] - drift
-            places[number] = _Place(middle, level * (height + _GAP), widths[number])
-            for source in [*boxes[number].inputs, *boxes[number].controls]:
-                pulls[source].append(middle)
-    return [places[number] for number in range(len(boxes))]
+            places[number, level] = _Place(middle, level * (height + _GAP), widths[number])
+            for source in boxes[number].sources if levels[number] == level else [number]:
+                pulls.setdefault(source, []).append(middle)
+    return places
 
 
-def _edge(source: _Place, target: _Place, height: float, *, dashed: bool) -> Html:
+def _width(box: Box) -> float:
+    return _LETTER * max(len(visible(line, _LETTERS)) for line in box.lines) + 2 * _PADDING
+
+
+def _edge(route: Sequence[_Place], target: _Place, height: float, *, dashed: bool) -> Html:
+    """An arrow from the first place of `route`, down through the others, to `target`."""
     reach = target.width / 2 - _PADDING
-    start = source.middle
-    end = target.middle + max(-reach, min((start - target.middle) / 3, reach))
-    top, bottom = source.top + height, target.top
-    curve = f"C{start:.0f} {top + _GAP / 2} {end:.0f} {bottom - _GAP * 0.7} {end:.0f} {bottom}"
+    end = target.middle + max(-reach, min((route[-1].middle - target.middle) / 3, reach))
+    middles = [*(place.middle for place in route), end]
+    curves = (
+        f"{place.top + height}c0 {_GAP / 2} {step:.1f} {_GAP * 0.3:.1f} {step:.1f} {_GAP}"
+        for place, start, stop in zip(route, middles, middles[1:])
+        for step in [stop - start]
+    )
     return tag(
         "path",
-        d=f"M{start:.0f} {top}{curve}m-3 -6l3 6l3 -6",
+        d=f"M{middles[0]:.1f} {'V'.join(curves)}m-3 -6l3 6l3 -6",
         fill="none",
         stroke="#8a94a3",
         stroke_dasharray="4 3" if dashed else None,

@@ -20,8 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     found = find_builder_or_files(args)
-    describe = descriptions.of_files if isinstance(found, BareFiles) else descriptions.of_dataset
-    document, blocks = describe(found)
+    if isinstance(found, BareFiles):
+        document, blocks = descriptions.of_files(found)
+    else:
+        document, blocks = descriptions.of_dataset(found)
     if args.json:
         terminal.show_json(document)
     else:

@@ -25,5 +25,5 @@ def run(args: argparse.Namespace) -> None:
     path = output_path(args, builder, ".html")
     survey = Survey(builder.info)
     files.publish_bytes(path, page.render(survey).encode())
-    found = terminal.columns([finding.count, finding.text] for finding in page.findings(survey))
+    found = terminal.columns([finding.total, finding.text] for finding in page.findings(survey))
     terminal.show([[f"Wrote {files.redact(path)}", *found]])

@@ -134,7 +134,7 @@ def of_files(bare: BareFiles) -> Description:
 def _inferred(bare: BareFiles) -> Description:
     guesses, sampled = bare.infer()
     code = snippets.parsing_code(bare, guesses, sampled)
-    features = guesses and {key: _guess_document(guess) for key, guess in guesses.items()}
+    features = None if guesses is None else {k: _guess_document(g) for k, g in guesses.items()}
     if guesses:
         rows = [[key, *_guess_cells(guess, sampled)] for key, guess in guesses.items()]
         lines = [f"Features, inferred from {counted(sampled, 'record')}", *columns(rows)]

@@ -19,5 +19,5 @@ def as_dataframe(ds: Any, ds_info: DatasetInfo | None = None) -> Any:
     frame_class, rows = _frame_class.ExampleFrame, list(flat_examples(ds, ds_info))
     named = rows or list(flat_examples([getattr(ds, "element_spec", {})], ds_info))
     frame = frame_class(rows, columns=list(dict.fromkeys(key for row in named for key in row)))
-    frame._features = flatten_features(ds_info and ds_info.features)
+    frame._features = flatten_features(ds_info.features if ds_info else None)
     return frame

@@ -29,7 +29,7 @@ _PALETTE = np.array([
 ], np.uint8)
 # fmt: on
 _BOX_COLOR = (124, 252, 0)
-_TINT = 0.3
+_TINT = 0.25
 
 
 def color_of(number: int) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """Bars and histograms, in HTML alone."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from ....engine.markup import Html, table, tag, visible
 from .distribution import Distribution
@@ -42,7 +43,7 @@ def histogram(title: str, quantity: str, distribution: Distribution) -> Html:
 
 
 def class_bars(
-    names: Mapping[int, str], counts: Mapping[int, Sequence[int]], splits: Sequence[str]
+    names: Mapping[Any, str], counts: Mapping[Any, Sequence[int]], splits: Sequence[str]
 ) -> Html:
     """A row for each class, the commonest first, with a bar for each split on its own scale."""
     order = sorted(counts, key=lambda label: (-sum(counts[label]), label))

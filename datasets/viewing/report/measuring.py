@@ -21,12 +21,14 @@ from ...reading.examples import chosen_features
 from ..examples import Example, flatten, items_of
 
 WHOLE = ""  # As the subject of a digest: all features together.
-CLASS = "class"
+CLASS, TEXT, TEXT_LENGTH = "class", "text", "length in bytes"
+
+_CATEGORY_BYTES = 60
 
 
 @dataclasses.dataclass
 class Measures:
-    """Of one example. `numbers` pairs (feature, quantity) with values; `gaps` with a cause."""
+    """Of one example. `numbers` goes by feature and quantity; a gap is a feature and a cause."""
 
     numbers: dict[tuple[str, str], list[Any]]
     gaps: set[tuple[str, str]]
@@ -84,7 +86,7 @@ class Gauge:
                 else:
                     _measure_values(name, flat, items_of(value, len(flat.sequences)), measures)
             except Exception as error:
-                annotate(error, f"in the feature {name!r}")
+                annotate(error, f"In the feature {name!r}.")
                 return error.with_traceback(None)
             content = b"".join(_content(value))
             whole.update(content)
@@ -114,7 +116,8 @@ def _measure_values(name: str, flat: FlatFeature, items: Any, measures: Measures
         return
     numbers, gaps, first = measures.numbers, measures.gaps, items[0]
     if isinstance(first, bytes):
-        numbers[name, "length in bytes"] += map(len, items)
+        numbers[name, TEXT_LENGTH] += map(len, items)
+        numbers[name, TEXT] += (item if len(item) <= _CATEGORY_BYTES else None for item in items)
         if not all(items):
             gaps.add((name, "empty text"))
     elif isinstance(first, np.ndarray):

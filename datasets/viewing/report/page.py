@@ -23,7 +23,7 @@ _CLASSES_LISTED = 100_000
 
 class Finding(NamedTuple):
     anchor: str
-    count: int
+    total: int
     text: str
 
 
@@ -83,8 +83,8 @@ def render(survey: Survey) -> str:
 
 
 def _tile(finding: Finding, *, is_check: bool) -> Html:
-    state = ("found" if finding.count else "clean") if is_check else None
-    figure = tag("b", f"{finding.count:,}")
+    state = ("found" if finding.total else "clean") if is_check else None
+    figure = tag("b", f"{finding.total:,}")
     return tag("a", figure, " ", finding.text, href=f"#{finding.anchor}", class_=state)
 
 
@@ -159,11 +159,11 @@ def _classes(survey: Survey) -> Iterator[Html]:
     splits = list(survey.info.splits)
     for name, tally in sorted(survey.classes.items()):
         flat = survey.gauge.features[name]
-        declared = (flat.feature.num_classes or 0) if flat.is_label else 2
-        labels = {label for label, _ in tally} | set(range(min(declared, _CLASSES_LISTED)))
+        declared = min(getattr(flat.feature, "num_classes", None) or 0, _CLASSES_LISTED)
+        labels = {label for label, _ in tally} | set(range(declared))
         counts = {label: [tally[label, split] for split in splits] for label in labels}
-        names = {k: as_text(k if flat.is_label else bool(k), flat, 60) for k in labels}
-        totals = [sum(row) for label, row in counts.items() if label >= 0] or [0]
+        names = {label: as_text(label, flat, 60) for label in labels}
+        totals = [sum(row) for label, row in counts.items() if label != -1] or [0]
         summary = (
             f"{counted(len(totals), 'class', 'classes')}, each seen from {min(totals):,} to "
             f"{max(totals):,} times"

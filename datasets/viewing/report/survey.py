@@ -14,12 +14,13 @@ from ...metadata import DatasetInfo
 from ...writing.encoding import usable_cores
 from .distribution import Distribution
 from .duplicates import Digests, Duplicates, Place
-from .measuring import CLASS, Gauge, Measures
+from .measuring import CLASS, TEXT, TEXT_LENGTH, Gauge, Measures
 
 _CHUNK_BYTES, _CHUNK_EXAMPLES = 2**21, 256
 _THREADED_BYTES = 2**13  # Smaller examples cost more in Python than in their codecs.
 _FAILURES_KEPT = 20
 _SAMPLES_KEPT = 12
+_MOST_CATEGORIES = 30
 
 BySplit = collections.Counter[str]
 
@@ -32,13 +33,14 @@ class Survey:
         self.distributions: dict[tuple[str, str], Distribution] = collections.defaultdict(
             Distribution
         )
-        self.classes: dict[str, collections.Counter[tuple[int, str]]] = collections.defaultdict(
+        self.classes: dict[str, collections.Counter[tuple[Any, str]]] = collections.defaultdict(
             collections.Counter
         )
         self.gaps: dict[tuple[str, str], BySplit] = collections.defaultdict(collections.Counter)
         self.failed: BySplit = collections.Counter()
         self.failures: dict[Place, str] = {}
         self.samples: dict[str, list[int]] = collections.defaultdict(list)
+        self._free_texts: set[str] = set()
         total = info.splits.total_num_examples
         with (
             contextlib.closing(Digests()) as digests,
@@ -51,6 +53,7 @@ class Survey:
             self.duplicates: dict[str, Duplicates] = {
                 subject: digests.duplicates(subject) for subject in self.gauge.subjects
             }
+        self._keep_categories()
 
     def _chunks(self, split: str) -> Iterator[tuple[range, list[Any]]]:
         count = self.info.splits[split].num_examples
@@ -69,7 +72,8 @@ class Survey:
     def _count(
         self, split: str, positions: range, results: list[Measures | Exception], digests: Digests
     ) -> None:
-        numbers, rows = collections.defaultdict(list), []
+        numbers: dict[tuple[str, str], list[Any]] = collections.defaultdict(list)
+        rows = []
         for position, result in zip(positions, results):
             if isinstance(result, Exception):
                 self.failed[split] += 1
@@ -87,6 +91,26 @@ class Survey:
         digests.add(rows)
         for (name, quantity), values in numbers.items():
             if quantity == CLASS:
-                self.classes[name].update((int(value), split) for value in values)
+                self.classes[name].update((value, split) for value in np.array(values).tolist())
+            elif quantity == TEXT:
+                self._count_texts(name, split, values)
             else:
                 self.distributions[name, quantity].add(np.array(values, np.float64))
+
+    def _count_texts(self, name: str, split: str, texts: list[bytes | None]) -> None:
+        """Text counts as classes for as long as it has only a few short values."""
+        if name not in self._free_texts:
+            self.classes[name].update((text, split) for text in texts)
+            seen = {text for text, _ in self.classes[name]}
+            if None in seen or len(seen) > _MOST_CATEGORIES:
+                self._free_texts.add(name)
+                del self.classes[name]
+
+    def _keep_categories(self) -> None:
+        """A text whose values seldom repeat is told by its length, and any other by its values."""
+        for name, tally in list(self.classes.items()):
+            if (name, TEXT_LENGTH) in self.distributions:
+                if tally.total() < 2 * len({text for text, _ in tally}):
+                    del self.classes[name]
+                else:
+                    del self.distributions[name, TEXT_LENGTH]

@@ -77,8 +77,24 @@ def test_nested_sequences_and_equal_looking_values(tmp_path):
     assert survey.distributions["words", "inner length"].counts.tolist() == [1, 4, 2]
 
 
+def test_bools_and_text_with_few_values_count_as_classes(tmp_path):
+    rows = [{"port": "SSC"[n % 3], "id": f"p{n // 2}", "alive": n < 9} for n in range(600)]
+    declared = {"port": features.Text(), "id": features.Text(), "alive": np.bool_}
+    builder = prepare_in_order(tmp_path, "people", declared, {"train": rows})
+    page, _ = report(builder.data_dir, tmp_path)
+    counted = [row for row in page.rows if len(row) == 2 and row[1].isdecimal()]
+    assert counted == [
+        ["False", "591"],
+        ["True", "9"],
+        ["S", "400"],
+        ["C", "200"],
+        ["train", "199"],
+    ]
+    assert page.text.count("length in bytes") == 1
+
+
 def test_a_flipped_byte_and_a_lost_shard_are_reported(tmp_path):
-    splits = dict.fromkeys(["train", "test"], [{"text": f"line {n}"} for n in range(30)])
+    splits = {name: [{"text": f"line {n}"} for n in range(30)] for name in ("train", "test")}
     builder = prepare_in_order(tmp_path, "lines", {"text": features.Text()}, splits)
     train, test = (Path(builder.info.splits[name].filepaths[0]) for name in splits)
     train.write_bytes(train.read_bytes().replace(b"line 17", b"lime 17"))
