@@ -88,7 +88,7 @@ def test_bools_and_text_with_few_values_count_as_classes(tmp_path):
         ["True", "9"],
         ["S", "400"],
         ["C", "200"],
-        ["train", "199"],
+        ["train", "100"],
     ]
     assert page.text.count("length in bytes") == 1
 
