@@ -18,10 +18,11 @@ from .workers import Worker
 
 cloudpickle = lazy_import("cloudpickle")
 
-PATIENCE = 0.05  # Seconds of encoding that could be shared, before workers are worth starting.
+PATIENCE = 0.05  # Seconds of encoding that could be shared, before more workers are worth it.
 _BATCH_SECONDS = 0.02
 _BATCH_BYTES = 1 << 20
-_BYTES_IN_FLIGHT = 96 << 20  # As much again may be on its way back.
+_BYTES_IN_FLIGHT = 48 << 20  # On their way out and back, they are copied up to four times.
+_FIRST_WORKERS = 4
 _CALLS_PER_WORKER = 2
 
 Serialize = Callable[[Any], bytes]
@@ -37,7 +38,8 @@ def usable_cores() -> int:
 class Encoder:
     """Hands batches to the workers that have room, and encodes the other examples itself.
 
-    So nothing waits for a worker to start, and small datasets never start one.
+    So nothing waits for a worker to start, and small datasets never start one. The workers double
+    for as long as they fall behind, because one generator can seldom keep a large machine busy.
     """
 
     def __init__(self, serialize: Serialize, *, workers: int) -> None:
@@ -50,6 +52,8 @@ class Encoder:
         self._room = 0  # How many more batches may be sent. Each worker's greeting adds to it.
         self._batches_in_flight = self._bytes_in_flight = 0
         self._shareable_seconds, self._shareable_examples = 0.0, 0
+        self._awaited_greetings = 0
+        self._seconds_behind = 0.0
         self._failed = False
 
     def __enter__(self) -> Self:
@@ -104,15 +108,19 @@ class Encoder:
     def _encode_timed(self, split: str, key: Key, example: Any) -> bytes:
         start = time.perf_counter()
         payload = self._encode_here(split, key, example)
-        if self._shareable_examples:  # The first one pays for imports.
-            self._shareable_seconds += time.perf_counter() - start
+        seconds = time.perf_counter() - start if self._shareable_examples else 0  # First: imports.
+        self._shareable_seconds += seconds
         self._shareable_examples += 1
-        if self._unstarted and self._shareable_seconds > PATIENCE:
-            self._start_workers()
+        if self._unstarted and not (self._room or self._awaited_greetings or self._failed):
+            self._seconds_behind += seconds
+            if self._seconds_behind > PATIENCE:
+                self._start_workers()
         return payload
 
     def _start_workers(self) -> None:
-        count, self._unstarted = self._unstarted, 0
+        count = min(max(_FIRST_WORKERS, len(self._workers)), self._unstarted)
+        self._unstarted -= count
+        self._awaited_greetings, self._seconds_behind = count * _CALLS_PER_WORKER, 0.0
         try:
             pickled = cloudpickle.dumps(self._serialize)
             for _ in range(count):
@@ -120,7 +128,7 @@ class Encoder:
         except Exception as error:
             self._give_up(error)
             return
-        for worker in self._workers:
+        for worker in self._workers[-count:]:
             started = threading.Event()
             for call in range(_CALLS_PER_WORKER):
                 thread = threading.Thread(
@@ -144,6 +152,7 @@ class Encoder:
     def _collect(self, split: str) -> Batch:
         batch, outcome = self._done.get()
         self._room += 1
+        self._awaited_greetings -= not batch
         self._batches_in_flight -= bool(batch)
         self._bytes_in_flight -= sum(len(entry[-1]) for entry in batch)
         if isinstance(outcome, Exception):

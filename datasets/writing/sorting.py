@@ -3,9 +3,8 @@
 import heapq
 import os
 import pickle
-import struct
 from collections.abc import Iterable, Iterator
-from typing import IO, Any, Self
+from typing import Any, Self
 
 from ...engine.lazy import lazy_import
 from .ordering import Key, Place
@@ -14,11 +13,12 @@ tempfile = lazy_import("tempfile")
 
 MEMORY_BYTES = 256 << 20
 _ENTRY_BYTES = 300  # What Python spends on an entry besides its payload and its key's text.
-_HEADER = struct.Struct("<QQ")
+_SMALL_PAYLOAD = 2048
+_FIRST_BLOCK_ENTRIES = 2048
 
 # An example's place, its number in the order of generation, its key and its encoding.
 Entry = tuple[Place, int, Key, bytes]
-# The same, where an example on disk has its offset and length, so that merging holds no payloads.
+# The same, where a large example on disk has its offset and length, so that merging holds none.
 _Reference = tuple[Place, int, Key, bytes | tuple[int, int]]
 
 
@@ -71,7 +71,7 @@ class Sorter:
 
     def payloads(self) -> Iterator[bytes]:
         for payload in self._distinct():
-            yield _read(self._scratch, *payload) if isinstance(payload, tuple) else payload
+            yield self._read(*payload) if isinstance(payload, tuple) else payload
 
     def _distinct(self) -> Iterator[bytes | tuple[int, int]]:
         self._held.sort()
@@ -91,23 +91,27 @@ class Sorter:
     def _spill(self) -> None:
         if self._scratch is None:  # It has no name, so it vanishes however the process ends.
             self._scratch = tempfile.TemporaryFile(dir=self._scratch_folder)
-        start = self._scratch.seek(0, os.SEEK_END)
+        self._scratch.seek(0, os.SEEK_END)
         self._held.sort()
-        for place, number, key, payload in self._held:
-            label = pickle.dumps((place, number, key))
-            self._scratch.write(_HEADER.pack(len(label), len(payload)) + label)
-            self._scratch.write(payload)
+        run = [e if len(e[-1]) <= _SMALL_PAYLOAD else self._set_aside(e) for e in self._held]
+        # Merging holds a block of each run, so blocks shrink as runs grow many.
+        step = 1 + _FIRST_BLOCK_ENTRIES // (1 + len(self._runs))
+        start = self._scratch.tell()
+        for first in range(0, len(run), step):
+            pickle.dump(run[first : first + step], self._scratch)
         self._runs.append((start, self._scratch.tell()))
         self._held, self._held_bytes = [], 0
 
+    def _set_aside(self, entry: Entry) -> _Reference:
+        return *entry[:3], (self._scratch.tell(), self._scratch.write(entry[-1]))
+
     def _run(self, offset: int, end: int) -> Iterator[_Reference]:
         while offset < end:
-            label_size, payload_size = _HEADER.unpack(_read(self._scratch, offset, _HEADER.size))
-            place, number, key = pickle.loads(self._scratch.read(label_size))
-            offset += _HEADER.size + label_size + payload_size
-            yield place, number, key, (offset - payload_size, payload_size)
+            self._scratch.seek(offset)
+            block = pickle.load(self._scratch)
+            offset = self._scratch.tell()
+            yield from block
 
-
-def _read(file: IO[bytes], offset: int, size: int) -> bytes:
-    file.seek(offset)
-    return file.read(size)
+    def _read(self, offset: int, size: int) -> bytes:
+        self._scratch.seek(offset)
+        return self._scratch.read(size)

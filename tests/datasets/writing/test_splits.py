@@ -91,6 +91,8 @@ def test_any_memory_gives_the_first_of_each_key_in_order(tmp_path_factory, pairs
     order = None if by_key else lambda key: hashlib.md5(b"train%d" % key).digest()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sorting, "MEMORY_BYTES", memory)
+        patch.setattr(sorting, "_SMALL_PAYLOAD", 2)
+        patch.setattr(sorting, "_FIRST_BLOCK_ENTRIES", 4)
         records = stored(
             tmp_path_factory.mktemp("sorted"),
             pairs,
@@ -185,6 +187,21 @@ def test_workers_encode_what_a_refilled_array_held_when_it_was_yielded(tmp_path,
     records = stored(tmp_path, with_workers(refill), serialize, disable_shuffling=True)
     assert [record[:8] for record in records] == [bytes(refill(n)) for n in range(len(records))]
     assert {len(record) for record in records} == {8, 9}
+
+
+def test_workers_double_while_they_fall_behind(with_workers, monkeypatch):
+    monkeypatch.setattr(encoding, "_FIRST_WORKERS", 1)
+    counts = []
+
+    def numbers():
+        while 3 not in counts:
+            counts.append(len(encoder._workers))
+            yield (number := len(counts)), number, 1
+
+    with encoding.Encoder(in_worker(bytes), workers=3) as encoder:
+        places = [entry[0] for entry in encoder.encode("train", numbers())]
+    assert sorted(set(counts)) == [0, 1, 2, 3]
+    assert sorted(places) == list(range(1, len(counts) + 1))
 
 
 def test_paths_files_and_iterators_are_read_before_the_generator_goes_on(tmp_path, with_workers):
