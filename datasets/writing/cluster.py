@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from ...engine import files
 from ...engine.lazy import lazy_import
+from ...pipeline.records import index
 from ...pipeline.records.reader import RecordReader
 from ..download.progress import counted, notify
 from .encoding import Encoder
@@ -86,8 +87,11 @@ def _run(
     futures = client.map(_call, tasks, function=function, shared=shared, pure=False)
     try:
         finished = distributed.as_completed(futures, loop=client.loop, with_results=True)
-        results = dict(counted(finished, description, total=len(futures), unit="tasks"))
-        return [results[future] for future in futures]
+        results = {}
+        for future, result in counted(finished, description, total=len(futures), unit="tasks"):
+            results[future.key] = result
+            future.release()  # Else its worker's death would have it computed again.
+        return [results[future.key] for future in futures]
     finally:
         client.cancel(futures)
 
@@ -123,8 +127,7 @@ def _write_part(job: Job, split: str, low: Place, high: Place) -> _Part:
             if (low is None or low <= place) and (high is None or place < high):
                 yield place, key, example
 
-    # A worker that was given up for dead may still be writing, so each attempt has its own name.
-    path = files.join(job.folder, _PART + os.urandom(8).hex())
+    path = _name_for_attempt(job.folder)
     with job.sorter(split) as sorter, Encoder(job.serialize, workers=0) as encoder:
         sorter.extend(encoder.encode(split, examples_in_range()))
         writer = write_shard(path, sorter.payloads())
@@ -133,4 +136,12 @@ def _write_part(job: Job, split: str, low: Place, high: Place) -> _Part:
 
 def _cut_shard(parts: list[_Part], path: str, start: int, stop: int) -> None:
     reader = RecordReader([part.path for part in parts], [part.length for part in parts])
-    write_shard(path, reader.records(start, stop))
+    attempt = _name_for_attempt(files.dirname(path))
+    write_shard(attempt, reader.records(start, stop))
+    for suffix in ("", index.SUFFIX):
+        files.rename(attempt + suffix, path + suffix)
+
+
+def _name_for_attempt(folder: str) -> str:
+    """Dask may run a finished task again, or run it beside a worker that it took for dead."""
+    return files.join(folder, _PART + os.urandom(8).hex())

@@ -11,8 +11,11 @@ from small_datasets import contents, write_idx_files
 
 from feedline.datasets.cli import main
 from feedline.datasets.download import DownloadConfig
+from feedline.datasets.writing import cluster
+from feedline.datasets.writing.job import write_shard
 from feedline.datasets.writing.sorting import DuplicatedKeysError
 from feedline.datasets.writing.splits import write_splits
+from feedline.engine.errors import NotFoundError
 
 BUILDER = """
 from feedline import datasets
@@ -34,8 +37,8 @@ class Squares(datasets.core.GeneratorBasedBuilder):
 
 @pytest.fixture(scope="module")
 def scheduler():
-    with local_cluster(3) as cluster:
-        yield cluster.scheduler_address
+    with local_cluster(3) as running:
+        yield running.scheduler_address
 
 
 def written(folder, generate, serialize=bytes, config=None, **options):
@@ -84,6 +87,18 @@ def test_workers_do_the_work_and_one_may_be_killed_midway(tmp_path, scheduler):
     assert len(list(log.glob("encoded *"))) >= 2
     assert not list(log.glob(f"* {client}"))
     assert there == written(tmp_path / "here", *job)
+
+
+def test_a_task_that_runs_again_too_late_spares_its_shard(tmp_path):
+    part, shard = tmp_path / "part", tmp_path / "shard"
+    write_shard(str(part), [b"a", b"b"])
+    task = ([cluster._Part(str(part), 2, 2, 0)], str(shard), 0, 2)
+    cluster._cut_shard(*task)
+    whole = part.read_bytes()
+    part.unlink()
+    with pytest.raises(NotFoundError):
+        cluster._cut_shard(*task)
+    assert shard.read_bytes() == whole
 
 
 @pytest.mark.parametrize(
