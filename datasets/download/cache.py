@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .archives import ExtractMethod, unpack
 from .checksums import Checksum
-from .disk import locked, sync
+from .disk import locked, sync, sync_tree
 from .errors import DownloadError, ExtractError, NonMatchingChecksumError
 from .transfer import Transfer, fetch
 from .urls import base_name, file_name, without_credentials
@@ -58,6 +58,7 @@ def cached_extraction(root: Path, archive: Path, method: ExtractMethod) -> Path:
             work.mkdir()
             try:
                 unpack(archive, method, work / "content")
+                sync_tree(work / "content")  # Else a power cut could leave empty photos.
                 (work / "content").rename(target)
             finally:
                 shutil.rmtree(work, ignore_errors=True)

@@ -9,6 +9,9 @@ from ...engine.lazy import lazy_import
 from .progress import notify
 
 filelock = lazy_import("filelock")
+pool = lazy_import("multiprocessing.pool")
+
+_SIMULTANEOUS_SYNCS = 32
 
 
 @contextlib.contextmanager
@@ -36,3 +39,10 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_tree(path: Path) -> None:
+    """`sync` for `path` and all that it holds. A disk serves simultaneous requests together."""
+    paths = [*path.rglob("*"), path]
+    with pool.ThreadPool(min(_SIMULTANEOUS_SYNCS, len(paths))) as threads:
+        threads.map(sync, paths)

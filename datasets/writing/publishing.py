@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...engine import files
 from ...engine.lazy import lazy_import
-from ..download.disk import locked, sync
+from ..download.disk import locked, sync, sync_tree
 
 futures = lazy_import("concurrent.futures")
 socket = lazy_import("socket")
@@ -102,8 +102,7 @@ class _OnDisk(_Version):
 
     def publish(self, work: str, overwrite: bool) -> None:
         try:
-            for path in (*Path(work).rglob("*"), Path(work)):
-                sync(path)
+            sync_tree(Path(work))
             if os.path.exists(self.folder):  # No rename can replace a folder that has files.
                 os.rename(self.folder, self._replaced)
             os.rename(work, self.folder)

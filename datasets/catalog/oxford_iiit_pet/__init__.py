@@ -10,6 +10,7 @@ from ... import features
 from ...builders import GeneratorBasedBuilder
 from ...download import DownloadManager
 from ...metadata import DatasetInfo, Version
+from .._reading import voc_box
 
 element_tree = lazy_import("xml.etree.ElementTree")
 
@@ -99,13 +100,7 @@ def _head_box(path: Path) -> features.BBox:
     if not path.exists():
         return features.BBox(0.0, 0.0, 0.0, 0.0)
     root = element_tree.parse(path)
-    sides = {"ymin": "height", "xmin": "width", "ymax": "height", "xmax": "width"}
-    return features.BBox(
-        *(
-            float(root.findtext(f"object/bndbox/{edge}")) / float(root.findtext(f"size/{side}"))
-            for edge, side in sides.items()
-        )
-    )
+    return voc_box(root, root.find("object"))
 
 
 def _as_sound_jpeg(photo: Path) -> bytes:

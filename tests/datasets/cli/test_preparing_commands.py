@@ -104,6 +104,18 @@ def test_a_wrong_checksum_has_no_traceback_and_builds_nothing(tmp_path):
     assert not [path for path in (tmp_path / "data").rglob("[!.]*") if path.is_file()]
 
 
+def test_a_bad_split_and_a_damaged_shard_say_what_to_try(run, version):
+    for split, advice in (("tran", "Did you mean 'train'?"), ("test[50%]", "test[:50%]")):
+        status, text = run("head", "mnist", "--split", split)
+        assert (status, advice in text, len(text.splitlines())) == (1, True, 1)
+    shard = next(version.glob("*-train.*-00001"))
+    shard.write_bytes(shard.read_bytes()[:100])
+    done = feedline("head", "mnist")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert all(part in done.stderr for part in (shard.name, "record 0", "--overwrite"))
+    assert len(done.stderr.splitlines()) < 4
+
+
 def test_preparing_again_changes_nothing_unless_asked(run, version, tmp_path):
     write_idx_files(tmp_path, train=7, test=5)
     options = ["--manual-dir", tmp_path, "--no-verify"]

@@ -1,13 +1,21 @@
 import bz2
 import gzip
 import io
+import os
 import random
 import tarfile
 import zipfile
+from pathlib import Path, PureWindowsPath
 
 import pytest
 
-from feedline.datasets.download import DownloadManager, ExtractError, ExtractMethod, Resource
+from feedline.datasets.download import (
+    DownloadManager,
+    ExtractError,
+    ExtractMethod,
+    Resource,
+    archives,
+)
 from feedline.engine.errors import ResourceExhaustedError
 
 MEMBERS = {"top/a.txt": b"a", "top/sub/b é.txt": random.Random(0).randbytes(50_000)}
@@ -128,3 +136,28 @@ def test_the_unpacked_size_is_limited(manager, tmp_path, monkeypatch, name, mode
     with pytest.raises(ResourceExhaustedError, match="FEEDLINE_MAX_UNPACKED_BYTES"):
         manager.extract(path)
     assert not any(contents(tmp_path / "downloads").values())
+
+
+def test_a_size_past_the_default_limit_is_refused_before_anything_is_read(manager, tmp_path):
+    header = tarfile.TarInfo("huge")
+    header.size = 3 << 40
+    (tmp_path / "a.tar").write_bytes(header.tobuf())
+    with pytest.raises(ResourceExhaustedError, match=r"a\.tar has 3,298,534,883,328 bytes"):
+        manager.extract(tmp_path / "a.tar")
+
+
+def test_unpacked_files_are_on_the_disk_before_they_are_cached(manager, tmp_path, monkeypatch):
+    log = []
+    rename = Path.rename
+    monkeypatch.setattr(os, "fsync", lambda file: log.append(os.fstat(file).st_ino))
+    monkeypatch.setattr(Path, "rename", lambda *paths: (log.append("rename"), rename(*paths)))
+    folder = manager.extract(pack(tmp_path / "a.tar", "w", MEMBERS))
+    assert set(log[:-1]) == {path.stat().st_ino for path in [folder, *folder.rglob("*")]}
+    assert log[-1] == "rename"
+
+
+def test_member_names_have_slashes_on_windows_too(manager, tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "PurePath", PureWindowsPath)
+    path = pack(tmp_path / "a.tar", "w", {"a\\b": b"", "c/d": b"", "..\\e": b"", "C:\\f": b""})
+    with pytest.warns(UserWarning, match="leaves the folder"):
+        assert [name for name, _ in manager.iter_archive(path)] == ["a/b", "c/d"]

@@ -5,12 +5,13 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from command_line import command, feedline, wait_until
 from dying_command import dying_command
-from http_server import serve
+from http_server import Fault, serve
 from small_datasets import contents, write_idx_files
 
 from feedline.datasets.cli import main
@@ -36,6 +37,38 @@ class Slow(datasets.core.GeneratorBasedBuilder):
             pathlib.Path("started").touch()
             time.sleep(120)
 """
+
+OFFLINE = """
+import os, sys
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(9))
+from feedline import datasets
+from feedline.datasets.cli import main
+
+data, *prepare = sys.argv[1:]
+assert main(prepare) == 0
+for arguments in (["info", "mnist"], ["info", "oxford_iiit_pet"], ["verify", "mnist"]):
+    assert main([*arguments, "--data-dir", data]) == 0
+assert len(list(datasets.load("mnist", split="test", data_dir=data))) == 10
+"""
+
+# Libraries choose by platform, so only Feedline's own imports are refused.
+WITHOUT_UNIX = """
+import builtins, os, sys
+
+def checked_import(name, scope=None, *arguments, real=builtins.__import__, **options):
+    if (scope or {}).get("__name__", "").startswith("feedline"):
+        assert name not in ("fcntl", "grp", "posix", "pty", "pwd", "resource", "termios", "tty")
+    return real(name, scope, *arguments, **options)
+
+builtins.__import__ = checked_import
+del os.fork, os.sched_getaffinity
+from feedline.datasets.cli import main
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+def run_script(script, *arguments):
+    subprocess.run([sys.executable, "-c", script, *map(str, arguments)], check=True)
 
 
 @pytest.fixture
@@ -197,14 +230,28 @@ def test_an_empty_folder_is_replaced_and_a_strange_one_is_kept(prepare, data, ca
     assert main(prepare) == 0
 
 
-def test_prepared_data_needs_no_network_and_no_writing(prepare, server, data):
+def test_prepared_data_needs_no_network_and_no_writing(prepare, data):
     def snapshot():
         return {path: path.stat().st_mtime_ns for path in [data, *data.rglob("*")]}
 
     assert main(prepare) == 0
     shutil.rmtree(data / "downloads")
     next(data.rglob("*.lock")).unlink()
-    before, requests = snapshot(), len(server.requests)
-    assert main(prepare) == main(["verify", "mnist", "--data-dir", str(data)]) == 0
-    assert len(contents(data / "mnist/3.0.1")["test"][1]) == 10
-    assert (snapshot(), len(server.requests)) == (before, requests)
+    next(data.rglob("*-test.*.idx")).unlink()
+    before = snapshot()
+    run_script(OFFLINE, data, *prepare)
+    assert snapshot() == before
+
+
+def test_preparing_imports_nothing_that_only_unix_has(prepare, data):
+    run_script(WITHOUT_UNIX, *prepare)
+    assert visible(data / "mnist") == ["3.0.1"]
+
+
+def test_a_mirrors_credentials_are_in_no_file_and_no_message(prepare, server, data, capsys):
+    mirror = server.url.replace("//", "//user:hunter2@") + "?token=hunter2"
+    server.faults = [Fault(status=403)]
+    assert [main([*prepare, "--mirror", mirror]) for _ in range(2)] == [1, 0]
+    assert "hunter2" not in "".join(capsys.readouterr())
+    for path in data.rglob("*"):
+        assert b"hunter2" not in bytes(path) + (path.read_bytes() if path.is_file() else b"")
