@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -15,6 +16,7 @@ from .values import TEXT
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None")
 
 _TRUTH = {"true": True, "false": False}
+_SHORT_INTEGER = re.compile("0|-?[1-9][0-9]{0,14}")
 _CLEARLY_TEXT = 100
 
 Witness = tuple[Place, str]
@@ -79,6 +81,9 @@ class Cells(Column):
         if not text or text in self._notation.missing:
             self.first_gap = self.first_gap or place
             return
+        if _SHORT_INTEGER.fullmatch(text):  # The commonest cell, which reads alike everywhere.
+            self._numbers += 1
+            return
         witness = place, text
         is_code = self._dtype is None and numbers.is_code(text)
         readings = {mark: None if is_code else numbers.parse(text, mark) for mark in numbers.MARKS}
@@ -91,8 +96,12 @@ class Cells(Column):
                 self._large.setdefault(mark, witness)
         point, comma = readings.values()
         if point is None and comma is None:
-            self._truths += text.lower() in _TRUTH
-            self._others += text.lower() not in _TRUTH
+            if text.lower() in _TRUTH:
+                self._truths += 1
+            elif numbers.is_amount(text):  # Stays text, but the user is told why.
+                self._numbers += 1
+            else:
+                self._others += 1
         elif text[-1] not in "fFyYnN":  # A column of "inf" and "NaN" alone is text.
             self._numbers += 1
             if comma is None or (point is None and "," in text):

@@ -2,6 +2,7 @@
 
 import abc
 import os
+import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from ...engine.limits import Limit
 from .. import features
 from . import photos
+from .numbers import parse
 from .rows import Place, brief, notice
 
 COLUMNS = Limit("FEEDLINE_MAX_COLUMNS", 100_000, "columns")
@@ -114,8 +116,11 @@ class Labels(Column):
 
     def rule(self) -> Rule:
         self.report_gaps("-1")
-        are_numbers = all(name.removeprefix("-").isdecimal() for name in self._names)
-        names = sorted(self._names, key=lambda name: (int(name) if are_numbers else 0, name))
+        names = sorted(self._names)
+        if all(parse(name, ".") is not None for name in names):
+            names.sort(key=lambda name: parse(name, ".") or 0)
+            self._report_renumbering(names)
+        self._report_look_alikes(names)
         numbers = {None: -1} | {name: number for number, name in enumerate(names)}
 
         def convert(value: Any, place: Place) -> int:
@@ -125,12 +130,39 @@ class Labels(Column):
 
         return Rule(features.ClassLabel(names=names), convert)
 
+    def _report_renumbering(self, names: list[str]) -> None:
+        for number, name in enumerate(names):
+            if parse(name, ".") != number:
+                notice(
+                    f"The classes of {self.name!r} count from 0, so {name} is stored as {number}. "
+                    f"To keep the values, pass --feature {self.name}=int64 (features=)."
+                )
+                return
+
+    def _report_look_alikes(self, names: list[str]) -> None:
+        spellings: dict[object, str] = {}
+        for name in names:
+            plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+            first = spellings.setdefault(parse(plain, ".") or plain, name)
+            if first != name:
+                notice(
+                    f"{first!r} and {name!r} are two classes of {self.name!r}. If they are meant "
+                    "to be one, spell them alike."
+                )
+                return
+
 
 def _class_name(value: Any) -> str | None:
+    if hasattr(value, "__array__") and not np.ndim(value):
+        value = np.asarray(value).item()
     if value is None or (isinstance(value, float) and np.isnan(value)):
         return None
-    name = value.decode() if isinstance(value, bytes) else str(value)
-    return name.strip().replace("\n", " ") or None  # As the file of class names holds it.
+    if isinstance(value, float) and value.is_integer():  # One gap turns pandas's ints into floats.
+        value = int(value)
+    content = value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")
+    # macOS stores an accent apart from its letter, and the file of class names has one a line.
+    name = unicodedata.normalize("NFC", content.decode(errors="backslashreplace"))
+    return name.strip().replace("\n", " ") or None
 
 
 class Photos(Column):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import pickle
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
@@ -41,6 +42,8 @@ def prepare_from_examples(
             iterable's examples wait in a temporary file.
         label, shuffle, overwrite: As in `prepare_from_files`.
     """
+    if isinstance(data, str | os.PathLike):
+        raise TypeError(f"Expected examples or arrays: got {data!r}. Use prepare_from_files().")
     builder = ImportBuilder(name, data_dir)
     if builder.is_prepared() and not overwrite:
         return builder.existing()
@@ -65,8 +68,8 @@ def prepare_from_examples(
 
 
 def _is_column(data: Any) -> bool:
-    if isinstance(data, list | range):
-        return bool(data) and not isinstance(data[0], Mapping)
+    if isinstance(data, list | tuple | range):
+        return bool(data) and not isinstance(data[0], Mapping) and not _is_pair(data)
     return hasattr(data, "__array__") and not hasattr(data, "columns")
 
 

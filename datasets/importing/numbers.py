@@ -18,6 +18,7 @@ _UNGROUPED = str.maketrans("", "", MARKS + _GROUPS)
 _SPECIAL = re.compile("[-+]?(inf|infinity|nan)", re.IGNORECASE)
 # Postcodes, telephone numbers and ids, which would lose a digit or a sign as numbers.
 _CODE = re.compile(r"-?0[0-9].*|\+[0-9]+")
+_AMOUNT = re.compile(r"[-+−]?[$€£¥₹] ?[-−]?[0-9][0-9.,]*|[-+−]?[0-9][0-9.,]*\s?[$€£¥₹%]")
 _LONGEST = 400
 
 
@@ -36,6 +37,11 @@ def parse(text: str, mark: str) -> int | float | None:
 
 def is_code(text: str) -> bool:
     return bool(_CODE.fullmatch(text))
+
+
+def is_amount(text: str) -> bool:
+    """Whether `text` is a number with a currency or a per cent sign."""
+    return bool(_AMOUNT.fullmatch(text))
 
 
 def is_number(text: str) -> bool:

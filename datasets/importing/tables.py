@@ -14,6 +14,7 @@ from .text import ROW_CHARACTERS, encoding_fault, read_lines
 
 _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum)[:\s]*", re.IGNORECASE)
 _SAMPLE_ROWS = 200
 
 Record = tuple[int, list[str] | ValueError]  # Its first line, and its cells.
@@ -47,6 +48,7 @@ class Table:
 
     def rows(self) -> Rows:
         source, width = str(self.path), len(self.names)
+        cells: list[str] | ValueError = []
         for line, cells in self._records(self.delimiter):
             place = Place(source, line)
             if isinstance(cells, ValueError):
@@ -57,6 +59,8 @@ class Table:
                 yield place, self._wrong_width(cells)
             else:
                 yield place, dict(zip(self.names, cells))
+        if isinstance(cells, list) and _TOTAL.fullmatch(next(filter(str.strip, cells), "")):
+            notice(f"{place} looks like a row of totals, and is stored. Delete it if it is one.")
 
     def _records(self, delimiter: str | None) -> Iterator[Record]:
         """The records that have anything in them."""

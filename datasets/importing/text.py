@@ -9,7 +9,7 @@ from typing import Any
 
 from ...engine.lazy import lazy_import
 from ...engine.limits import Limit
-from .rows import Place, Rows, brief
+from .rows import Place, Row, Rows, brief
 
 gzip = lazy_import("gzip")
 
@@ -34,20 +34,25 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def encoding_fault(text: str, encoding: str) -> ValueError | None:
-    if not _NOT_TEXT.search(text):
+    if not (found := _NOT_TEXT.search(text)):
         return None
+    cause = "it holds a NUL" if found[0] == "\0" else f"it holds the byte {ord(found[0]) & 255:#x}"
     return ValueError(
-        f"this is not {encoding} text. Name the file's encoding with --encoding (encoding=), "
+        f"this is not {encoding} text: {cause}. Name the file's encoding with --encoding (encoding=), "
         "such as cp1252 or utf-16."
     )
 
 
 def line_rows(path: Path, encoding: str) -> Rows:
-    """One row for each line, empty ones too."""
+    """One row for each line. Blank ones may part paragraphs, so only those at the end are none."""
     source = str(path)
+    waiting: list[Row] = []
     for number, line in enumerate(read_lines(path, encoding), 1):
         row = encoding_fault(line, encoding) or {"text": line.removesuffix("\n")}
-        yield Place(source, number), row
+        waiting.append((Place(source, number), row))
+        if line.strip():
+            yield from waiting
+            waiting.clear()
 
 
 def document(path: Path, encoding: str) -> dict[str, Any] | ValueError:

@@ -12,7 +12,7 @@ import tensorflow_datasets as tfds
 from catalog_sources import NAMES, write_sources, write_zip
 from http_server import serve
 from real_data import DATA, needs_real_data
-from tensorflow_datasets.core.download import extractor, resource
+from tensorflow_datasets.core.download import checksums, extractor, resource
 
 from feedline import datasets
 from feedline.datasets.download.checksums import read_checksums
@@ -115,6 +115,10 @@ def test_real_files(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", sorted({name.partition("/")[0] for name in SHARED_NAMES}))
-def test_the_default_config_is_the_same(name, tmp_path):
+def test_the_default_config_and_the_checksums_are_the_same(name, tmp_path):
     ours, theirs = (library.builder(name, data_dir=tmp_path) for library in (datasets, tfds))
     assert ours.info.full_name == theirs.info.full_name
+    recorded = checksums.get_all_url_infos() | (theirs.url_infos or {})
+    for url, known in read_checksums(ours.code_path.with_name("checksums.tsv")).items():
+        if "/pets/data/" not in url:  # Those of Pet 3.2.0 left TFDS with that version.
+            assert known.checksum == (recorded[url].size, recorded[url].checksum)

@@ -289,6 +289,15 @@ def _tiny_shakespeare(folder, rng):
     return {split: {split: {"text": part}} for split, part in parts.items()}
 
 
+def _ptb(folder, rng):
+    splits = {}
+    for split, stem in (("train", "train"), ("validation", "valid"), ("test", "test")):
+        lines = [f"{stem} <unk> N {number}" for number in range(12)]
+        (folder / f"ptb.{stem}.txt").write_text("".join(f" {line} \n" for line in lines))
+        splits[split] = {number: {"text": line} for number, line in enumerate(lines)}
+    return splits
+
+
 def _squad(folder, rng, config):
     splits = {}
     for split, stem in (("train", "train"), ("validation", "dev")):

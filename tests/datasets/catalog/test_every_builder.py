@@ -113,6 +113,7 @@ def _zipped_irises(folder):
     [
         ("tiny_shakespeare", _copies("text/input.txt"), True, [1, 1, 1]),
         ("penguins/processed", _copies("tabular/penguins_processed.csv"), True, [334]),
+        ("ptb", _copies(*(DATA / "ptb").glob("*.txt")), True, [42_068, 3370, 3761]),
         ("iris", _zipped_irises, False, [150]),
         ("mnist", _real_test_digits, False, [1, 10_000]),
         ("oxford_iiit_pet", write_real_pet_archives, False, [127, 136]),
