@@ -51,7 +51,8 @@ class GeneratorBasedBuilder(DatasetBuilder):
             dataset_name=self.name,
             config=download_config,
             disable_shuffling=self.info.disable_shuffling,
-            scheduler=self._scheduler,
+            # The builder is sent to the workers, and a Dask client cannot go with it.
+            scheduler=vars(self).pop("_scheduler", None),
         )
         splits = (SplitInfo(name, s.shard_lengths, s.num_bytes) for name, s in written.items())
         self.info.set_splits(SplitDict(splits))

@@ -50,7 +50,11 @@ def write_on_cluster(job: Job, scheduler: Any) -> dict[str, WrittenSplit]:
 def _connected(scheduler: Any) -> contextlib.AbstractContextManager[Any]:
     if isinstance(scheduler, distributed.Client):
         return contextlib.nullcontext(scheduler)
-    return distributed.Client(scheduler, set_as_default=False)
+    try:
+        return distributed.Client(scheduler, set_as_default=False)
+    except OSError as error:
+        error.add_note("Give the address that `dask scheduler` prints when it starts.")
+        raise
 
 
 def _write_split(client: Any, job: Job, split: str) -> WrittenSplit:

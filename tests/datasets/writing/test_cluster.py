@@ -9,6 +9,8 @@ from dask_cluster import local_cluster
 from http_server import serve
 from small_datasets import contents, write_idx_files
 
+from feedline import datasets
+from feedline.datasets.catalog.oxford_iiit_pet.generated import write_archives
 from feedline.datasets.cli import main
 from feedline.datasets.download import DownloadConfig
 from feedline.datasets.writing import cluster
@@ -122,6 +124,16 @@ def test_the_command_builds_from_a_mirror(tmp_path, scheduler):
         assert (done.returncode, done.stderr, len(server.requests)) == (0, "", 4)
         assert main([*prepare, str(tmp_path / "here")]) == 0
     assert contents(tmp_path / "there/mnist/3.0.1") == contents(tmp_path / "here/mnist/3.0.1")
+
+
+def test_a_client_stands_for_its_scheduler(tmp_path, scheduler):
+    write_archives(tmp_path)
+    with pytest.importorskip("distributed").Client(scheduler, set_as_default=False) as client:
+        here, there = (datasets.builder("oxford_iiit_pet", data_dir=tmp_path / n) for n in "ab")
+        here.download_and_prepare(manual_dir=tmp_path, verify=False)
+        there.download_and_prepare(manual_dir=tmp_path, verify=False, scheduler=client)
+        assert client.status == "running"
+    assert contents(there.data_dir) == contents(here.data_dir)
 
 
 def test_workers_need_no_copy_of_a_builders_file(tmp_path, scheduler):
