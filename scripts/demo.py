@@ -68,9 +68,8 @@ def run_epoch(builder):
     start = time.perf_counter()
     sizes = [nest.flatten(batch)[0].shape[0] for batch in dataset.prefetch(AUTOTUNE)]
     seconds = time.perf_counter() - start
-    print(
-        f"\nOne epoch of {split}: {sum(sizes):,} examples in {len(sizes):,} batches, {seconds:.2f} s"
-    )
+    counts = f"{sum(sizes):,} examples in {len(sizes):,} batches"
+    print(f"\nOne epoch of {split}: {counts}, {seconds:.2f} s")
 
 
 def main():
