@@ -63,6 +63,8 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
         inputs: str | None = None,
     ) -> DatasetBuilder:
         """`inputs` names the feature that goes with the label; by default all the others do."""
+        if label and label not in rule.feature:
+            raise ValueError(f"The label must be a feature. {rule.feature.unknown(label)}")
         self._splits, self._rule, self._shuffle, self._skip_bad = splits, rule, shuffle, skip_bad
         others = [inputs] if inputs else [name for name in rule.feature if name != label]
         given = others[0] if len(others) == 1 else {name: name for name in others}
@@ -110,11 +112,9 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
 
     def _convert(self, row: Row) -> Row:
         place, values = row
+        if isinstance(values, ValueError):
+            return row
         try:
-            return (
-                row
-                if isinstance(values, ValueError)
-                else (place, self._rule.convert(values, place))
-            )
+            return place, self._rule.convert(values, place)
         except ValueError as error:
             return place, error

@@ -1,6 +1,7 @@
 """Columns of a table, whose cells are text that may spell numbers."""
 
 import dataclasses
+import functools
 import math
 import re
 from collections.abc import Collection
@@ -10,12 +11,13 @@ import numpy as np
 
 from . import numbers
 from .columns import Column, Rule, tensor
-from .rows import Place, brief, notice
+from .rows import Place, brief, feature_flag, notice
 from .values import TEXT
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None")
 
 _TRUTH = {"true": True, "false": False}
+_PLAIN = {"f": float, "b": bool}
 _SHORT_INTEGER = re.compile("0|-?[1-9][0-9]{0,14}")
 _CLEARLY_TEXT = 100
 
@@ -51,7 +53,7 @@ class Notation:
                 raise ValueError(
                     f"{place}: {text!r} in {column.name!r} can be read in more than one way. Name "
                     "the decimal mark with --decimal . or --decimal , (decimal=), or keep the "
-                    f"column as it is with --feature {column.name}=text (features=)."
+                    f"column as it is with {feature_flag(column.name, 'text')} (features=)."
                 )
         return "."
 
@@ -126,7 +128,7 @@ class Cells(Column):
         if misfit and self._numbers >= self._others + self._truths:
             notice(
                 f"{self.name!r} is stored as text, because of {brief(misfit[1])} at {misfit[0]}. "
-                f"For numbers, see --feature {self.name}=float64, --missing and --decimal."
+                f"For numbers, see {feature_flag(self.name, 'float64')}, --missing and --decimal."
             )
         return None if misfit or not self._numbers else np.dtype(float if is_float else np.int64)
 
@@ -144,12 +146,18 @@ class Cells(Column):
             return math.nan
         if not isinstance(number, int | float | np.number | np.bool_) or not _holds(dtype, number):
             raise ValueError(f"{brief(value)} is no {dtype}.")
-        return dtype.type(number)
+        return _PLAIN.get(dtype.kind, int)(number)
 
 
 def _holds(dtype: np.dtype, number: Any) -> bool:
+    lowest, highest = _bounds(dtype)
     if dtype.kind == "f":
-        return not float(np.finfo(dtype).max) < abs(number) < math.inf
-    if dtype.kind == "b":
-        return number in (0, 1)
-    return np.iinfo(dtype).min <= number <= np.iinfo(dtype).max and number == int(number)
+        return not highest < abs(number) < math.inf
+    return lowest <= number <= highest and number == int(number)
+
+
+@functools.cache
+def _bounds(dtype: np.dtype) -> tuple[float, float]:
+    if dtype.kind == "f":
+        return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)

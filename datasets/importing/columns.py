@@ -13,7 +13,7 @@ from ...engine.limits import Limit
 from .. import features
 from . import photos
 from .numbers import parse
-from .rows import Place, brief, notice
+from .rows import Place, brief, feature_flag, notice
 
 COLUMNS = Limit("FEEDLINE_MAX_COLUMNS", 100_000, "columns")
 
@@ -109,7 +109,8 @@ class Labels(Column):
         self._names: set[str] = set()
 
     def observe(self, value: Any, place: Place) -> None:
-        super().observe(_class_name(value), place)
+        if _is_single(value):  # Any other is refused in the second pass, where it may be skipped.
+            super().observe(_class_name(value), place)
 
     def _observe(self, value: Any, place: Place) -> None:
         self._names.add(value)
@@ -124,7 +125,7 @@ class Labels(Column):
         numbers = {None: -1} | {name: number for number, name in enumerate(names)}
 
         def convert(value: Any, place: Place) -> int:
-            if isinstance(value, Mapping | list) or np.ndim(value):
+            if not _is_single(value):
                 raise ValueError(f"{brief(value)} is not the name of one class.")
             return numbers[_class_name(value)]
 
@@ -135,7 +136,7 @@ class Labels(Column):
             if parse(name, ".") != number:
                 notice(
                     f"The classes of {self.name!r} count from 0, so {name} is stored as {number}. "
-                    f"To keep the values, pass --feature {self.name}=int64 (features=)."
+                    f"To keep the values, pass {feature_flag(self.name, 'int64')} (features=)."
                 )
                 return
 
@@ -152,8 +153,12 @@ class Labels(Column):
                 return
 
 
+def _is_single(value: Any) -> bool:
+    return not isinstance(value, Mapping | list | tuple) and not len(getattr(value, "shape", ()))
+
+
 def _class_name(value: Any) -> str | None:
-    if hasattr(value, "__array__") and not np.ndim(value):
+    if hasattr(value, "__array__"):
         value = np.asarray(value).item()
     if value is None or (isinstance(value, float) and np.isnan(value)):
         return None

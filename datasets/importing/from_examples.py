@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import pickle
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import IO, Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from .builder import ImportBuilder
 from .columns import Rule
 from .inference import infer
 from .listing import is_split
-from .rows import Place, Rows, Splits
+from .rows import Place, Rows
 
 tempfile = lazy_import("tempfile")
 
@@ -48,19 +48,17 @@ def prepare_from_examples(
     if builder.is_prepared() and not overwrite:
         return builder.existing()
     parts = data if _is_dict_of_splits(data) else {"train": data}
-    splits: Splits = {split: functools.partial(_rows, split, part) for split, part in parts.items()}
+    splits: dict[str, Callable[[], Rows]] = {
+        split: functools.partial(_rows, split, part) for split, part in parts.items()
+    }
     with contextlib.ExitStack() as stack:
         if isinstance(features, FeaturesDict):
             rule = Rule(features, lambda example, _: example)
-            if label and label not in features:
-                raise ValueError(features.unknown(label))
         else:
-            splits = {
-                split: rows
-                if _columns(parts[split]) or isinstance(parts[split], list)
-                else _replayable(rows(), stack.enter_context(_scratch_file(builder.data_dir_root)))
-                for split, rows in splits.items()
-            }
+            for split, part in parts.items():
+                if not _columns(part) and not isinstance(part, list):
+                    file = stack.enter_context(_scratch_file(builder.data_dir_root))
+                    splits[split] = _replayable(splits[split](), file)
             rule = infer(splits, features or {}, label=label)
         if not label and all(_is_pair(part) for part in parts.values()):
             label = "label"
@@ -119,7 +117,7 @@ def _scratch_file(data_dir: str) -> IO[bytes]:
     return tempfile.TemporaryFile(dir=data_dir)
 
 
-def _replayable(rows: Rows, file: IO[bytes]) -> Any:
+def _replayable(rows: Rows, file: IO[bytes]) -> Callable[[], Rows]:
     count = 0
     for row in rows:
         pickle.dump(row, file, pickle.HIGHEST_PROTOCOL)

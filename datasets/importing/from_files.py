@@ -65,9 +65,9 @@ def prepare_from_files(
         split_folders: Whether the folders at the top are splits, and not classes.
         decimal: The mark before a number's decimals, `.` or `,`.
         header_line: The line of a table that names the columns, counted from 1.
-        columns: The names of a table's columns. It then has no header, unless `header_line` says so.
+        columns: The names of a table's columns. It has no header then, but for a `header_line`.
         quotes: False if quotes are plain text in a table.
-        missing: The cells that mean "no value" among numbers, in place of `NA`, `null` and the like.
+        missing: The cells that mean "no value" among numbers, in place of `NA` and the like.
     """
     builder = ImportBuilder(name, data_dir)
     if builder.is_prepared() and not overwrite:

@@ -35,9 +35,9 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
         super().__init__(data_dir=root)
         self.data_dir = self.data_dir_root
         self._image = features.Image(shape=shape, dtype=dtype)
-        paths, others = [], []
-        for path in listing.walk(root):
-            (paths if listing.has_suffix(path, photos.SUFFIXES) else others).append(path)
+        found = list(listing.walk(root))
+        paths = [path for path in found if listing.has_suffix(path, photos.SUFFIXES)]
+        others = sorted(set(found) - set(paths))
         listing.report_left_out(root, others, "since they are hidden or not photos")
         split_folders = listing.has_split_folders(root, paths) is not False
         self._photos = listing.by_split_and_class(root, paths, split_folders)

@@ -1,6 +1,6 @@
 """The first pass: the features of a source, inferred or as the user declares them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from .columns import Column, Declared, Fields, Given, Labels, Photos, Rule
 from .rows import Place, Splits
 from .values import Texts, Values
 
-_KINDS = {"text": Texts, "label": Labels, "image": Photos}
+_KINDS: dict[str, Callable[[str], Column]] = {"text": Texts, "label": Labels, "image": Photos}
 _DTYPES = [
     "bool",
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
@@ -63,9 +63,8 @@ def _declared(name: str, kind: Any, notation: Notation) -> Column | None:
     if isinstance(kind, FeatureConnector):
         return Given(name, kind)
     if not isinstance(kind, str):
-        kind = (
-            "text" if kind in (str, np.str_) else getattr(kind, "name", None) or np.dtype(kind).name
-        )
+        kind = getattr(kind, "name", None) or np.dtype(kind).name
+        kind = "text" if kind in ("str", "string") else kind
     if kind in _KINDS:
         return _KINDS[kind](name)
     if kind in _DTYPES:

@@ -54,7 +54,9 @@ def by_split(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
     """Groups files such as `train.csv`, `corpus.dev.txt` and `test/part-0.jsonl`."""
     splits: dict[str, list[Path]] = {}
     for path in paths:
-        words = re.split("[^a-z]+", path.relative_to(root).as_posix().lower())
+        parts = [part.lower() for part in path.relative_to(root).parts]
+        # `train/test_tubes.txt` is for training, and so is `test_data/train.csv`.
+        words = [*parts, *re.split("[^a-z]+", " ".join(reversed(parts)))]
         splits.setdefault(next(filter(is_split, words), ""), []).append(path)
     unnamed = splits.pop("", [])
     if not splits:

@@ -14,6 +14,7 @@ _SPELLINGS = {
     )
     for mark, other in zip(MARKS, reversed(MARKS))
 }
+_PLAIN = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")  # Most numbers, and quick to read.
 _UNGROUPED = str.maketrans("", "", MARKS + _GROUPS)
 _SPECIAL = re.compile("[-+]?(inf|infinity|nan)", re.IGNORECASE)
 # Postcodes, telephone numbers and ids, which would lose a digit or a sign as numbers.
@@ -24,6 +25,8 @@ _LONGEST = 400
 
 def parse(text: str, mark: str) -> int | float | None:
     """The number that `text` spells with `mark` before its decimals, if any."""
+    if mark == "." and (plain := _PLAIN.fullmatch(text)):
+        return float(text) if plain[1] else int(text)
     text = text.replace("−", "-")
     match = _SPELLINGS[mark].fullmatch(text) if len(text) < _LONGEST else None
     if match is None:

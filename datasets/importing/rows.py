@@ -1,5 +1,6 @@
 """Rows of a source, where each came from, and what the user is told about them."""
 
+import shlex
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -27,6 +28,11 @@ Splits = Mapping[str, Callable[[], Rows]]
 def notice(message: str) -> None:
     """Tells of a choice that the user may want to overrule."""
     warnings.warn(message, stacklevel=user_stacklevel())
+
+
+def feature_flag(column: str, kind: str) -> str:
+    """The flag that declares a column, ready to paste into a shell."""
+    return f"--feature {shlex.quote(f'{column}={kind}')}"
 
 
 def brief(value: Any) -> str:

@@ -16,6 +16,7 @@ _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum)[:\s]*", re.IGNORECASE)
 _SAMPLE_ROWS = 200
+_NO_QUOTES = "If quotes are plain text in this file, pass --no-quotes (quotes=False)."
 
 Record = tuple[int, list[str] | ValueError]  # Its first line, and its cells.
 
@@ -58,6 +59,8 @@ class Table:
             elif len(cells) < width or any(map(str.strip, cells[width:])):
                 yield place, self._wrong_width(cells)
             else:
+                if self.delimiter == "\t" and any("\t" in c and "\n" in c for c in cells):
+                    notice(f"{place}: quotes join several lines into one row. {_NO_QUOTES}")
                 yield place, dict(zip(self.names, cells))
         if isinstance(cells, list) and _TOTAL.fullmatch(next(filter(str.strip, cells), "")):
             notice(f"{place} looks like a row of totals, and is stored. Delete it if it is one.")
@@ -158,8 +161,8 @@ class Table:
         )
         return ValueError(
             f"{named} {len(self.names)} columns, and this row has {len(cells)} when cut at "
-            f"{self.delimiter!r}: {brief(cells)}. Put quotes around a cell that holds the delimiter, "
-            "or see --delimiter and --header-line."
+            f"{self.delimiter!r}: {brief(cells)}. Put quotes around a cell that holds the "
+            "delimiter, or see --delimiter and --header-line."
         )
 
     def _error(self, line: int, message: str) -> ValueError:
@@ -173,6 +176,5 @@ def _is_title(cells: list[str], width: int) -> bool:
 
 def _bad_quotes(error: csv.Error, last_line: int) -> ValueError:
     return ValueError(
-        f"the quotes from here to line {last_line} do not pair up ({error}). "
-        "If quotes are plain text in this file, pass --no-quotes (quotes=False)."
+        f"the quotes from here to line {last_line} do not pair up ({error}). {_NO_QUOTES}"
     )

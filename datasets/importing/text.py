@@ -38,8 +38,8 @@ def encoding_fault(text: str, encoding: str) -> ValueError | None:
         return None
     cause = "it holds a NUL" if found[0] == "\0" else f"it holds the byte {ord(found[0]) & 255:#x}"
     return ValueError(
-        f"this is not {encoding} text: {cause}. Name the file's encoding with --encoding (encoding=), "
-        "such as cp1252 or utf-16."
+        f"this is not {encoding} text: {cause}. Name the file's encoding with --encoding "
+        "(encoding=), such as cp1252 or utf-16."
     )
 
 
@@ -83,5 +83,5 @@ def _json_object(line: str) -> dict[str, Any] | ValueError:
     is_array = line.lstrip().startswith("[")
     advice = " `jq -c '.[]'` turns an array of objects into JSON Lines." if is_array else ""
     return ValueError(
-        f"expected one whole JSON object on the line, and got {brief(line.strip())}: {cause}.{advice}"
+        f"expected one whole JSON object a line, and got {brief(line.strip())}: {cause}.{advice}"
     )

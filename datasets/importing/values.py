@@ -99,8 +99,8 @@ class Values(Column):
         if hasattr(value, "__array__") and np.asarray(value).dtype.kind not in "mMV":
             return "an array"
         raise TypeError(
-            f"{place}: no feature stores the {type(value).__name__} in {self.name!r}. Convert it to "
-            f"a number, text or an array, or pass features={{{self.name!r}: 'text'}}."
+            f"{place}: no feature stores the {type(value).__name__} in {self.name!r}. Convert it "
+            f"to a number, text or an array, or pass features={{{self.name!r}: 'text'}}."
         )
 
     def _observe_array(self, array: np.ndarray, place: Place) -> None:

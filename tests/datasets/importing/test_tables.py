@@ -142,6 +142,8 @@ def test_what_the_csv_module_writes_comes_back(prepare, values, delimiter):
         ("a,b\n12%,x\n", "'a' is stored as text"),
         ("a,b\n1,x\n#DIV/0!,y\n", "because of '#DIV/0!' at .*line 3"),
         ("a,b\nx,1\nTotal,1\n", "line 3 looks like a row of totals"),
+        ('a\tb\n"open\tx\nclose"\ty\n', "line 2: quotes join several lines.*--no-quotes"),
+        ("$(a b),c\n1,x\n?,y\n", r"--feature '\$\(a b\)=float64'"),
     ],
 )
 def test_a_choice_that_may_surprise_is_told(prepare, content, message):
@@ -160,7 +162,7 @@ def test_a_bad_row_is_named_and_skipped_only_on_request(prepare):
 
 
 def test_declared_features(prepare):
-    declared = {"a": "text", "b": np.float32, "c": "drop", "d": "uint8"}
+    declared = {"a": str, "b": np.float32, "c": "drop", "d": "uint8"}
     builder = prepare("a,b,c,d\n1,2,3,007\n", features=declared)
     assert rows(builder) == [{"a": "1", "b": 2, "d": 7}]
     assert [builder.info.features[name].np_dtype for name in "bd"] == [np.float32, np.uint8]
@@ -176,6 +178,7 @@ def test_declared_features(prepare):
         ({"features": {"b": datasets.features.ClassLabel(names=["x"])}}, "line 3: in 'b', 'y'"),
         ({"features": {"a": "flaot32"}}, "Did you mean 'float32'"),
         ({"label": "c"}, r"No column is named 'c': there are \['a', 'b'\]"),
+        ({"label": "b", "features": {"b": "drop"}}, "The label must be a feature"),
         ({"format": "cvs"}, "Did you mean 'csv'"),
         ({"format": "lines", "delimiter": ";"}, "delimiter does not apply"),
         ({"columns": "ab"}, "a list of different names"),

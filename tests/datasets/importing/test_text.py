@@ -35,7 +35,8 @@ def test_documents_in_a_folder_for_each_class(prepare):
 
 
 def test_text_files_named_for_splits(prepare):
-    splits = prepare({"corpus.train.txt": "a\nb\n", "corpus.valid.txt": "c\n"}).info.splits
+    names = ["test_data/corpus.train.txt", "train/test_tubes.txt", "Valid-2/part.txt"]
+    splits = prepare(dict.fromkeys(names, "a\n"), format="lines").info.splits
     assert {name: split.num_examples for name, split in splits.items()} == {"train": 2, "valid": 1}
 
 
@@ -113,6 +114,12 @@ def test_a_bad_line_is_named_and_skipped_only_on_request(prepare, line, message)
         prepare(content, "rows.jsonl")
     with pytest.warns(UserWarning, match="Skipped"):
         assert column(prepare(content, "rows.jsonl", skip_bad=True), "a") == ["x", "y"]
+
+
+def test_a_skipped_label_makes_no_class(prepare):
+    with pytest.warns(UserWarning, match="Skipped"):
+        builder = prepare(as_lines({"y": ["a"]}, {"y": "b"}), "a.jsonl", label="y", skip_bad=True)
+    assert builder.info.features["y"].names == ["b"]
 
 
 def test_deep_nesting_is_refused(prepare):
