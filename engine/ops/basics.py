@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes, nest, structure
-from ..core.chunked import elementwise, on_dense
+from ..core.chunked import on_dense
 from ..core.columns import Same
 from ..core.folding import constant_list, constant_shape, moving, partial_value
 from ..core.graph import building, current_graph, get_default_graph
@@ -19,6 +19,7 @@ from ..errors import UnimplementedError
 from ..shapes import UNKNOWN, TensorShape, as_shape
 from ..spec import CompositeTensor, TensorSpec
 from .rules import INDEX_TYPES, as_indices, checked_axis, like_first, of_rank, static_axis
+from .vectors import each_value
 
 
 def is_tensor(x: Any) -> bool:
@@ -147,7 +148,7 @@ CAST = Op(
     lambda x, *, DstT: TensorSpec(x.shape, DstT),
     attrs={"DstT": None},
     gradient=lambda node, grad: [cast(grad, node.inputs[0].dtype)],
-    chunk=elementwise(_cast),
+    chunk=each_value(_cast),
     fold=_fold_cast,
 )
 

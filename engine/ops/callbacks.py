@@ -14,7 +14,7 @@ from ..core.graph import building, current_graph
 from ..core.op import Op, as_tensor, convert_to_tensor
 from ..core.tensor import EagerTensor, Operand
 from ..core.values import dtype_of, to_array
-from ..dtypes import DType
+from ..dtypes import DType, as_dtype
 from ..errors import InvalidArgumentError, OutOfRangeError
 from ..spec import TensorSpec, TypeSpec
 from .basics import ensure_shape
@@ -97,22 +97,26 @@ def _callback(op: Op, func: Any, inp: Any, Tout: Any, name: str | None) -> Any:
     input_specs = structure.spec_of(inputs)
     arguments = structure.builder(input_specs, plain=is_plain)
 
-    def call(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def call(arrays: Sequence[np.ndarray], is_eager: bool = False) -> list[np.ndarray]:
         # Programs change their arrays in place, which must not reach a source or a cache.
         results = func(*arguments([x.copy() for x in arrays] if is_plain else arrays))
         parts = []
         for spec, result in zip(specs, _listed(func, results, specs, is_single)):
             for part, wanted in zip(spec._to_components(result), spec._component_specs()):
-                is_tensor = isinstance(part, Operand)
-                typed = part if is_tensor or is_plain else as_tensor(part, dtype_hint=wanted.dtype)
-                parts.append(_checked(func, typed, wanted.dtype))
+                if not is_plain:
+                    part = as_tensor(part, dtype_hint=wanted.dtype)
+                # No spec depends on an eager result, and TensorFlow lets it have any dtype.
+                is_free = is_eager and is_plain and hasattr(part, "dtype")
+                parts.append(
+                    _checked(func, part, as_dtype(part.dtype) if is_free else wanted.dtype)
+                )
         return parts
 
     tensors = structure.to_components(input_specs, inputs)
     graph = current_graph(tensors)
     wanted = structure.component_specs(specs)
     if graph is None:
-        outputs = [EagerTensor(part) for part in call([np.asarray(x) for x in tensors])]
+        outputs = [EagerTensor(part) for part in call([np.asarray(x) for x in tensors], True)]
     else:
         dtypes = [spec.dtype for spec in wanted]
         outputs = op(*tensors, call=call, Tout=dtypes, stream=len(graph._nodes), name=name)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes, nest
+from .. import nest
 from ..core.columns import Same
 from ..core.graph import Operation, building, current_graph
 from ..core.op import Op, as_tensor
@@ -40,16 +40,34 @@ def group(*inputs: Any, name: str | None = None) -> Any:
         return no_op(name or "group_deps")
 
 
-def _shown_value(value: Any) -> str:
-    """A number, flag or string as TensorFlow prints it."""
+def _shown(scalar: np.ndarray) -> bytes:
+    value = scalar.item()
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    dtype = dtypes.as_dtype(value.dtype)
-    if dtype.is_floating:
-        short, exact = (15, 17) if dtype is dtypes.float64 else (6, 9)
-        text = f"{float(value):.{short}g}"
-        return text if value.dtype.type(float(text)) == value else f"{float(value):.{exact}g}"
-    return str(int(value) if dtype.is_bool else value)
+        return b'"%s"' % repr(b"\"'" + value)[5:-1].encode().replace(b'"', b'\\"')
+    if isinstance(value, complex):
+        return b"(%g,%g)" % (value.real, value.imag)
+    if not isinstance(value, float):
+        return b"%d" % value
+    usual, exact = (6, 9) if scalar.itemsize < 8 else (15, 17)
+    short = b"%.*g" % (usual, value)
+    return short if scalar.dtype.type(short) == scalar else b"%.*g" % (exact, value)
+
+
+def summary(array: np.ndarray, edge: int, depth: int = 1) -> bytes:
+    """`array` as TensorFlow prints it: `edge` values at each end of an axis, or all for -1."""
+    if not array.ndim:
+        return _shown(array)
+    rows = list(range(len(array)))
+    shown = [*rows[:edge], None, *rows[-edge:]] if 0 < 2 * edge < len(rows) else rows
+    gap = b"\n" * (array.ndim - 1) + b" " * depth if array.ndim > 1 else b" "
+    parts = [b"..." if row is None else summary(array[row, ...], edge, depth + 1) for row in shown]
+    return b"[" + gap.join(parts) + b"]"
+
+
+def _plainly(array: np.ndarray, edge: int) -> str:
+    """A lone string has no quotes."""
+    is_text = array.dtype == object and not array.ndim
+    return (array.item() if is_text else summary(array, edge)).decode(errors="backslashreplace")
 
 
 def _assert(holds: np.ndarray, *data: np.ndarray, summarize: int) -> list[Any]:
@@ -60,7 +78,8 @@ def _assert(holds: np.ndarray, *data: np.ndarray, summarize: int) -> list[Any]:
     shown = []
     for array in data:
         values = array.ravel()[: None if summarize < 0 else summarize]
-        shown.append(f"[{' '.join(map(_shown_value, values))}{'...' * (len(values) < array.size)}]")
+        text = " ".join(_plainly(values[place, ...], -1) for place in range(len(values)))
+        shown.append(f"[{text}{'...' * (len(values) < array.size)}]")
     raise InvalidArgumentError(f"assertion failed: {' '.join(shown)}")
 
 
@@ -81,21 +100,8 @@ ASSERT = Op(
 )
 
 
-def _shown(array: np.ndarray, edge: int, depth: int = 0) -> str:
-    """Only the first and last `edge` entries of each axis are shown; all, if it is negative."""
-    if not array.ndim:
-        is_quoted = depth and array.dtype == object
-        return f'"{_shown_value(array[()])}"' if is_quoted else _shown_value(array[()])
-    rows: Any = range(len(array))
-    if 0 <= 2 * edge < len(rows):
-        rows = [*rows[:edge], None, *rows[len(rows) - edge :]]
-    parts = ["..." if row is None else _shown(array[row, ...], edge, depth + 1) for row in rows]
-    gap = " " if array.ndim == 1 else "\n" * (array.ndim - 1) + " " * (depth + 1)
-    return f"[{gap.join(parts)}]"
-
-
 def _print(*arrays: np.ndarray, pieces: list[str], summarize: int, stream: Any) -> list[Any]:
-    values = [_shown(array, summarize) for array in arrays]
+    values = [_plainly(array, summarize) for array in arrays]
     text = "".join(itertools.chain(*zip(pieces, [*values, ""])))
     if isinstance(stream, str):
         with open(stream.removeprefix("file://"), "a", encoding="utf-8") as file:

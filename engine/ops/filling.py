@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.chunked import elementwise, on_dense
-from ..core.folding import constant_shape, constant_value
+from ..core.chunked import on_dense
+from ..core.columns import Same
+from ..core.folding import constant_list, constant_shape, constant_value
 from ..core.op import OPS, Op, as_tensor, convert_to_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import EagerTensor, Tensor, is_symbolic
@@ -17,7 +18,8 @@ from ..shapes import UNKNOWN, as_shape
 from ..spec import TensorSpec
 from . import basics
 from .basics import cast
-from .rules import INDEX_TYPES, as_indices, checked_axis, like_first, zero_of
+from .rules import INDEX_TYPES, as_indices, checked_axis, dense_columns, like_first, zero_of
+from .vectors import Vectors, each_value, runs
 
 
 def constant(
@@ -35,14 +37,32 @@ def constant(
     return convert_to_tensor(tensor, name=name)
 
 
+def _total(x: Tensor) -> Tensor:
+    """The reductions stand on this module, so their op comes from the table."""
+    return OPS["Sum"](x, range(basics.rank(x)))
+
+
 def _fill(sizes: np.ndarray, value: np.ndarray) -> np.ndarray:
     if value.ndim:
         raise ValueError(f"The value to fill with must be a scalar, got the shape {value.shape}.")
     return np.full(sizes.tolist(), value)
 
 
+def _fill_rows(sizes: Any, values: Any) -> Any:
+    arrays = dense_columns([sizes, values])
+    if not arrays or arrays[0].ndim != 2 or arrays[1].ndim != 1 or arrays[0].min(initial=0) < 0:
+        return NotImplemented
+    if isinstance(sizes, Same):
+        return values.repeat(sizes.value.prod()).reshape(len(values), *sizes.value)
+    if sizes.shape[1] != 1:
+        return NotImplemented
+    return Vectors(arrays[1].repeat(sizes[:, 0]), sizes[:, 0]).column()
+
+
 def _fill_spec(sizes: Tensor, value: Tensor) -> TensorSpec:
     value.shape.with_rank(0)
+    if -1 in (constant_list(sizes) or ()):
+        raise ValueError("A size must not be -1 here. Take it from a tensor with shape(x).")
     return TensorSpec(constant_shape(sizes), value.dtype)
 
 
@@ -52,7 +72,8 @@ FILL = Op(
     _fill,
     _fill_spec,
     allowed=INDEX_TYPES,
-    gradient=lambda node, grad: [None, OPS["Sum"](grad, range(basics.rank(grad)))],
+    gradient=lambda node, grad: [None, _total(grad)],
+    chunk=_fill_rows,
 )
 
 
@@ -77,7 +98,7 @@ def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Te
 
 
 def _filling_like(name: str, kernel: Any, **options: Any) -> Op:
-    chunk = elementwise(kernel)
+    chunk = each_value(kernel)
     return Op(name, "T", kernel, like_first, gradient=lambda *_: [None], chunk=chunk, **options)
 
 
@@ -116,6 +137,17 @@ def _range(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarra
     return start + np.arange(_range_length(start, limit, delta)).astype(start.dtype) * delta
 
 
+def _range_rows(start: Any, limit: Any, delta: Any) -> Any:
+    """Counting up in ones, as for the positions of tokens."""
+    if not isinstance(delta, Same) or delta.value.dtype.kind != "i" or delta.value.tolist() != 1:
+        return NotImplemented
+    bounds = dense_columns([start, limit])
+    if not bounds or any(x.ndim != 1 for x in bounds) or (bounds[1] < bounds[0]).any():
+        return NotImplemented
+    lengths = bounds[1].astype(np.intp) - bounds[0]
+    return Vectors(runs(bounds[0], lengths).astype(delta.value.dtype), lengths).column()
+
+
 def _range_spec(*bounds: Tensor) -> TensorSpec:
     for bound in bounds:
         bound.shape.with_rank(0)
@@ -125,7 +157,12 @@ def _range_spec(*bounds: Tensor) -> TensorSpec:
 
 
 RANGE = Op(
-    "Range", "Tidx Tidx Tidx", _range, _range_spec, allowed={"Tidx": dtypes.INDICES | dtypes.FLOATS}
+    "Range",
+    "Tidx Tidx Tidx",
+    _range,
+    _range_spec,
+    allowed={"Tidx": dtypes.INDICES | dtypes.FLOATS},
+    chunk=_range_rows,
 )
 
 
@@ -156,6 +193,11 @@ def _one_hot_spec(indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, ax
     return TensorSpec(sizes, on.dtype)
 
 
+def _one_hot_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
+    is_on = ONE_HOT(*node.inputs[:2], as_tensor(1, grad.dtype), 0, **node._attrs)
+    return [None, None, _total(grad * is_on), _total(grad * (1 - is_on))]
+
+
 ONE_HOT = Op(
     "OneHot",
     "TI int32 T T",
@@ -163,7 +205,7 @@ ONE_HOT = Op(
     _one_hot_spec,
     attrs={"axis": -1},
     allowed={"TI": dtypes.INTEGERS},
-    gradient=lambda *_: [None] * 4,
+    gradient=_one_hot_gradient,
     chunk=on_dense(lambda *inputs, axis: _one_hot(*inputs, axis=axis + (axis >= 0))),
 )
 

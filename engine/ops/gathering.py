@@ -21,6 +21,7 @@ from .joining import concat
 from .logic import where
 from .reductions import broadcast_to, cumsum, reduce_max, reduce_prod, reduce_sum
 from .rules import INDEX_TYPES, as_indices, checked_axis, dense_columns, like_first, of_rank
+from .vectors import as_vectors
 
 
 def _in_range(indices: np.ndarray, size: int) -> np.ndarray:
@@ -63,7 +64,11 @@ def _gather_spec(x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int) -
 
 
 def _gather_rows(x: Any, indices: Any, axis: Any, *, batch_dims: int) -> Any:
-    if not isinstance(axis, Same) or batch_dims or not (arrays := dense_columns([x, indices])):
+    if not isinstance(axis, Same) or batch_dims:
+        return NotImplemented
+    if not (arrays := dense_columns([x, indices])):
+        if isinstance(x, Same) and axis.value == 0 and (ids := as_vectors(indices)):
+            return ids._replace(values=_gather(x.value, ids.values, 0, batch_dims=0)).column()
         return NotImplemented
     place = checked_axis(axis.value, arrays[0].ndim - 1)
     if isinstance(x, Same):
@@ -166,6 +171,11 @@ def _scattered(into: np.ndarray, indices: np.ndarray, updates: np.ndarray, *, ad
     return into
 
 
+def _updated_spec(x: Tensor, indices: Tensor, updates: Tensor) -> TensorSpec:
+    _gather_nd_spec(x, indices).shape.assert_is_compatible_with(updates.shape)
+    return like_first(x)
+
+
 SCATTER_ND = Op(
     "ScatterNd",
     "Tindices T Tindices",
@@ -178,7 +188,7 @@ TENSOR_SCATTER_UPDATE = Op(
     "TensorScatterUpdate",
     "T Tindices T",
     lambda x, indices, updates: _scattered(x.copy(), indices, updates, add=False),
-    like_first,
+    _updated_spec,
     allowed=INDEX_TYPES,
     gradient=lambda node, grad: [
         tensor_scatter_nd_update(grad, node.inputs[1], filling.zeros_like(node.inputs[2])),

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import dtypes
 from ..core.chunked import on_dense
-from ..core.columns import Same
+from ..core.columns import Same, spread
 from ..core.folding import constant_list, constant_value, moving
 from ..core.op import Op, as_tensor, convert_to_tensor
 from ..core.overloads import overloaded
@@ -31,6 +31,7 @@ from .rules import (
     static_axis,
     total,
 )
+from .vectors import Vectors, as_vectors, runs
 
 
 def _merged(shapes: Sequence[Any]) -> TensorShape:
@@ -103,6 +104,9 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
     """Tensors of one shape, joined along a new axis."""
     if axis == 0 and (isinstance(values, Operand | np.ndarray) or not _has_operand(values)):
         return convert_to_tensor(values, name=name)
+    first = next(iter(values), None)
+    if isinstance(first, Tensor) and first.shape.rank is not None:
+        checked_axis(axis, first.shape.rank + 1)
     return PACK(*values, axis=axis, name=name)
 
 
@@ -139,9 +143,20 @@ def _concat_spec(*inputs: Tensor) -> TensorSpec:
 
 def _concat_rows(*inputs: Any) -> Any:
     *columns, axis = inputs
-    if not isinstance(axis, Same) or not (arrays := dense_columns(columns)):
+    if not isinstance(axis, Same):
         return NotImplemented
-    return np.concatenate(arrays, checked_axis(axis.value, arrays[0].ndim - 1) + 1)
+    if arrays := dense_columns(columns):
+        return np.concatenate(arrays, checked_axis(axis.value, arrays[0].ndim - 1) + 1)
+    count = next(len(column) for column in columns if isinstance(column, list))
+    parts = [part for column in columns if (part := as_vectors(spread(column, count)))]
+    if len(parts) < len(columns) or axis.value not in (0, -1):
+        return NotImplemented
+    lengths = np.sum([part.lengths for part in parts], 0)
+    joined, starts = np.empty(lengths.sum(), parts[0].values.dtype), lengths.cumsum() - lengths
+    for part in parts:
+        joined[runs(starts, part.lengths)] = part.values
+        starts += part.lengths
+    return Vectors(joined, lengths).column()
 
 
 def _concat_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:

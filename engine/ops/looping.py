@@ -114,25 +114,23 @@ def while_loop(
         raise ValueError(f"loop_vars must be a list or tuple of one or more, got {loop_vars!r}.")
     limit = None if maximum_iterations is None else as_tensor(maximum_iterations)
     state = _as_leaves((() if limit is None else as_tensor(0, limit.dtype), loop_vars))
-    gave_bare = False
 
     def test(state: Any) -> Any:
         turn, variables = state
         return cond(*variables) if limit is None else logical_and(turn < limit, cond(*variables))
 
     def step(state: Any) -> Any:
-        nonlocal gave_bare
         turn, variables = state
         results = body(*variables)
-        gave_bare = len(variables) == 1 and not isinstance(results, list | tuple)
-        return turn if limit is None else turn + 1, [results] if gave_bare else results
+        is_bare = len(variables) == 1 and not isinstance(results, list | tuple)
+        return turn if limit is None else turn + 1, [results] if is_bare else results
 
     specs = structure.spec_of(state)
     graph = current_graph([*structure.to_components(specs, state), limit])
     if graph is None:
         while test(state):
             state = _as_leaves(step(state), specs)
-        return state[1][0] if gave_bare else state[1]
+        return state[1]
     invariants = shape_invariants and (() if limit is None else None, shape_invariants)
     with building(graph):
         variables = _traced_loop(graph, test, step, state, invariants, name or "while")[1]

@@ -90,7 +90,7 @@ def matmul(
     if (adjoint_a or adjoint_b) and a.dtype.is_complex:
         raise NotImplementedError("Conjugation is not supported. Use numpy_function.")
     transpose_a, transpose_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
-    if a.shape.rank == b.shape.rank == 2:
+    if a.shape.with_rank_at_least(2).rank == b.shape.with_rank_at_least(2).rank == 2:
         return MAT_MUL(a, b, transpose_a=transpose_a, transpose_b=transpose_b, name=name)
     return BATCH_MAT_MUL(a, b, adj_x=transpose_a, adj_y=transpose_b, name=name or "MatMul")
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
-from ..core.chunked import elementwise
 from ..core.op import Op
 from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..dtypes import DType
 from ..spec import TensorSpec
 from .rules import broadcast_shape
+from .vectors import each_value
 
 # The ops whose gradient rules answer in the shape of the result. `gradients` undoes broadcasting.
 BROADCASTING: set[str] = set()
@@ -45,7 +45,7 @@ def pointwise(
 
     if " " in signature:
         BROADCASTING.add(name)
-    options.setdefault("chunk", elementwise(kernel))
+    options.setdefault("chunk", each_value(kernel))
     options.update(allowed={"T": allowed}, gradient=derivative and gradient)
     return Op(name, signature, kernel, infer, **options)
 

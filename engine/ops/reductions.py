@@ -59,6 +59,8 @@ def _reduce(combine: Any, x: np.ndarray, axes: list[int], keep_dims: bool) -> np
     """Combines along one contiguous axis, so that rounding never depends on the layout."""
     if not axes:
         return x
+    if len(axes) == x.ndim and not keep_dims:
+        return combine(x.ravel()[None]).astype(x.dtype, copy=False).reshape(())
     kept = [axis for axis in range(x.ndim) if axis not in axes]
     length = math.prod([x.shape[axis] for axis in axes])
     sizes = _reduced_sizes(x.shape, axes, keep_dims)
@@ -341,12 +343,12 @@ def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
 
 def _broadcast_axes(*shapes: np.ndarray) -> list[np.ndarray]:
     first, second = (sizes.tolist() for sizes in shapes)
+    if first == second:
+        return [shapes[0][:0]] * 2
     count = len(np.broadcast_shapes(first, second))
     padded = ([1] * (count - len(sizes)) + sizes for sizes in (first, second))
     return [
-        np.array(
-            [axis for axis, n in enumerate(sizes) if n == 1 and first != second], shapes[0].dtype
-        )
+        np.array([axis for axis, n in enumerate(sizes) if n == 1], shapes[0].dtype)
         for sizes in padded
     ]
 
@@ -362,11 +364,12 @@ BROADCAST_GRADIENT_ARGS = Op(
 
 def unbroadcast(grad: Tensor, x: Tensor) -> Tensor:
     """`grad` summed over the axes along which `x` was broadcast."""
+    if x.shape.is_fully_defined() and x.shape == grad.shape:
+        return grad
+    sizes = shape(x)
     if x.shape.is_fully_defined() and grad.shape.rank is not None:
-        if x.shape == grad.shape:
-            return grad
         padded = TensorShape([1] * (len(grad.shape) - len(x.shape))) + x.shape
         axes: Any = [axis for axis, n in enumerate(padded) if n == 1]
     else:
-        axes, _ = BROADCAST_GRADIENT_ARGS(shape(x), shape(grad))
-    return reshape(reduce_sum(grad, axes), shape(x))
+        axes, _ = BROADCAST_GRADIENT_ARGS(sizes, shape(grad))
+    return reshape(reduce_sum(grad, axes), sizes)

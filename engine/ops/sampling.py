@@ -25,6 +25,7 @@ from .rules import as_indices, dense_columns, like_first
 from .sorting import argsort
 
 _SIGNIFICAND_BITS = {dtypes.float16: 10, dtypes.bfloat16: 7, dtypes.float32: 23, dtypes.float64: 52}
+_VALUES_AT_ONCE = 2**14  # The hash makes many passes, which should stay in the cache.
 
 # Every `draw(keys, ...)` below takes one key or a column of them, whose axis then leads the result.
 
@@ -66,8 +67,16 @@ def _gaussians(bits: np.ndarray) -> np.ndarray:
     return np.asarray(radii * np.cos(2 * np.pi * _fractions(hashed(bits, 0))))
 
 
+def _single_gaussians(bits: np.ndarray) -> np.ndarray:
+    """The same in float32, from the two halves of one hash, which is several times quicker."""
+    high, low = (half.astype(np.uint32).astype(np.float32) for half in (bits >> 32, bits))
+    radii = np.sqrt(-2 * np.log((high + 0.5) * 2.0**-32))
+    return np.asarray(radii * np.cos(low * (2 * math.pi * 2.0**-32)))
+
+
 def _normal(keys: np.ndarray, sizes: np.ndarray, *, dtype: DType) -> np.ndarray:
-    return _gaussians(_bits(keys, sizes.tolist())).astype(dtype.as_numpy_dtype)
+    transform = _gaussians if dtype is dtypes.float64 else _single_gaussians
+    return transform(_bits(keys, sizes.tolist())).astype(dtype.as_numpy_dtype, copy=False)
 
 
 def _truncated(keys: np.ndarray, sizes: np.ndarray, *, dtype: DType) -> np.ndarray:
@@ -130,7 +139,10 @@ def _over_rows(draw: Callable[..., Any], keys: np.ndarray, *inputs: Any, **attrs
     if all(isinstance(x, Same) for x in inputs):
         values = [x.value for x in inputs]
         if draw is not _integers or not (values[1].ndim or values[2].ndim):
-            return draw(keys, *values, **attrs)
+            each = 1 if draw is _classes else int(values[0].prod())
+            step = max(_VALUES_AT_ONCE // max(each, 1), 1)
+            parts = [draw(keys[i : i + step], *values, **attrs) for i in range(0, len(keys), step)]
+            return parts[0] if len(parts) == 1 else np.concatenate(parts)
     elif (
         draw is _integers and isinstance(inputs[0], Same) and (bounds := dense_columns(inputs[1:]))
     ):
@@ -236,6 +248,8 @@ def _between(
     ops: tuple[Op, Op], inputs: list[Any], low: Any, high: Any, dtype: DType, name: str, **seed: Any
 ) -> Tensor:
     if dtype in FLOATS:
+        if type(low) is int and low == 0 and high is None:
+            return ops[0](*inputs, dtype=dtype, name=name, **seed)
         low, high = as_tensor(low, dtype), as_tensor(1 if high is None else high, dtype)
         return _scaled(ops[0], inputs, low, high - low, name, dtype=dtype, **seed)
     if dtype not in INDICES:

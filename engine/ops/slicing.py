@@ -1,16 +1,18 @@
 """Ops that cut a block out of a tensor, or put a border around it."""
 
 import builtins
+import contextlib
 from typing import Any
 
 import numpy as np
 
 from .. import dtypes
 from ..core.chunked import on_dense
-from ..core.columns import Same, column_of
+from ..core.columns import Same, column_of, spread
 from ..core.folding import constant_list, constant_shape, moving
+from ..core.graph import current_graph
 from ..core.op import Op, as_tensor
-from ..core.tensor import Operand, Tensor
+from ..core.tensor import EagerTensor, Operand, Tensor
 from ..shapes import UNKNOWN, TensorShape
 from ..spec import TensorSpec
 from .basics import cast, shape
@@ -18,6 +20,7 @@ from .filling import ones_like
 from .joining import stack
 from .reductions import reduce_sum
 from .rules import INDEX_TYPES, as_indices, of_rank, total, zero_of
+from .vectors import Vectors, as_vectors, runs
 
 newaxis = None
 
@@ -52,6 +55,21 @@ def _block_index(sizes: Any, begin: np.ndarray, lengths: np.ndarray) -> tuple[An
     return (..., *[_Span(start, start + length) for start, length in spans])
 
 
+def _slice_rows(column: Any, begin: Any, size: Any) -> Any:
+    if not (isinstance(column, np.ndarray) and isinstance(size, Same)) or isinstance(begin, list):
+        return NotImplemented
+    if isinstance(begin, Same):
+        return column[_block_index(column.shape[1:], begin.value, size.value)]
+    # A block at its own place in each row, as in a random crop.
+    if begin.shape[1:] != size.value.shape or size.value.min(initial=1) < 1 or column.ndim < 2:
+        return NotImplemented
+    for corner in (begin.min(0), begin.max(0)):
+        _block_index(column.shape[1:], corner, size.value)
+    axes: Any = tuple(range(1, column.ndim))
+    blocks = np.lib.stride_tricks.sliding_window_view(column, size.value.tolist(), axes)
+    return blocks[(np.arange(len(column)), *begin.T)]
+
+
 def _slice_spec(x: Tensor, begin: Tensor, size: Tensor) -> TensorSpec:
     starts, lengths = constant_list(begin), constant_list(size)
     if starts is None or lengths is None:
@@ -72,7 +90,7 @@ SLICE = Op(
     _slice_spec,
     allowed=INDEX_TYPES,
     gradient=_slice_gradient,
-    chunk=on_dense(lambda x, begin, size: x[_block_index(x.shape[1:], begin, size)]),
+    chunk=_slice_rows,
 )
 
 
@@ -162,8 +180,8 @@ def _strided_spec(x: Tensor, *bounds: Tensor, **masks: int) -> TensorSpec:
 
 def _strided_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
     x, *bounds = node.inputs
-    spread = STRIDED_SLICE_GRAD(shape(x, bounds[0].dtype), *bounds, grad, **node._attrs)
-    return [spread, None, None, None]
+    whole = STRIDED_SLICE_GRAD(shape(x, bounds[0].dtype), *bounds, grad, **node._attrs)
+    return [whole, None, None, None]
 
 
 def _unsliced(sizes: Any, begin: Any, end: Any, strides: Any, part: Any, **masks: int) -> Any:
@@ -228,10 +246,19 @@ def _position(item: Any) -> Any:
     )
 
 
+def _is_plain(item: Any) -> bool:
+    parts = (item.start, item.stop, item.step) if type(item) is _Span else (item,)
+    return all(part is None or type(part) is int for part in parts)
+
+
 def subscript(x: Any, key: Any) -> Tensor:
-    """`x[key]` for NumPy's basic indices."""
+    """`x[key]` for NumPy's basic indices. As in TensorFlow, a list counts as a tuple."""
+    items = key if isinstance(key, tuple | list) else (key,)
+    if type(x) is EagerTensor and all(map(_is_plain, items)) and current_graph() is None:
+        with contextlib.suppress(IndexError, ValueError):  # The op says what is wrong.
+            return EagerTensor(x._array[(*items, ...)])
     masks, spans = dict(_MASKS), []
-    for place, item in enumerate(key if isinstance(key, tuple) else (key,)):
+    for place, item in enumerate(items):
         bit = 1 << place
         if isinstance(item, _Span):
             masks["begin_mask"] |= bit * (item.start is None)
@@ -262,6 +289,20 @@ def _bordered(x: np.ndarray, widths: list[list[int]], value: np.ndarray | None) 
     result = np.full(sizes, zero_of(x.dtype) if value is None else value.reshape(()))
     result[(..., *[_Span(before, before + size) for size, (before, _) in zip(x.shape, widths)])] = x
     return result
+
+
+def _bordered_vectors(column: Any, paddings: Any, *value: Any) -> Any:
+    if isinstance(paddings, list) or not all(isinstance(x, Same) for x in value):
+        return NotImplemented
+    count = len(paddings if isinstance(column, Same) else column)
+    vectors, widths = as_vectors(spread(column, count)), np.asarray(spread(paddings, count))
+    if vectors is None or widths.shape[1:] != (1, 2) or widths.min() < 0:
+        return NotImplemented
+    lengths = vectors.lengths + widths.sum((1, 2))
+    filler = value[0].value.reshape(()) if value else zero_of(vectors.values.dtype)
+    values = np.full(lengths.sum(), filler)
+    values[runs(lengths.cumsum() - lengths + widths[:, 0, 0], vectors.lengths)] = vectors.values
+    return Vectors(values, lengths).column()
 
 
 def _mirror_positions(size: int, pair: list[int], mode: str) -> np.ndarray:
@@ -307,8 +348,13 @@ def _padding(name: str, signature: str, padded: Any, gradient: Any, **attrs: Any
     def kernel(x: np.ndarray, paddings: np.ndarray, *value: Any, **attrs: Any) -> np.ndarray:
         return padded(x, _widths(paddings, x.ndim), *value, **attrs)
 
-    def chunk(x: np.ndarray, paddings: np.ndarray, *value: Any, **attrs: Any) -> np.ndarray:
+    @on_dense
+    def alike(x: np.ndarray, paddings: np.ndarray, *value: Any, **attrs: Any) -> np.ndarray:
         return padded(x, [[0, 0], *_widths(paddings, x.ndim - 1)], *value, **attrs)
+
+    def chunk(*columns: Any, **attrs: Any) -> Any:
+        result = alike(*columns, **attrs)
+        return _bordered_vectors(*columns) if result is NotImplemented and not attrs else result
 
     return Op(
         name,
@@ -318,7 +364,7 @@ def _padding(name: str, signature: str, padded: Any, gradient: Any, **attrs: Any
         attrs=attrs,
         allowed=INDEX_TYPES,
         gradient=gradient,
-        chunk=on_dense(chunk),
+        chunk=chunk,
     )
 
 

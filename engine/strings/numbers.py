@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.op import Op, as_tensor
+from ..core.op import Op
 from ..core.tensor import Tensor
 from ..dtypes import DType
+from ..ops.effects import summary
 from ..ragged.tensor import elementwise
 from ..spec import TensorSpec
-from .kernels import array_of, as_bytes, each_value, per_string
+from .kernels import as_bytes, each_value, per_string
 
 
 class NotANumberError(ValueError):
@@ -65,30 +66,9 @@ def _as_string(
     return formatted
 
 
-def _shown(scalar: np.ndarray) -> bytes:
-    value = scalar.item()
-    if isinstance(value, bytes):
-        return b'"%s"' % repr(b"\"'" + value)[5:-1].encode().replace(b'"', b'\\"')
-    if not isinstance(value, float):
-        return b"%d" % value
-    usual, exact = (6, 9) if scalar.dtype == np.float32 else (15, 17)
-    short = b"%.*g" % (usual, value)
-    return short if scalar.dtype.type(short) == scalar else b"%.*g" % (exact, value)
-
-
-def _summary(array: np.ndarray, edge: int, depth: int = 1) -> bytes:
-    if not array.ndim:
-        return _shown(array)
-    rows = list(range(len(array)))
-    shown = [*rows[:edge], None, *rows[-edge:]] if 0 < 2 * edge < len(rows) else rows
-    gap = b"\n" * (array.ndim - 1) + b" " * depth if array.ndim > 1 else b" "
-    parts = [b"..." if row is None else _summary(array[row, ...], edge, depth + 1) for row in shown]
-    return b"[" + gap.join(parts) + b"]"
-
-
 def _format(*arrays: np.ndarray, template: str, placeholder: str, summarize: int) -> bytes:
     first, *pieces = as_bytes(template).split(as_bytes(placeholder))
-    return first + b"".join(_summary(x, summarize) + piece for x, piece in zip(arrays, pieces))
+    return first + b"".join(summary(x, summarize) + piece for x, piece in zip(arrays, pieces))
 
 
 TO_NUMBER = Op(
@@ -136,7 +116,7 @@ def as_string(
 def format(
     template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
 ) -> Tensor:
-    """`template` with a tensor for each placeholder. Long axes show `summarize` values at each end."""
+    """`template` filled with tensors. Long axes show `summarize` values at each end."""
     inputs = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     if template.count(placeholder) != len(inputs):
         raise ValueError(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from op_cases import CASES, DRAWS
+from op_errors import AS_IN_TENSORFLOW, errors_of, rows
 from op_runs import (
     FEEDLINE,
     as_array,
@@ -17,7 +18,7 @@ from scipy import stats
 
 from feedline import engine
 
-TENSORFLOW = {"tf": tf, "v1": tf.compat.v1}
+TENSORFLOW = {"tf": tf, "v1": tf.compat.v1, "raw": tf.raw_ops}
 UNOPTIMIZED = tf.compat.v1.ConfigProto(
     graph_options={"rewrite_options": {"disable_meta_optimizer": True}}
 )
@@ -95,3 +96,28 @@ def test_draws_have_tensorflows_distribution(expression):
     engine.random.set_seed(None)
     tf.random.set_seed(None)
     assert stats.ks_2samp(ours, theirs, method="asymp").pvalue > 1e-3
+
+
+@pytest.mark.parametrize(("expression", "errors"), rows(AS_IN_TENSORFLOW))
+def test_errors_have_tensorflows_types(expression, errors):
+    assert errors_of(TENSORFLOW, expression) == errors_of(FEEDLINE, expression) == errors
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "tf.reshape(tf.range(56), [7, 8])",
+        "tf.constant([1.5, 1 / 3, 1e-8, 1e10, np.nan, 123456.789]), tf.constant(1 / 3, tf.float64)",
+        "tf.constant([True, False]), tf.constant(['a', '\"\\n'])",
+        "tf.constant('text')",
+        "'label', tf.constant('text'), tf.constant(1)",
+        "tf.ones([2, 1, 2]), tf.zeros([0, 2])",
+        "{'k': tf.constant([1]), 's': 't'}, [tf.constant(1), 2], None, 1.5, np.arange(3)",
+        "tf.range(9), tf.range(3), summarize=-1, sep='|', end='.'",
+    ],
+)
+def test_print_writes_tensorflows_text(arguments, tmp_path):
+    for name, library in {"ours": engine, "theirs": tf}.items():
+        call = f"tf.print({arguments}, output_stream='file://{tmp_path / name}')"
+        eval(call, {"tf": library, "np": np})
+    assert (tmp_path / "ours").read_text() == (tmp_path / "theirs").read_text()

@@ -51,12 +51,14 @@ POINTWISE = [
         "$", ["x / y", "x // y", "x % y", "v1.div(x, y)"], SIGNED, x=(9,), y=within(-4, -1, (9,))
     ),
     case("tf.truncatediv(x, y)", "int32 int64", x=(9,), y=within(1, 4, (9,))),
+    case("raw.Add(x=x, y=y), raw.Div(x=x, y=y)", SIGNED, x=LEFT, y=within(1, 4, RIGHT)),
     case("tf.math.divide_no_nan(x, y * [0, 1, 1])", FLOATS, x=(2, 3), y=(3,)),
     case("tf.atan2(x, y)", "float32 float64", x=LEFT, y=RIGHT),
     case("x ** y", SIGNED, x=within(1, 3, LEFT), y=within(0, 3, RIGHT)),
     case("x ** 2, x ** 0.5, 2 ** x, x ** -1", FLOATS, x=within(1, 3)),
     case("x + 1, 2 - x, x * 3, x / 255, 7 // x, 7 % x", f"{SIGNED} uint8", x=within(1, 4)),
     case("x < 1, x <= 1, 1 > x, x >= 1, -x, abs(x), np.array([1, 2, 3]) * x", SIGNED, x=(2, 3)),
+    case("x * y, tf.where(x > y, x, y)", "float32 int64", x=(7,), y=[(), (7,)]),
     case("x + y, x + '!', '?' + x", "string", x=LEFT, y=RIGHT),
     case("x & y, x | y, x ^ y, ~x", f"bool {INTEGERS}", x=LEFT, y=RIGHT),
     *each("tf.math.logical_$(x, y)", "and or xor", "bool", x=LEFT, y=RIGHT),
@@ -123,6 +125,7 @@ FILLING = [
     *each("tf.one_hot(x, $)", ["3", "0", "3, axis=0"], "int32 int64 uint8", x=SHAPES),
     case("tf.one_hot(x, 3, 5, -1), tf.one_hot(x, 2, 'y', 'n')", "int32", x=(4,)),
     case("tf.one_hot(x, 3, dtype=tf.bool, on_value=True, off_value=False)", "int32", x=(4,)),
+    case("tf.one_hot([0, 5, 2], 3, x, y)", x=(), y=()),
     case("tf.one_hot(x, n, dtype=tf.int64)", "int32", x=(4,), n=below(4)),
     *each("tf.sequence_mask(x$)", ["", ", 3, tf.float32"], "int32 int64", x=below(5, SHAPES, None)),
     case("tf.linalg.diag(x)", "float32 int32", x=[(3,), (2, 3)]),
@@ -151,12 +154,14 @@ SLICING = [
         "tf.slice(x, $)", ["[1, 0], [2, 2]", "[0, 1], [-1, -1]", "[4, 0], [0, 3]"], ANY, x=(4, 3)
     ),
     case("tf.slice(x, [i, 0], [2, -1])", x=(4, 3), i=below(3)),
+    case("tf.slice(x, i, [2, 3, 1])", "float32 string", x=(4, 5, 3), i=below(3, (3,))),
     case("tf.strided_slice(x, [i, i], [3, i + 2])", x=(4, 5), i=below(3)),
     case("tf.strided_slice(x, [3, 1], [0, 2], [-2, 1], 0, 1, 0, 0, 2)", x=(4, 5)),
     *each("tf.pad(x, [[1, 0], [2, 1]], '$')", "CONSTANT REFLECT symmetric", SIGNED, x=(2, 3)),
     case("tf.pad(x, [[1, 2]] * len(x.shape))", f"{SIGNED} bool", x=[(2,), (0, 2), (1, 2, 1, 2, 1)]),
     case("tf.pad(x, [[0, 1], [1, 1]], constant_values=y)", ANY, x=(2, 3), y=()),
     case("tf.pad(x, [[0, 5 - tf.shape(x)[0]]])", "int64 string", x=[(3,), (5,), (0,)]),
+    case("tf.pad(x, [[1, 2]], constant_values=7), tf.fill(tf.shape(x), 2)", "int64", x=(5,)),
     case("tf.pad(x, [[n, 1]])", x=(3,), n=below(3)),
 ]
 
@@ -167,6 +172,7 @@ GATHERING = [
     *each(
         "tf.gather(x, i, batch_dims=1$)", ["", ", axis=2"], x=(2, 4, 5), i=below(4, [(2, 3), (2,)])
     ),
+    case("tf.gather([[1.0, 2], [3, 4], [5, 6]], i)", i=below(3, (7,))),
     case("tf.gather_nd(x, i)", ANY, x=(3, 3, 3), i=below(3, [(4, 2), (3,), (2, 2, 1), (0, 2)])),
     case("tf.gather_nd(x, i, batch_dims=1)", x=(2, 3, 3), i=below(3, [(2, 1), (2, 4, 2)])),
     case("tf.scatter_nd(i, x, [3, 2])", SIGNED, i=below(3, [(5, 1), (0, 1)]), x=[(5, 2), (0, 2)]),

@@ -9,17 +9,19 @@ import numpy as np
 
 from feedline import engine
 from feedline.engine import nest
-from feedline.engine.ops import arithmetic, effects, logic
+from feedline.engine.ops import arithmetic, logic
 
 FEEDLINE = {
     "tf": engine,
+    "raw": types.SimpleNamespace(
+        Add=lambda x, y: arithmetic.ADD(x, y), Div=lambda x, y: engine.truncatediv(x, y)
+    ),
     "v1": types.SimpleNamespace(
         Session=engine.Session,
         placeholder=engine.placeholder,
         placeholder_with_default=engine.placeholder_with_default,
         where=logic.where_v1,
         div=arithmetic.div,
-        Print=effects.print_v1,
     ),
 }
 
@@ -49,7 +51,7 @@ class Values:
 
 @dataclasses.dataclass(frozen=True)
 class Call:
-    """An expression in `tf`, `v1`, `np` and its inputs, with one choice of dtype and shapes."""
+    """An expression in a library, `np` and its inputs, with one choice of dtype and shapes."""
 
     expression: str
     dtype: str
@@ -152,7 +154,7 @@ def assert_same(actual, expected, label, *, exactly=True):
         assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape), label
         if got.dtype.kind in "biuO":
             assert got.tolist() == wanted.tolist(), label
-        else:
+        elif got.tobytes() != wanted.tobytes():
             tolerance = 0 if exactly else _TOLERANCES.get(got.dtype.name, 1e-9)
             got, wanted = (x.astype(np.complex128) for x in (got, wanted))
             np.testing.assert_allclose(got, wanted, tolerance, tolerance, err_msg=str(label))

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 from op_cases import CASES
+from op_errors import AS_IN_TENSORFLOW, UNLIKE_TENSORFLOW, errors_of, rows
 from op_runs import (
     FEEDLINE,
     KNOWLEDGE,
@@ -19,7 +20,11 @@ from feedline import engine as tf
 from feedline.engine.core.chunked import run_chunk
 from feedline.engine.core.columns import Same, row_of, stack_rows
 from feedline.engine.core.context import ElementContext
+from feedline.engine.core.function import Function
+from feedline.engine.core.op import OPS
 from feedline.engine.core.tracing import trace
+
+ROWS = 4
 
 
 def over(cases):
@@ -52,30 +57,49 @@ def traced(call, arrays):
 
 @over([calls for calls in CASES if calls[0].inputs and "placeholder" not in calls[0].expression])
 def test_a_chunk_gives_each_row_the_bits_that_it_gets_alone(calls):
-    positions = np.arange(5, 10)
-    context = ElementContext(None, 1, 0, positions)
+    context = ElementContext(None, 1, 0, np.arange(ROWS) + 5)
     for call in calls:
-        drawn = list(zip(*[call.draw(number) for number in range(len(positions))]))
+        drawn = list(zip(*[call.draw(number) for number in range(ROWS)]))
         function = traced(call, [column[0] for column in drawn])
         if function.stateful:
             continue
         count = len(drawn)
-        layouts = {("dense",) * count, ("list",) * count, ("backwards",) * count}
-        layouts |= {
-            tuple("same" if i == j else "dense" for i in range(count)) for j in range(count)
-        }
+        layouts = {(kind,) * count for kind in ("dense", "list", "backwards", "uneven")}
+        for usual, odd in [
+            ("dense", "same"),
+            ("same", "dense"),
+            ("dense", "uneven"),
+            ("same", "uneven"),
+        ]:
+            layouts |= {tuple(odd if i == j else usual for i in range(count)) for j in range(count)}
         for layout in layouts:
             columns = [_LAYOUTS[kind](rows) for kind, rows in zip(layout, drawn)]
-            results = run_chunk(function.plan, columns, len(positions), context)
-            for row in range(len(positions)):
-                inputs = [x.value if isinstance(x, Same) else row_of(x, row) for x in columns]
-                alone = function.plan.run([x.copy() for x in inputs], context.rows(row))
-                assert_same([row_of(x, row) for x in results], alone, (call, layout))
+            check_chunk(function.plan, columns, context, (str(call), layout))
+
+
+def check_chunk(plan, columns, context, label):
+    """If a row fails alone, as uneven ones may, the chunk must fail too."""
+    alone = []
+    for row in range(ROWS):
+        inputs = [x.value if isinstance(x, Same) else row_of(x, row) for x in columns]
+        try:
+            alone.append(plan.run([x.copy() for x in inputs], context.rows(row)))
+        except tf.errors.InvalidArgumentError:
+            assert "uneven" in label[1], label
+            with pytest.raises(tf.errors.InvalidArgumentError):
+                run_chunk(plan, columns, ROWS, context)
+            return
+    results = run_chunk(plan, columns, ROWS, context)
+    for row, expected in enumerate(alone):
+        assert_same([row_of(x, row) for x in results], expected, label)
 
 
 _LAYOUTS = {
     "dense": stack_rows,
     "list": list,
+    "uneven": lambda rows: [
+        row[place * 2 :] if row.ndim else row for place, row in enumerate(rows)
+    ],
     "backwards": lambda rows: np.flip(stack_rows(rows)),
     "same": lambda rows: Same(rows[0]),
 }
@@ -115,3 +139,50 @@ def test_gradients_agree_with_finite_differences(calls):
                     if np.isfinite(high):
                         expected = pytest.approx((high - low) / (2 * step), rel=1e-4, abs=1e-3)
                         assert (slope * direction).sum() == expected, (call, x)
+
+
+@pytest.mark.parametrize(("expression", "errors"), rows(AS_IN_TENSORFLOW) + rows(UNLIKE_TENSORFLOW))
+def test_a_wrong_call_raises_its_error(expression, errors):
+    assert errors_of(FEEDLINE, expression) == errors
+
+
+def op_types(graph):
+    types = set()
+    for node in graph.get_operations():
+        inner = [op_types(x.graph) for x in node._attrs.values() if isinstance(x, Function)]
+        types = types.union([node.type], *inner)
+    return types
+
+
+def test_every_op_has_a_case_and_every_gradient_rule_is_checked():
+    built, differentiated = set(), set()
+    for calls in CASES:
+        smooth = differentiable(calls)
+        for call in smooth or calls:
+            with tf.Graph().as_default() as graph:
+                inputs = placeholders(FEEDLINE, call.draw(), "the rank")
+                outputs = call(FEEDLINE, inputs)
+                if smooth:
+                    differentiated |= op_types(graph)
+                    tf.gradients(outputs, inputs)
+            built |= op_types(graph)
+    own = {name for name, op in OPS.items() if is_general(op)}
+    assert own - built == {"DynamicStitch"}  # No function makes it: see test_tutorial.py.
+    unchecked = {name for name in own if OPS[name].gradient} - differentiated
+    assert unchecked == set()
+
+
+def is_general(op):
+    """Whether it belongs to engine.ops or engine.debugging, and not to images or strings."""
+    rules = [op.kernel, op.infer, op.chunk, op.gradient]
+    modules = {getattr(rule, "__module__", None) or "" for rule in rules}
+    homes = {name.split(".")[2] for name in modules if name.startswith("feedline.")} - {"core"}
+    return bool(homes) and homes <= {"ops", "debugging"}
+
+
+@pytest.mark.parametrize(
+    "module", [tf.ops, tf.math, tf.nn, tf.random, tf.linalg, tf.bitwise, tf.debugging]
+)
+def test_public_functions_are_documented(module):
+    undocumented = [name for name in module.__all__ if not getattr(module, name).__doc__]
+    assert set(undocumented) <= {"newaxis"}
