@@ -7,14 +7,12 @@ _ROOT = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 OWN_FOLDERS = tuple(
     os.path.join(_ROOT, package, "") for package in ("engine", "pipeline", "datasets", "compat")
 )
+_NOT_THE_USERS = {"feedline", "contextlib", "dataclasses", "functools"}
 
 
 def _user_frame() -> tuple[str, int]:
     frame, depth = sys._getframe(2), 1
-    while frame.f_back and (
-        frame.f_code.co_filename.startswith(OWN_FOLDERS)
-        or frame.f_globals.get("__name__") in ("contextlib", "functools")
-    ):
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_THE_USERS:
         frame, depth = frame.f_back, depth + 1
     return f"{frame.f_code.co_filename}:{frame.f_lineno}", depth
 

@@ -1,0 +1,1 @@
+"""What every stage stands on: chunks, nodes, and the executor that runs them."""

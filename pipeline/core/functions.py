@@ -1,0 +1,159 @@
+"""The user's function of a stage: traced into a plan, or else called as Python."""
+
+import random
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...engine import nest, structure
+from ...engine.core.chunked import run_chunk
+from ...engine.core.columns import Column, Same
+from ...engine.core.context import Context, eager
+from ...engine.core.function import Function
+from ...engine.core.graph import Operation, building
+from ...engine.core.origin import user_stacklevel
+from ...engine.core.tensor import NeedsValueError
+from ...engine.core.tracing import trace
+from ...engine.core.values import frozen as read_only
+from .chunk import Chunk, Row
+from .elements import Conformer, as_element, map_leaves
+from .node import Description, frozen
+
+
+@frozen
+class Traced(Description):
+    function: Function
+    captured: tuple[Any, ...]
+
+    @property
+    def spec(self) -> Any:
+        return self.function.output_spec
+
+    @property
+    def stateful(self) -> bool:
+        return self.function.stateful
+
+    @property
+    def may_draw(self) -> bool:
+        return self.stateful or bool(self.function.seeds)
+
+    def caller(self, input_spec: Callable[[], Any]) -> Callable[[Row, Context], Row]:
+        run, captured = self.function.plan.run, self.captured
+        return lambda row, context: run([*row, *captured], context)
+
+    def over_chunk(self, chunk: Chunk, context: Context) -> Chunk | None:
+        """The results for all good rows at once; None if they must be computed one by one."""
+        if self.stateful or chunk.good_count == 1:
+            return None
+        feeds = [*chunk.columns, *map(Same, self.captured)]
+        try:
+            columns = run_chunk(self.function.plan, feeds, chunk.good_count, context)
+        except Exception:
+            return None  # Only then is it clear whose error this is.
+        return Chunk(columns, chunk.good_count)
+
+
+class Python:
+    """A function that is called on real values. Without a spec, its first result sets one."""
+
+    stateful = may_draw = True
+
+    def __init__(self, call: Callable[[Any], Any], *, plain: bool, spec: Any = None) -> None:
+        self._call = call
+        self._plain = plain
+        self._conform = None
+        if spec is not None:
+            advice = "Return that from the function, or change its output_signature."
+            self._conform = Conformer(spec, convert=True, advice=advice)
+
+    @property
+    def spec(self) -> Any:
+        return self._conform and self._conform.spec
+
+    def caller(self, input_spec: Callable[[], Any]) -> Callable[[Row, Context], Row]:
+        build = structure.builder(input_spec(), plain=self._plain)
+
+        def call(row: Row, context: Context) -> Row:
+            outer, eager.element = eager.element, context
+            try:
+                with building(None):
+                    result = self._call(build(row))
+                    self._conform = self._conform or _learn(result)
+                    return self._conform(result)
+            finally:
+                eager.element = outer
+
+        return call
+
+    def over_chunk(self, chunk: Chunk, context: Context) -> None:
+        return None
+
+
+def _learn(result: Any) -> Conformer:
+    spec = structure.spec_of(as_element(result))
+    advice = "The first result set this. Return one structure, or pass output_signature."
+    return Conformer(nest.map_structure(lambda x: x._relaxed(), spec), convert=False, advice=advice)
+
+
+def try_tracing(call: Callable[[Any], Any], spec: Any) -> Traced | None:
+    """Traces `call(element)`. None if it needs the element's real values."""
+
+    def as_leaf(value: Any) -> Any:
+        return value if isinstance(value, Operation) else as_element(value)
+
+    generators = _global_generators()
+    try:
+        function = trace(lambda element: map_leaves(as_leaf, call(element)), [spec])
+    except Exception as error:
+        if _needs_value(error):
+            return None
+        raise
+    if _global_generators() != generators:
+        warnings.warn(
+            "This function drew from Python's or NumPy's global generator while it was traced, so "
+            "every element gets the same draw. Use the ops in `random`, or random_map().",
+            stacklevel=user_stacklevel(),
+        )
+    return Traced(function, function.captured)
+
+
+def _needs_value(error: BaseException | None) -> bool:
+    """Libraries often raise an error of their own when a conversion fails."""
+    while error is not None and not isinstance(error, NeedsValueError):
+        error = error.__context__
+    return error is not None
+
+
+def _global_generators() -> tuple[Any, ...]:
+    """What changes with any draw. NumPy's generator is unused until it is imported."""
+    numpy_state = None
+    if "numpy.random" in sys.modules:
+        _, key, place, *_ = np.random.get_state()
+        numpy_state = None if place == len(key) else (int(key[0]), place)
+    return random.getstate(), numpy_state
+
+
+def with_one_owner(columns: list[Column]) -> list[Column]:
+    """Makes columns read-only that share memory, as `x[:-1]` and `x[1:]` do."""
+    firsts = [column[0] if isinstance(column, list) else column for column in columns]
+    owners = [id(array if array.base is None else array.base) for array in firsts]
+    if len(set(owners)) == len(owners):
+        return columns
+    return [x if owners.count(owner) == 1 else share(x) for x, owner in zip(columns, owners)]
+
+
+def share(column: Column) -> Column:
+    """The column read-only, as it must be once it has two holders."""
+    return list(map(read_only, column)) if isinstance(column, list) else read_only(column)
+
+
+def as_element_error(error: Exception) -> Exception:
+    """`error` in a form that cannot pass for the end of the data."""
+    if not isinstance(error, StopIteration):
+        return error
+    loud = RuntimeError("The function raised StopIteration, which would end the epoch silently.")
+    loud.__cause__ = error
+    return loud

@@ -1,0 +1,94 @@
+"""Measures work as it runs, to choose the size of chunks and the number of threads.
+
+Neither choice ever changes a result.
+"""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from .chunk import Chunk
+
+CHUNK_SECONDS = 0.004  # Long beside a hand-off between threads, short beside a training step.
+CHUNK_BYTES = 4 << 20
+AHEAD_BYTES = 64 << 20
+
+
+class Meter:
+    """What the chunks of one stage cost."""
+
+    def __init__(self) -> None:
+        self.size = 1
+        self.seconds = 0.0
+        self.chunk_bytes: int | None = None
+
+    def read(self, read: Callable[[np.ndarray], Chunk], rows: np.ndarray) -> Chunk:
+        wall, cpu = time.perf_counter(), time.thread_time()
+        chunk = read(rows)
+        wall, cpu = time.perf_counter() - wall, time.thread_time() - cpu
+        self.seconds += wall
+        self.chunk_bytes = chunk.estimate_bytes()
+        # Time spent waiting for the GIL must not shrink chunks, which would add to the contention.
+        cost = max(min(cpu, wall), wall / 8) / CHUNK_SECONDS
+        load = max(cost, self.chunk_bytes / CHUNK_BYTES, 1 / 8)
+        fits = max(int(len(rows) / load), 1)
+        self.size = fits if load > 1 else max(fits, self.size)
+        return chunk
+
+    def depth(self, wanted: int) -> int:
+        """How many chunks may be under way or waiting."""
+        if self.chunk_bytes is None:
+            return 1
+        return min(wanted, max(AHEAD_BYTES // (self.chunk_bytes + 1), 2))
+
+
+class Governor:
+    """Chooses between all threads and one, for work that the GIL may make slower on many.
+
+    It compares elements per busy second over short spells. Threads that plainly run side by side
+    are never put on trial.
+    """
+
+    _SPELL_SECONDS = 0.03
+    _PARALLEL_ENOUGH = 1.5
+
+    def __init__(self, threads: int) -> None:
+        self.width = self._threads = threads
+        self._rate_to_beat: float | None = None
+        self._spells_to_trial, self._patience = 2, 4
+        self._busy = self._cpu = self._since = 0.0
+        self._elements = self._chunks = 0
+
+    def tick(self, was_busy: bool) -> None:
+        now = time.perf_counter()
+        self._busy += (now - self._since) * was_busy
+        self._since = now
+
+    def worked(self, cpu_seconds: float) -> None:
+        self._cpu += cpu_seconds
+
+    def delivered(self, elements: int) -> None:
+        self._elements += elements
+        self._chunks += 1
+        if self._busy > self._SPELL_SECONDS and self._chunks > 2 * self._threads:
+            self._end_spell(self._elements / self._busy, self._cpu / self._busy)
+            self._busy = self._cpu = 0.0
+            self._elements = self._chunks = 0
+
+    def _end_spell(self, rate: float, cores_used: float) -> None:
+        if self._rate_to_beat is not None:
+            if rate < 1.1 * self._rate_to_beat:
+                self._switch()
+                self._patience *= 2
+            else:
+                self._patience = 4
+            self._rate_to_beat, self._spells_to_trial = None, self._patience
+        elif self.width == 1 or cores_used < self._PARALLEL_ENOUGH:
+            self._spells_to_trial -= 1
+            if not self._spells_to_trial:
+                self._rate_to_beat = rate
+                self._switch()
+
+    def _switch(self) -> None:
+        self.width = self._threads if self.width == 1 else 1

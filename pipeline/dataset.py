@@ -1,0 +1,567 @@
+"""`Dataset`: tf.data's methods, each of which adds one node to a frozen description."""
+
+import contextlib
+import logging
+import operator
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine import dtypes, nest, structure
+from ..engine.core.folding import constant_value
+from ..engine.core.tensor import NeedsValueError, Tensor, is_symbolic
+from ..engine.errors import did_you_mean
+from ..engine.spec import CompositeTensor, TensorSpec
+from . import profiling
+from .core import elements
+from .core.binding import DatasetSpec, as_variant, require_bound
+from .core.drawing import stages_html
+from .core.node import ENDLESS, Node, whole_number
+from .core.options import Options, WithOptions, options_in
+from .core.run import inline_run
+from .core.seeds import Seed
+from .feeding import iterators
+from .iterator import Iterator
+from .stages import (
+    batching,
+    cache_files,
+    caching,
+    chaining,
+    distributing,
+    grouping,
+    mapping,
+    memory,
+    mixing,
+    nesting,
+    reading,
+    scanning,
+    sequences,
+    sequential,
+    shuffling,
+    slicing,
+    stacking,
+)
+
+AUTOTUNE = -1
+"""Leaves a number of calls or a buffer's size to Feedline."""
+
+_Function = Callable[..., Any]
+
+
+class Dataset(CompositeTensor):
+    """A sequence of elements, described and not yet computed. Each loop over it is a new epoch.
+
+    Every method takes tf.data's `name`, and those that have it take `deterministic`. Neither has
+    an effect: the order never depends on threads.
+    """
+
+    def __init__(self, node: Node) -> None:
+        if not isinstance(node, Node):
+            raise TypeError("Make a Dataset with a source such as Dataset.from_tensor_slices().")
+        self._node = node
+
+    # Sources
+
+    @staticmethod
+    def from_tensor_slices(tensors: Any, name: str | None = None) -> "Dataset":
+        """The rows of an array, or of a tuple or dict of arrays. Only a memmap is not copied."""
+        return Dataset(memory.from_tensor_slices(tensors))
+
+    @staticmethod
+    def from_tensors(tensors: Any, name: str | None = None) -> "Dataset":
+        """One element."""
+        return Dataset(memory.from_tensors(tensors))
+
+    @staticmethod
+    def range(*args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> "Dataset":
+        """The numbers of Python's `range`."""
+        if not 1 <= len(args) <= 3:
+            raise ValueError(f"range takes stop, or start, stop and step: got {len(args)} values.")
+        start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
+        return Dataset(memory.Range(start, stop, step, dtypes.as_dtype(output_type)))
+
+    @staticmethod
+    def counter(
+        start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64, name: str | None = None
+    ) -> "Dataset":
+        """Numbers without end."""
+        return Dataset(memory.Range(start, None, step, dtypes.as_dtype(dtype)))
+
+    @staticmethod
+    def from_generator(
+        generator: Callable[..., Iterable[Any]],
+        output_types: Any = None,
+        output_shapes: Any = None,
+        args: Sequence[Any] | None = None,
+        output_signature: Any = None,
+        name: str | None = None,
+    ) -> "Dataset":
+        """What `generator(*args)` yields. It is called anew for each epoch."""
+        spec = elements.declared_spec(output_signature, output_types, output_shapes)
+        return Dataset(memory.from_generator(generator, () if args is None else args, spec))
+
+    @staticmethod
+    def list_files(
+        file_pattern: Any, shuffle: bool | None = None, seed: Any = None, name: str | None = None
+    ) -> "Dataset":
+        """The names that match one or more patterns: shuffled, or sorted with `shuffle=False`."""
+        names = Dataset(memory.list_files(file_pattern))
+        return names.shuffle(seed=seed) if shuffle is None or shuffle else names
+
+    @staticmethod
+    def zip(*args: Any, datasets: Any = None, name: str | None = None) -> "Dataset":
+        """The elements of a tuple or dict of datasets side by side, until the shortest ends."""
+        given = datasets if datasets is not None else args[0] if len(args) == 1 else args
+        given = elements.map_leaves(lambda leaf: leaf, given)
+        outline = nest.map_structure(lambda _: 0, given)
+        return Dataset(mixing.Zip(_nodes(nest.flatten(given), "zip"), [outline]))
+
+    @staticmethod
+    def sample_from_datasets(
+        datasets: Sequence["Dataset"],
+        weights: Any = None,
+        seed: Any = None,
+        stop_on_empty_dataset: bool = False,
+        rerandomize_each_iteration: bool | None = None,
+    ) -> "Dataset":
+        """Draws each element from one of `datasets`, at random and by `weights`."""
+        sources = _nodes(datasets, "sample_from_datasets")
+        rerandomize = (
+            seed is None if rerandomize_each_iteration is None else rerandomize_each_iteration
+        )
+        shares = mixing.checked_weights(weights, len(sources))
+        return _checked(
+            mixing.Sample(sources, stop_on_empty_dataset, shares, _seed(seed), rerandomize)
+        )
+
+    @staticmethod
+    def choose_from_datasets(
+        datasets: Sequence["Dataset"], choice_dataset: "Dataset", stop_on_empty_dataset: bool = True
+    ) -> "Dataset":
+        """Takes each element from the dataset whose number comes next in `choice_dataset`."""
+        *sources, choices = _nodes([*datasets, choice_dataset], "choose_from_datasets")
+        _require_scalars(choices, dtypes.INTEGERS, "The choices of choose_from_datasets")
+        return _checked(mixing.Choose(tuple(sources), stop_on_empty_dataset, choices))
+
+    # Functions of elements
+
+    def map(
+        self,
+        map_func: _Function,
+        num_parallel_calls: Any = None,
+        deterministic: bool | None = None,
+        synchronous: bool | None = None,
+        use_unbounded_threadpool: bool = False,
+        name: str | None = None,
+        *,
+        output_signature: Any = None,
+    ) -> "Dataset":
+        """`map_func` of each element. It is traced now, or called as Python if it needs values."""
+        return Dataset(mapping.mapped(self._node, map_func, num_parallel_calls, output_signature))
+
+    def numpy_map(
+        self, map_func: _Function, num_parallel_calls: Any = None, *, output_signature: Any = None
+    ) -> "Dataset":
+        """Any Python function of each element's plain arrays. It is never traced.
+
+        A tuple is spread over the parameters of a function that needs more than one.
+        """
+        arguments = self._node, map_func, num_parallel_calls, output_signature
+        return Dataset(mapping.numpy_mapped(*arguments, with_rng=False))
+
+    def random_map(
+        self,
+        map_func: _Function,
+        seed: int | None = None,
+        num_parallel_calls: Any = None,
+        *,
+        output_signature: Any = None,
+    ) -> "Dataset":
+        """Like `numpy_map`, as `map_func(element, rng)`, with a NumPy generator for each element."""
+        arguments = self._node, map_func, num_parallel_calls, output_signature
+        return Dataset(mapping.numpy_mapped(*arguments, with_rng=True, seed=seed))
+
+    def filter(self, predicate: _Function, name: str | None = None) -> "Dataset":
+        """The elements for which `predicate` holds."""
+        return Dataset(sequential.Filter(self._measured(predicate, dtypes.bool, "filter")))
+
+    def take_while(self, predicate: _Function, name: str | None = None) -> "Dataset":
+        """The elements before the first for which `predicate` fails."""
+        return Dataset(sequential.TakeWhile(self._measured(predicate, dtypes.bool, "take_while")))
+
+    def flat_map(self, map_func: _Function, name: str | None = None) -> "Dataset":
+        """The elements of the datasets that `map_func` returns, one dataset after another."""
+        return Dataset(nesting.interleaved(self._node, map_func, 1, 1, None, "flat_map"))
+
+    def interleave(
+        self,
+        map_func: _Function,
+        cycle_length: Any = None,
+        block_length: Any = None,
+        num_parallel_calls: Any = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> "Dataset":
+        """Like `flat_map`, but `cycle_length` datasets (16) take turns to give a block each (1)."""
+        lengths = cycle_length, block_length, num_parallel_calls
+        return Dataset(nesting.interleaved(self._node, map_func, *lengths, "interleave"))
+
+    def scan(self, initial_state: Any, scan_func: _Function, name: str | None = None) -> "Dataset":
+        """The outputs of `state, output = scan_func(state, element)`."""
+        return Dataset(scanning.scanned(scanning.Scan, self._node, initial_state, scan_func))
+
+    def unique(self, name: str | None = None) -> "Dataset":
+        """The first of each distinct integer or string."""
+        _require_scalars(self._node, dtypes.INTEGERS | {dtypes.string}, "The elements of unique")
+        return Dataset(sequential.Unique(self._node))
+
+    def ignore_errors(
+        self, log_warning: bool = False, name: str | None = None, *, max_errors: int | None = None
+    ) -> "Dataset":
+        """Drops elements that failed, and ends with an error past `max_errors` in one epoch.
+
+        The iterator's `errors_ignored` counts them.
+        """
+        log = logging.getLogger("feedline").warning if log_warning else None
+        return Dataset(sequential.IgnoreErrors(self._node, max_errors, log))
+
+    def apply(self, transformation_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
+        """`transformation_func(self)`, for chaining."""
+        return Dataset(*_nodes([transformation_func(self)], "The function of apply"))
+
+    # Order
+
+    def shuffle(
+        self,
+        buffer_size: Any = None,
+        seed: Any = None,
+        reshuffle_each_iteration: bool | None = True,
+        name: str | None = None,
+    ) -> "Dataset":
+        """Mixes as a buffer of `buffer_size` elements does; with no size, mixes all of them."""
+        size = whole_number(buffer_size, "buffer_size of shuffle")
+        size = None if isinstance(size, int) and size == reading.UNKNOWN_CARDINALITY else size
+        reshuffle = reshuffle_each_iteration is None or reshuffle_each_iteration
+        return Dataset(shuffling.Shuffle(self._node, size, reshuffle, _seed(seed)))
+
+    def take(self, count: Any, name: str | None = None) -> "Dataset":
+        """At most the first `count` elements; all of them for -1."""
+        shuffling.warn_if_splitting(self._node, "take")
+        return Dataset(slicing.Take(self._node, count))
+
+    def skip(self, count: Any, name: str | None = None) -> "Dataset":
+        """All but the first `count` elements, which are never computed; none for -1."""
+        shuffling.warn_if_splitting(self._node, "skip")
+        return Dataset(slicing.Skip(self._node, count))
+
+    def shard(self, num_shards: Any, index: Any, name: str | None = None) -> "Dataset":
+        """Every `num_shards`-th element, from `index` on."""
+        return Dataset(slicing.Shard(self._node, num_shards, index))
+
+    def repeat(self, count: Any = None, name: str | None = None) -> "Dataset":
+        """`count` passes, or passes without end. Each is shuffled and augmented anew."""
+        return Dataset(chaining.Repeat(self._node, -1 if count is None else count))
+
+    def concatenate(self, dataset: "Dataset", name: str | None = None) -> "Dataset":
+        """These elements, and then those of `dataset`."""
+        return _checked(chaining.Concatenate(*_nodes([self, dataset], "concatenate")))
+
+    def enumerate(self, start: Any = 0, name: str | None = None) -> "Dataset":
+        """Pairs of a number and an element."""
+        return Dataset(
+            mixing.Zip((Dataset.counter(start)._node, self._node), [(0, 0)], "enumerate")
+        )
+
+    # Batches
+
+    def batch(
+        self,
+        batch_size: Any,
+        drop_remainder: Any = False,
+        num_parallel_calls: Any = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+        *,
+        pad_remainder: bool = False,
+    ) -> "Dataset":
+        """Stacks elements. With `pad_remainder`, gives `(batch, mask)` of always that many rows."""
+        remainder = drop_remainder, pad_remainder
+        return Dataset(batching.batched(self._node, batch_size, *remainder, stacking.Stacking()))
+
+    def padded_batch(
+        self,
+        batch_size: Any,
+        padded_shapes: Any = None,
+        padding_values: Any = None,
+        drop_remainder: Any = False,
+        name: str | None = None,
+        *,
+        pad_remainder: bool = False,
+    ) -> "Dataset":
+        """Stacks elements, each tensor padded to its shape. None or -1 is the batch's longest."""
+        padding = stacking.padding_for(self._node.spec, padded_shapes, padding_values)
+        remainder = drop_remainder, pad_remainder
+        return Dataset(batching.batched(self._node, batch_size, *remainder, padding))
+
+    def ragged_batch(
+        self,
+        batch_size: Any,
+        drop_remainder: Any = False,
+        row_splits_dtype: Any = dtypes.int64,
+        name: str | None = None,
+    ) -> "Dataset":
+        """Stacks elements, into ragged tensors where their shapes are not fully known."""
+        ragged = stacking.Ragged(dtypes.as_dtype(row_splits_dtype))
+        return Dataset(batching.batched(self._node, batch_size, drop_remainder, False, ragged))
+
+    def unbatch(self, name: str | None = None) -> "Dataset":
+        """The rows of each element."""
+        return _checked(sequential.Unbatch(self._node))
+
+    def rebatch(
+        self, batch_size: Any, drop_remainder: bool = False, name: str | None = None
+    ) -> "Dataset":
+        """The same rows in batches of another size, or of the sizes in a list in turn."""
+        if is_symbolic(batch_size) or np.size(batch_size) == 1:
+            size = batch_size if is_symbolic(batch_size) else np.asarray(batch_size).item()
+            return self.unbatch().batch(size, drop_remainder)
+        sizes = tuple(whole_number(size, "batch_size of rebatch", 1) for size in batch_size)
+        return Dataset(grouping.Rebatch(self.unbatch()._node, sizes, drop_remainder))
+
+    def window(
+        self,
+        size: Any,
+        shift: Any = None,
+        stride: Any = 1,
+        drop_remainder: Any = False,
+        name: str | None = None,
+    ) -> "Dataset":
+        """Windows that start `shift` apart. Each leaf of an element becomes a small dataset."""
+        shift = size if shift is None else shift
+        return Dataset(grouping.Window(self._node, size, shift, stride, drop_remainder))
+
+    def group_by_window(
+        self,
+        key_func: _Function,
+        reduce_func: Callable[[Any, "Dataset"], "Dataset"],
+        window_size: Any = None,
+        window_size_func: _Function | None = None,
+        name: str | None = None,
+    ) -> "Dataset":
+        """Gathers elements by an integer key, and flattens `reduce_func(key, window)`."""
+        if (window_size is None) == (window_size_func is None):
+            raise ValueError("group_by_window needs one of window_size and window_size_func.")
+        keyed = self._measured(key_func, dtypes.int64, "group_by_window")
+        groups = grouping.GroupByWindow(keyed, window_size, window_size_func)
+        return Dataset(nesting.interleaved(groups, reduce_func, 1, 1, None, "group_by_window"))
+
+    def bucket_by_sequence_length(
+        self,
+        element_length_func: _Function,
+        bucket_boundaries: Sequence[int],
+        bucket_batch_sizes: Sequence[int],
+        padded_shapes: Any = None,
+        padding_values: Any = None,
+        pad_to_bucket_boundary: bool = False,
+        no_padding: bool = False,
+        drop_remainder: bool = False,
+        name: str | None = None,
+    ) -> "Dataset":
+        """Padded batches of elements whose lengths lie between the same two boundaries."""
+        how = stacking.Stacking()
+        if not no_padding:
+            how = stacking.padding_for(self._node.spec, padded_shapes, padding_values)
+        lengths = self._measured(element_length_func, dtypes.int64, "bucket_by_sequence_length")
+        buckets = tuple(map(int, bucket_boundaries)), tuple(map(int, bucket_batch_sizes))
+        return Dataset(
+            grouping.Bucket(lengths, *buckets, pad_to_bucket_boundary, drop_remainder, how)
+        )
+
+    def batch_by_tokens(self, budget: int, *, padding_values: Any = None) -> "Dataset":
+        """Padded batches, in order, whose rows times their longest row are at most `budget`."""
+        return Dataset(sequences.batched_by_tokens(self._node, budget, padding_values))
+
+    def pack(
+        self,
+        length: int,
+        *,
+        split: bool = False,
+        truncate: bool = False,
+        padding_values: Any = None,
+    ) -> "Dataset":
+        """Lays sequences end to end, and gives `(packed, segment_ids, positions)` of `length`.
+
+        Segments count from 1, and padding has 0. A sequence that does not fit starts a new row,
+        or with `split` fills this one first. What is longer than a row goes on in the next, unless
+        `truncate` cuts it off.
+        """
+        return Dataset(sequences.packed(self._node, length, split, truncate, padding_values))
+
+    def distribute(self, num_replicas: int, rank: int) -> "Dataset":
+        """This rank's rows of every batch. Call it after batching, with the same seeds everywhere."""
+        return Dataset(distributing.distributed(self._node, num_replicas, rank))
+
+    # Running
+
+    def cache(self, filename: Any = "", name: str | None = None) -> "Dataset":
+        """Keeps the first epoch's elements for later ones, in memory or in a file."""
+        if not is_symbolic(filename):
+            filename = os.fsdecode(filename.numpy() if isinstance(filename, Tensor) else filename)
+            if not filename:
+                return Dataset(caching.Cache(self._node))
+        return Dataset(cache_files.FileCache(self._node, filename))
+
+    def prefetch(self, buffer_size: Any, name: str | None = None) -> "Dataset":
+        """Lets threads compute elements before they are asked for."""
+        return Dataset(
+            slicing.Prefetch(self._node, AUTOTUNE if buffer_size is None else buffer_size)
+        )
+
+    def with_options(self, options: Options, name: str | None = None) -> "Dataset":
+        """This dataset with `options` over those that it has."""
+        return Dataset(WithOptions(self._node, Options().merge(options)))
+
+    def options(self) -> Options:
+        """All that `with_options` has set."""
+        merged = Options()
+        for options in options_in(self._node):
+            merged = merged.merge(options)
+        return merged
+
+    def profile(self, num_elements: int | None = None) -> profiling.Profile:
+        """Runs one epoch, or `num_elements`, and gives the rate and each stage's time and memory."""
+        return profiling.profile(require_bound(self._node, "profile"), num_elements)
+
+    # Reading
+
+    @property
+    def element_spec(self) -> Any:
+        """The specs of an element, in its structure."""
+        spec = self._node.spec
+        return elements.SpecDict(spec) if type(spec) is dict else spec
+
+    def __iter__(self) -> Iterator:
+        return Iterator(self._node)
+
+    def iterator(self, *, epoch: int | None = None, as_numpy: bool = False) -> Iterator:
+        """An iterator of one given epoch, which leaves the count of epochs as it is."""
+        return Iterator(self._node, epoch=whole_number(epoch, "epoch", 0), plain=as_numpy)
+
+    def as_numpy_iterator(self) -> Iterator:
+        """An iterator of plain arrays, NumPy scalars and `bytes`."""
+        return Iterator(self._node, plain=True)
+
+    def make_one_shot_iterator(self) -> iterators.Iterator:
+        """For a graph: an iterator that goes through the elements once in each session."""
+        return iterators.make_one_shot_iterator(self)
+
+    def make_initializable_iterator(self, shared_name: str | None = None) -> iterators.Iterator:
+        """For a graph: an iterator that starts each time that its `initializer` runs."""
+        return iterators.make_initializable_iterator(self, shared_name)
+
+    output_types = property(iterators.get_output_types)
+    output_shapes = property(iterators.get_output_shapes)
+
+    def __getitem__(self, index: int) -> Any:
+        """The element that the first epoch gives at `index`."""
+        node = require_bound(self._node, "index")
+        if isinstance(index, str | slice):
+            raise TypeError(
+                f"A dataset is indexed by position, not by {index!r}. Use take() and skip() for a "
+                "part of it, and map() to pick a feature."
+            )
+        if not node.indexed:
+            stream = next(each for each in (*node.upstream, node) if not each.indexed)
+            raise TypeError(f"After {stream}, a dataset has no index. Use skip(i).take(1).")
+        position = operator.index(index)
+        position += len(self) if position < 0 else 0
+        if position < 0 or node.reach(position + 1) <= position:
+            raise IndexError(f"There is no element {index} in a dataset of {len(self)}.")
+        (row,) = node.read(np.array([position]), inline_run(node)).rows()
+        if isinstance(row, Exception):
+            raise row
+        return structure.builder(node.spec, plain=False)(row)
+
+    def __len__(self) -> int:
+        length = require_bound(self._node, "count").reach(ENDLESS)
+        if length == ENDLESS:
+            raise TypeError("The dataset is infinite. Count it before repeat(), or take() a part.")
+        return length
+
+    def __bool__(self) -> bool:
+        return True
+
+    def cardinality(self) -> Tensor:
+        """The length, or INFINITE_CARDINALITY or UNKNOWN_CARDINALITY."""
+        return reading.CARDINALITY(as_variant(self._node))
+
+    def reduce(self, initial_state: Any, reduce_func: _Function, name: str | None = None) -> Any:
+        """The last state of `state = reduce_func(state, element)`."""
+        node = scanning.scanned(scanning.Reduce, self._node, initial_state, reduce_func)
+        return reading.single_element(node)
+
+    def get_single_element(self, name: str | None = None) -> Any:
+        """The element of a dataset that has exactly one."""
+        return reading.single_element(self._node)
+
+    def __repr__(self) -> str:
+        kind = type(self).__name__
+        if kind == "Dataset":
+            kind = self._node.name.title().replace("_", "").removesuffix("Dataset") + "Dataset"
+        spec = self.element_spec if self._node.spec_is_known else "<unknown until it is read>"
+        return f"<{kind} element_spec={spec}>"
+
+    def _repr_html_(self) -> str:
+        return stages_html(self._node, repr(self))
+
+    def __getattr__(self, name: str) -> Any:
+        hint = did_you_mean(name, dir(self))
+        if not name.startswith("_") and self._node.spec_is_known:
+            spec = self._node.spec
+            if isinstance(spec, dict) and name in spec:
+                hint = elements.feature_advice(name)
+        raise AttributeError(f"A Dataset has no attribute {name!r}.{hint}")
+
+    @property
+    def _type_spec(self) -> DatasetSpec:
+        return DatasetSpec(self._node.spec)
+
+    def _as_variant(self) -> Tensor:
+        return as_variant(self._node)
+
+    def _measured(self, function: _Function, dtype: dtypes.DType, name: str) -> Node:
+        return mapping.measured(self._node, function, dtype, name)
+
+
+DatasetSpec._wrap = Dataset
+
+
+def _nodes(datasets: Iterable[Any], user: str) -> tuple[Node, ...]:
+    datasets = list(datasets)
+    if not datasets or not all(isinstance(dataset, Dataset) for dataset in datasets):
+        kinds = ", ".join(type(dataset).__name__ for dataset in datasets) or "nothing"
+        raise TypeError(f"{user} needs datasets, but got {kinds}.")
+    return tuple(dataset._node for dataset in datasets)
+
+
+def _checked(node: Node) -> Dataset:
+    """The dataset of a node whose inputs may not fit it, which its spec then says."""
+    if len(node.inputs) > 1 or node.spec_is_known:
+        with contextlib.suppress(NeedsValueError, mapping.NoElementError):
+            _ = node.spec
+    return Dataset(node)
+
+
+def _seed(seed: Any) -> Seed:
+    if is_symbolic(seed) and (seed := constant_value(seed)) is None:
+        raise NeedsValueError("A stage's seed must be known when the pipeline is built.")
+    return Seed.make(whole_number(seed, "seed"))
+
+
+def _require_scalars(node: Node, allowed: frozenset[dtypes.DType], what: str) -> None:
+    spec = node.spec
+    if not (isinstance(spec, TensorSpec) and spec.dtype in allowed and not spec.shape.rank):
+        kinds = "integers or strings" if dtypes.string in allowed else "integers"
+        raise TypeError(f"{what} must be scalar {kinds}, but are {spec}.")

@@ -1,0 +1,102 @@
+"""One rank's rows of every global batch."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...engine import nest
+from ...engine.errors import InvalidArgumentError
+from ...engine.spec import NoneTensorSpec
+from ..core.chunk import Chunk, Row
+from ..core.node import Node, Stage, frozen
+from ..core.options import WithOptions
+from ..core.pieces import Piece
+from ..core.run import Run
+from .batching import Batch, rows_between, share_of
+from .chaining import Repeat
+from .memory import unstacked
+from .nesting import require_same_order
+from .slicing import Prefetch, Skip, Take
+from .stacking import Padding, Stacking
+
+
+@frozen
+class Distribute(Stage):
+    """With `slices` it cuts its rows from whole batches; without, its input reads only those."""
+
+    name = "distribute"
+    minimums = {"num_replicas": 1, "rank": 0}
+    num_replicas: int
+    rank: int
+    slices: bool = True
+
+    @property
+    def spec(self) -> Any:
+        def share(leaf: Any) -> Any:
+            size = None if isinstance(leaf, NoneTensorSpec) else leaf.shape[0]
+            return leaf._unbatch()._batch(size and len(self._own(size)))
+
+        return nest.map_structure(share, self.source.spec) if self.slices else self.source.spec
+
+    def signature(self) -> None:
+        return None
+
+    def read(self, positions: np.ndarray, run: Run) -> Chunk:
+        return self._shares(self.source.piece(run), positions)
+
+    def flow(self, run: Run, start: int) -> Iterator[Piece]:
+        pieces = self.source.stream(run._replace(distributed=True), start)
+        return (piece._replace(read=functools.partial(self._shares, piece)) for piece in pieces)
+
+    def _own(self, size: int) -> range:
+        return share_of(size, self.num_replicas, self.rank)
+
+    def _shares(self, piece: Piece, rows: np.ndarray) -> Chunk:
+        chunk = piece.read(rows)
+        return Chunk.of_rows(list(map(self._share, chunk.rows()))) if self.slices else chunk
+
+    def _share(self, batch: Row | Exception) -> Row | Exception:
+        if isinstance(batch, Exception):
+            return batch
+        try:
+            own = self._own(unstacked(self.source.spec, batch).size)
+        except ValueError as error:
+            return InvalidArgumentError(f"{self} needs batches. {error} Call batch() first.")
+        return rows_between(self.source.spec, batch, own.start, own.stop)
+
+
+def distributed(source: Node, num_replicas: Any, rank: Any) -> Node:
+    node = Distribute(source, num_replicas, rank)
+    if node.rank >= node.num_replicas:
+        raise ValueError(f"The rank must be below num_replicas={num_replicas}, but is {rank}.")
+    for stage in node.upstream:
+        if isinstance(stage, Distribute):
+            raise ValueError(f"This dataset has already been through {stage}.")
+    require_same_order(source)
+    if own := _reading_own_rows(source, node):
+        return dataclasses.replace(node, source=own, slices=False)
+    if source.spec_is_known and any(_is_scalar(leaf) for leaf in nest.flatten(source.spec)):
+        raise ValueError(f"distribute() needs batches, not {source.spec}. Call batch() first.")
+    return node
+
+
+def _is_scalar(leaf: Any) -> bool:
+    return not isinstance(leaf, NoneTensorSpec) and leaf.shape.rank == 0
+
+
+def _reading_own_rows(node: Node, share: Distribute) -> Node | None:
+    """`node` with a batch stage that skips the other ranks' rows, if that gives the same."""
+    if isinstance(node, Batch) and _rows_stand_alone(node.stacking):
+        return dataclasses.replace(node, num_replicas=share.num_replicas, rank=share.rank)
+    if isinstance(node, Prefetch | WithOptions | Take | Skip | Repeat):
+        source = _reading_own_rows(node.source, share)
+        return source and dataclasses.replace(node, source=source)
+    return None
+
+
+def _rows_stand_alone(stacking: Stacking) -> bool:
+    shapes = stacking.shapes if isinstance(stacking, Padding) else ()
+    return all(shape is None or shape.is_fully_defined() for shape in shapes)

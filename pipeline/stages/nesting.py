@@ -1,0 +1,126 @@
+"""Stages that flatten a dataset of datasets."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..core.chunk import Chunk
+from ..core.node import Node, Stage, frozen
+from ..core.pieces import Cursor, Piece, failed, read_groups, skipping
+from ..core.run import Run
+from ..core.seeds import Seed
+from .chaining import chained
+from .mapping import Calling, mapped
+
+CYCLE_LENGTH = 16
+"""For AUTOTUNE. The order must not depend on the machine."""
+
+
+@frozen
+class Interleave(Stage):
+    """Slots take turns, each giving a block from its dataset. With one slot, it is `flat_map`."""
+
+    indexed = False
+    reach = Node.reach
+    minimums = {"cycle_length": 1, "block_length": 1}
+    cycle_length: int
+    block_length: int
+    seed: Seed
+    """The unseeded stages of the inner datasets draw from this."""
+    name: str = "interleave"
+
+    @property
+    def spec(self) -> Any:
+        return self.source.spec.element_spec
+
+    def flow(self, run: Run, start: int) -> Iterator[Piece]:
+        if self.cycle_length > 1:
+            streams = self._streams(run.chunks(self.source), 0, 0, run)
+            return skipping(self._interleaved(streams), start)
+        mark = run.marks.before(self, run.epoch, start)
+        streams = self._streams(run.chunks(self.source, mark.part), mark.part, mark.taken, run)
+        return skipping(chained(self, streams, mark, run), start - mark.made)
+
+    def _streams(
+        self, chunks: Iterator[Chunk], first: int, taken: int, run: Run
+    ) -> Iterator[Iterator[Piece]]:
+        rows = itertools.chain.from_iterable(map(Chunk.rows, chunks))
+        for position, row in enumerate(rows, first):
+            if isinstance(row, Exception):
+                yield iter([failed(row)])
+            else:
+                inner = row[0].item()
+                if run.distributed and not self.seed.reproducible:
+                    require_same_order(inner)
+                yield inner.stream(run.nested(inner, run.seeds[self.seed], position), taken)
+            taken = 0
+
+    def _interleaved(self, streams: Iterator[Iterator[Piece]]) -> Iterator[Piece]:
+        block = self.block_length
+        slots: list[Cursor | None] = [None] * self.cycle_length
+        more = True
+        while more or any(slots):
+            cursors = [cursor for cursor in slots if cursor]
+            if cursors and (not more or len(cursors) == len(slots)):
+                # While no dataset ends, many rounds are one piece.
+                rounds = min(cursor.available() for cursor in cursors) // block
+                if rounds > 1:
+                    yield _rounds([cursor.take(rounds * block) for cursor in cursors], block)
+            for slot, cursor in enumerate(slots):
+                if cursor is None and more:
+                    more = (stream := next(streams, None)) is not None
+                    cursor = slots[slot] = None if stream is None else Cursor(stream)
+                if cursor is not None:
+                    given = 0
+                    for piece in cursor.take_pieces(block):
+                        given += piece.size
+                        yield piece
+                    if given < block:
+                        slots[slot] = None
+
+
+def _rounds(pieces: list[Piece], block: int) -> Piece:
+    """Pieces of equal size, a block from each in turn."""
+    serial = any(piece.serial for piece in pieces)
+
+    def read(rows: np.ndarray) -> Chunk:
+        turns, places = np.divmod(rows, block)
+        rounds, slots = np.divmod(turns, len(pieces))
+        places += rounds * block
+        return read_groups(slots, places, lambda slot, own: pieces[slot].read(own), serial=serial)
+
+    errors = {
+        (at // block * len(pieces) + slot) * block + at % block: error
+        for slot, piece in enumerate(pieces)
+        for at, error in piece.known_errors.items()
+    }
+    return Piece(len(pieces) * pieces[0].size, read, serial, errors)
+
+
+def interleaved(
+    source: Node, function: Callable[..., Any], cycle: Any, block: Any, calls: Any, name: str
+) -> Node:
+    def dataset_of(result: Any) -> Any:
+        if not hasattr(result, "_node"):
+            raise TypeError(
+                f"The function of {name} must return a Dataset, but returned "
+                f"{type(result).__name__}. Wrap it in Dataset.from_tensor_slices, or use map."
+            )
+        return result
+
+    datasets = mapped(source, function, calls, name=name, check=dataset_of)
+    cycle = CYCLE_LENGTH if cycle is None or (isinstance(cycle, int) and cycle == -1) else cycle
+    return Interleave(datasets, cycle, 1 if block is None else block, Seed.make(), name)
+
+
+def require_same_order(root: Node) -> None:
+    """Raises if another process that runs the same program would come to another order."""
+    for node in (*root.upstream, root):
+        draws_order = not isinstance(node, Calling | Interleave)
+        if draws_order and not all(seed.reproducible for seed in node.own_seeds):
+            raise ValueError(
+                f"distribute() needs the same order on every rank, but {node} has no seed. "
+                "Give it one, the same on all ranks."
+            )
