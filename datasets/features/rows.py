@@ -14,10 +14,8 @@ from ...engine.core.op import Op
 from ...engine.core.tensor import NeedsValueError, is_symbolic
 from ...engine.core.tracing import trace
 from ...engine.errors import InvalidArgumentError
-from ...engine.lazy import lazy_import
 from ...engine.spec import TensorSpec
-
-pipeline = lazy_import("feedline.pipeline")
+from ...pipeline import Dataset
 
 
 def _stacked(column: Column) -> np.ndarray:
@@ -88,4 +86,4 @@ def map_flat_values(decode: Callable[[Any], Any], stored: Any) -> Any:
 
 def as_dataset(decode: Callable[[Any], Any], stored: Any) -> Any:
     """A dataset of the rows, each decoded when it is reached."""
-    return pipeline.Dataset.from_tensor_slices(stored).map(decode)
+    return Dataset.from_tensor_slices(stored).map(decode)

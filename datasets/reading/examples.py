@@ -8,8 +8,8 @@ import numpy as np
 from ...engine import files, nest
 from ...engine.core.op import as_tensor
 from ...engine.errors import NotFoundError, UnimplementedError
-from ...engine.lazy import lazy_import
 from ...engine.spec import TensorSpec
+from ...pipeline import AUTOTUNE, Dataset
 from ...pipeline.core.seeds import Seed
 from ...pipeline.records.nodes import Records
 from ..features import FeaturesDict
@@ -20,8 +20,6 @@ from ..metadata.splits import FileInstruction
 from .config import ReadConfig
 from .pieces import Pieces
 from .records import IdentifiedRecords, SplitRecords
-
-pipeline = lazy_import("feedline.pipeline")
 
 _CYCLE_LENGTH = 16
 
@@ -70,7 +68,7 @@ def read(
         seed=Seed.make(config.shuffle_seed) if mixes else None,
         reshuffle=config.shuffle_reshuffle_each_iteration is not False,
     )
-    dataset = pipeline.Dataset(records)
+    dataset = Dataset(records)
     if config.repeat_filenames:
         dataset = dataset.repeat()
 
@@ -78,7 +76,7 @@ def read(
         example = features.deserialize_example(record, decoders=decoders)
         return {**example, "tfds_id": identifier[0]} if identifier else example
 
-    calls = config.num_parallel_calls_for_decode or pipeline.AUTOTUNE
+    calls = config.num_parallel_calls_for_decode or AUTOTUNE
     dataset = dataset.map(decode, num_parallel_calls=calls)
     return dataset if config.options is None else dataset.with_options(config.options)
 
@@ -98,7 +96,7 @@ def _arranged(pieces: list[FileInstruction], config: ReadConfig) -> list[FileIns
 
 def _cycle_length(info: DatasetInfo, config: ReadConfig, shuffle_files: bool) -> int:
     length = config.interleave_cycle_length
-    if length is None or length == pipeline.AUTOTUNE:
+    if length is None or length == AUTOTUNE:
         length = 1 if info.disable_shuffling else _CYCLE_LENGTH
     if info.disable_shuffling and config.enable_ordering_guard and (shuffle_files or length != 1):
         option = "shuffle_files=True" if shuffle_files else f"interleave_cycle_length={length}"
@@ -136,7 +134,7 @@ def deliver(dataset: Any, batch_size: int | None, config: ReadConfig) -> Any:
         return _whole(dataset)
     if batch_size:
         dataset = _batcher(dataset)(batch_size)
-    return dataset if config.skip_prefetch else dataset.prefetch(pipeline.AUTOTUNE)
+    return dataset if config.skip_prefetch else dataset.prefetch(AUTOTUNE)
 
 
 def _batcher(dataset: Any) -> Callable[[int], Any]:

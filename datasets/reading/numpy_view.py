@@ -6,12 +6,13 @@ from typing import Any
 from ...engine import nest
 from ...engine.core.tensor import Tensor
 from ...engine.spec import TensorSpec
+from ...pipeline import Dataset
 
 
 class NumpyIterable:
     """A dataset whose elements come as NumPy values. Each loop over it is a new epoch."""
 
-    def __init__(self, dataset: Any):
+    def __init__(self, dataset: Dataset):
         self._dataset = dataset
 
     @property
@@ -36,6 +37,6 @@ def as_numpy(dataset: Any) -> Any:
     def convert(leaf: Any) -> Any:
         if isinstance(leaf, Tensor):
             return leaf.numpy()
-        return NumpyIterable(leaf) if hasattr(leaf, "as_numpy_iterator") else leaf
+        return NumpyIterable(leaf) if isinstance(leaf, Dataset) else leaf
 
     return nest.map_structure(convert, dataset)
