@@ -6,13 +6,13 @@ from typing import Any
 
 from ...engine import files
 from ...engine.lazy import lazy_import
-from .. import features, registry
+from ...pipeline.core.options import usable_cores
+from .. import registry
 from ..builders import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder, ReadOnlyBuilder
 from ..builders.generating import KeyedExamples
 from ..download import DownloadManager
 from ..metadata import DatasetInfo, Version
 from ..naming import parse_name
-from ..writing.encoding import usable_cores
 from .columns import Rule
 from .inference import bad_row
 from .rows import Row, Rows, Splits, notice
@@ -103,10 +103,10 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
             )
 
     def _converted(self, rows: Rows) -> Iterator[Row]:
-        if not any(isinstance(each, features.Image) for each in self._rule.feature.values()):
+        if not self._rule.is_slow:
             yield from map(self._convert, rows)
             return
-        with pool.ThreadPool(usable_cores()) as threads:  # Every photo is decoded, to check it.
+        with pool.ThreadPool(usable_cores()) as threads:
             while batch := list(itertools.islice(rows, _PHOTOS_AT_ONCE)):
                 yield from threads.map(self._convert, batch, chunksize=1)
 

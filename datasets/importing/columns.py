@@ -23,6 +23,7 @@ class Rule(NamedTuple):
 
     feature: Any
     convert: Callable[[Any, Place], Any]
+    is_slow: bool = False  # It decodes photos, to check them, which threads can share.
 
 
 class Column(abc.ABC):
@@ -98,7 +99,9 @@ class Fields(Column):
             return converted
 
         described = {key: rule.feature for key, rule in rules.items()}
-        return Rule(features.FeaturesDict(described), convert)
+        return Rule(
+            features.FeaturesDict(described), convert, any(r.is_slow for r in rules.values())
+        )
 
 
 class Labels(Column):
@@ -174,7 +177,7 @@ class Photos(Column):
     """Image files. A path in a file counts from that file's folder."""
 
     def rule(self) -> Rule:
-        return Rule(features.Image(), _photo)
+        return Rule(features.Image(), _photo, is_slow=True)
 
 
 def _photo(value: Any, place: Place) -> Any:

@@ -60,19 +60,22 @@ def prepare_from_examples(
                     file = stack.enter_context(_scratch_file(builder.data_dir_root))
                     splits[split] = _replayable(splits[split](), file)
             rule = infer(splits, features or {}, label=label)
-        if not label and all(_is_pair(part) for part in parts.values()):
+        if not label and all(map(_holds_arrays, parts.values())):
             label = "label"
         return builder.write(splits, rule, label=label, shuffle=shuffle, overwrite=overwrite)
 
 
 def _is_column(data: Any) -> bool:
     if isinstance(data, list | tuple | range):
-        return bool(data) and not isinstance(data[0], Mapping) and not _is_pair(data)
+        return bool(data) and not isinstance(data[0], Mapping) and not _holds_arrays(data)
     return hasattr(data, "__array__") and not hasattr(data, "columns")
 
 
-def _is_pair(data: Any) -> bool:
-    return isinstance(data, tuple) and len(data) == 2 and all(map(_is_column, data))
+def _holds_arrays(data: Any) -> bool:
+    """Whether `data` is a tuple whose items are columns, and not examples."""
+    if not isinstance(data, tuple) or not data:
+        return False
+    return all(isinstance(item, list | tuple | range) or getattr(item, "ndim", 0) for item in data)
 
 
 def _is_dict_of_splits(data: Any) -> bool:
@@ -83,7 +86,12 @@ def _is_dict_of_splits(data: Any) -> bool:
 
 def _columns(data: Any) -> dict[str, Any]:
     """The arrays of `data` by name, if it is made of arrays."""
-    if _is_pair(data):
+    if _holds_arrays(data):
+        if len(data) != 2 or any(map(_holds_arrays, data)):
+            raise TypeError(
+                "A tuple of arrays is a pair of inputs and labels. Give other arrays, or splits, "
+                "in a dict by their names."
+            )
         return dict(zip(("input", "label"), data))
     if _is_column(data):
         return {"input": data}
@@ -104,6 +112,10 @@ def _rows(split: str, data: Any) -> Rows:
 
 
 def _values(column: Any) -> Iterable[Any]:
+    if hasattr(column, "columns"):
+        return (row for _, row in _rows("", column))
+    if hasattr(column, "filled") and np.ma.is_masked(column):
+        return column.tolist()
     if hasattr(column, "isna") and column.hasnans:  # pandas has several marks for a gap.
         return column.to_numpy(object, na_value=None)
     return np.asarray(column) if hasattr(column, "__array__") else column

@@ -1,5 +1,6 @@
 """A folder of photos, read where it lies."""
 
+import functools
 import os
 import random
 from typing import Any
@@ -8,17 +9,24 @@ import numpy as np
 
 from ...engine import files
 from ...engine.errors import OpError, UnimplementedError, annotate
-from ...engine.lazy import lazy_import
+from ...engine.image import codecs
 from ...engine.spec import TensorSpec
+from ...pipeline import AUTOTUNE, Dataset
 from .. import features
 from ..builders import DatasetBuilder
+from ..features.decoders import SkipDecoding
 from ..metadata import DatasetInfo, SplitDict, SplitInfo, Version
 from ..metadata.slicing import AbstractSplit, SplitArg
 from ..reading.config import ReadConfig
 from ..reading.examples import chosen_features
 from . import listing, photos
 
-pipeline = lazy_import("feedline.pipeline")
+_RECORD_OPTIONS = (
+    "add_tfds_id",
+    "experimental_interleave_sort_fn",
+    "input_context",
+    "repeat_filenames",
+)
 
 
 class ImageFolder(DatasetBuilder, skip_registration=True):
@@ -77,33 +85,51 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
 
     def _as_dataset(
         self, split: SplitArg, decoders: Any, read_config: ReadConfig, shuffle_files: bool
-    ) -> Any:
+    ) -> Dataset:
+        for option in filter(vars(read_config).get, _RECORD_OPTIONS):
+            raise UnimplementedError(
+                f"An ImageFolder has no shards, so {option} does not apply. "
+                "Make a dataset of its photos with prepare_from_files()."
+            )
         lengths = {name: [len(examples)] for name, examples in self._photos.items()}
         ranges = AbstractSplit.from_spec(split).ranges(lengths)
         examples = [each for r in ranges for each in self._photos[r.split][r.start : r.stop]]
         numbers = {None: -1} | {name: number for number, name in enumerate(self._classes)}
         paths = np.array([os.fsencode(path) for path, _ in examples], object)
         labels = np.array([numbers[label] for _, label in examples], np.int64)
-        dataset = pipeline.Dataset.from_tensor_slices({"image/filename": paths, "label": labels})
+        dataset = Dataset.from_tensor_slices({"image/filename": paths, "label": labels})
         if shuffle_files:
             reshuffle = read_config.shuffle_reshuffle_each_iteration
             dataset = dataset.shuffle(
                 seed=read_config.shuffle_seed, reshuffle_each_iteration=reshuffle is not False
             )
-        stored = dataset.element_spec | {"image": TensorSpec((), "string")}
+        if read_config.options is not None:
+            dataset = dataset.with_options(read_config.options)
         chosen, decoders = chosen_features(self.info, decoders)
-        return dataset.numpy_map(
-            _with_photo, num_parallel_calls=pipeline.AUTOTUNE, output_signature=stored
-        ).map(
+        decoders = dict(decoders or {})
+        if "image" in chosen:
+            # Unless the user decodes, the step that knows the file does, so that errors name it.
+            decodes = not decoders.get("image")
+            decoders["image"] = decoders.get("image") or SkipDecoding()
+            image = self._image
+            spec = TensorSpec(image.shape, image.dtype) if decodes else TensorSpec((), "string")
+            dataset = dataset.numpy_map(
+                functools.partial(self._with_photo, decodes=decodes),
+                num_parallel_calls=AUTOTUNE,
+                output_signature=dataset.element_spec | {"image": spec},
+            )
+        return dataset.map(
             lambda example: chosen.decode_example(example, decoders=decoders),
-            num_parallel_calls=pipeline.AUTOTUNE,
+            num_parallel_calls=AUTOTUNE,
         )
 
-
-def _with_photo(example: dict[str, Any]) -> dict[str, Any]:
-    path = os.fsdecode(example["image/filename"])
-    try:
-        return example | {"image": photos.upright(files.read_bytes(path))}
-    except OpError as error:
-        annotate(error, f"In {path}.")
-        raise
+    def _with_photo(self, example: dict[str, Any], *, decodes: bool) -> dict[str, Any]:
+        path = os.fsdecode(example["image/filename"])
+        try:
+            photo: Any = photos.upright(files.read_bytes(path))
+            if decodes:
+                photo = codecs.decode_declared(photo, self._image.shape, self._image.np_dtype)
+        except OpError as error:
+            annotate(error, f"in {path}")
+            raise
+        return example | {"image": photo}

@@ -1,5 +1,6 @@
 """Columns of JSON's and Python's values, which have types of their own."""
 
+import datetime
 import json
 import math
 import os
@@ -33,6 +34,8 @@ def _text(value: Any, place: Place) -> bytes:
         return os.fsencode(value)
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return b""
+    if isinstance(value, datetime.date | np.datetime64):
+        return str(value).encode()
     return json.dumps(value, ensure_ascii=False, default=_plain).encode()
 
 

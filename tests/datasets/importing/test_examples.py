@@ -70,6 +70,18 @@ def test_a_generator_may_refill_one_array_and_vary_its_size():
     assert column(builder, "x") == [[[size] * size] * size for size in (1, 2, 3)]
 
 
+def test_a_generator_may_refill_one_image():
+    def generate():
+        pixels = np.zeros((1, 1, 3), np.uint8)
+        for value in range(3):
+            pixels[:] = value
+            yield {"image": pixels}
+
+    declared = features.FeaturesDict({"image": features.Image()})
+    builder = prepare_from_examples("own", generate(), features=declared)
+    assert column(builder, "image") == [[[[value] * 3]] for value in range(3)]
+
+
 def test_photos_by_path_or_as_pillow_images(tmp_path):
     photo = Image.new("RGB", (2, 1), (1, 2, 3))
     photo.save(tmp_path / "a.png")
@@ -85,6 +97,19 @@ def test_gaps_in_a_data_frame():
         builder = prepare_from_examples("own", frame, label="y")
     assert (column(builder, "text"), column(builder, "y")) == (["a", "", ""], [1, -1, 0])
     assert builder.info.features["y"].names == ["0", "1"]
+
+
+def test_a_data_frame_as_the_inputs_of_a_pair():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"n": [1], "day": pandas.to_datetime(["2024-01-02 03:04"])})
+    builder = prepare_from_examples("own", (frame, frame["n"]), features={"input/day": "text"})
+    assert rows(builder) == [{"input": {"n": 1, "day": "2024-01-02 03:04:00"}, "label": 1}]
+
+
+def test_a_masked_value_is_a_gap():
+    with pytest.warns(UserWarning, match="NaN where it has no value"):
+        builder = prepare_from_examples("own", np.ma.array([1, 2], mask=[1, 0]))
+    np.testing.assert_equal(column(builder, "input"), [math.nan, 2])
 
 
 def test_whole_features_are_used_as_given():
@@ -103,6 +128,8 @@ def test_whole_features_are_used_as_given():
         ([{"a": np.zeros(2)}, {"a": "x"}], "Give it one type"),
         ([{"a": datetime.date(2024, 1, 2)}], "no feature stores the date in 'a'"),
         ([{1: 2}], "name must be text"),
+        ((np.zeros(2),) * 3, "a pair of inputs and labels"),
+        (((np.zeros(2),) * 2,) * 2, "in a dict by their names"),
         ([], "nothing to store"),
         ("table.csv", "prepare_from_files"),
     ],

@@ -7,7 +7,7 @@ from PIL import Image, ImageOps
 from real_data import DATA, needs_real_data
 
 from feedline import datasets
-from feedline.engine.errors import InvalidArgumentError
+from feedline.engine.errors import InvalidArgumentError, UnimplementedError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -146,12 +146,16 @@ def test_an_image_folder_writes_nothing_and_takes_the_usual_options(tmp_path):
     assert batch["image"].shape == (5, 16, 32, 1)
     raw = builder.as_dataset("train", decoders={"image": datasets.decode.SkipDecoding()})
     assert (len(raw), raw[3]["image"].numpy()) == (12, photo("PNG"))
+    labels = builder.as_dataset("train", decoders=datasets.decode.PartialDecoding({"label"}))
+    assert labels[0] == {"label": 0}
     config = datasets.ReadConfig(shuffle_seed=0)
     shuffled = builder.as_dataset("train", shuffle_files=True, read_config=config)
     first, second = ([e["image/filename"].numpy() for e in shuffled] for _ in range(2))
     assert first != second
     assert sorted(first) == sorted(second)
     assert sorted(tmp_path.rglob("*")) == before
+    with pytest.raises(UnimplementedError, match="add_tfds_id does not apply"):
+        builder.as_dataset("train", read_config=datasets.ReadConfig(add_tfds_id=True))
 
 
 @needs_real_data
