@@ -15,6 +15,7 @@ from ..engine.image import (
     is_jpeg,
 )
 from ..engine.strings.csv import decode_csv
+from ..engine.strings.editing import decode_base64, encode_base64
 from .records.features import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -59,6 +60,7 @@ __all__ = [
     "TFRecordWriter",
     "VarLenFeature",
     "decode_and_crop_jpeg",
+    "decode_base64",
     "decode_bmp",
     "decode_csv",
     "decode_gif",
@@ -67,6 +69,7 @@ __all__ = [
     "decode_png",
     "decode_raw",
     "decode_webp",
+    "encode_base64",
     "encode_jpeg",
     "encode_png",
     "extract_jpeg_shape",

@@ -46,7 +46,7 @@ def _index(tensor: Any, keys: list[Any]) -> Any:
     key, *rest = keys
     if key is None:
         inner = _index(ragged, rest)
-        count = inner.nrows() if isinstance(inner, CompositeTensor) else ops.shape(inner)[0]
+        count = inner.nrows() if hasattr(inner, "nrows") else ops.shape(inner)[0]
         return ragged.from_uniform_row_length(inner, count, nrows=1)
     if isinstance(key, slice):
         if not _is_everything(key):

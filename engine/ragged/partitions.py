@@ -136,7 +136,7 @@ def _to_dense(shape: Any, values: np.ndarray, default: np.ndarray, *splits: Any)
     if (sizes[: len(place)] < bounds[: len(place)]).any():
         kept = np.all([axis < size for axis, size in zip(place, sizes)], axis=0)
         place, values = [axis[kept] for axis in place], values[kept]
-    inner = [slice(size) for size in np.minimum(sizes, bounds)[len(place) :]]
+    inner: list[Any] = [slice(size) for size in np.minimum(sizes, bounds)[len(place) :]]
     dense = np.empty(sizes, values.dtype)
     dense[...] = default
     dense[(*place, *inner)] = values[(slice(None), *inner)]

@@ -35,14 +35,12 @@ class Dialect:
         return cls(as_bytes(field_delim), bool(use_quote_delim))
 
     @functools.cached_property
-    def field_pattern(self) -> bytes:
-        bare = b"[^%s\r\n%s]*+" % (re.escape(self.delimiter), b'"' * self.quoting)
-        return rb'(?:"[^"]*+(?:""[^"]*+)*+"|%s)' % bare if self.quoting else bare
-
-    @functools.cached_property
     def _ended_field(self) -> re.Pattern[bytes]:
         """A field with its delimiter; or else all the rest, with no group."""
-        return re.compile(b"(%s%s)|.+" % (self.field_pattern, re.escape(self.delimiter)), re.S)
+        delimiter = re.escape(self.delimiter)
+        bare = b"[^%s\r\n%s]*+" % (delimiter, b'"' * self.quoting)
+        field = rb'(?:"[^"]*+(?:""[^"]*+)*+"|%s)' % bare if self.quoting else bare
+        return re.compile(b"(%s%s)|.+" % (field, delimiter), re.S)
 
     def is_plain(self, text: bytes) -> bool:
         """Whether every delimiter in `text` parts two fields."""
@@ -110,7 +108,7 @@ def _values(texts: Sequence[bytes], default: np.ndarray, missing: bytes, label: 
     except NotANumberError as error:
         raise ValueError(
             f"Field {label!r}: {error} Is this a header, or does the column need another default?"
-        ) from None
+        ) from error
 
 
 def parse_records(

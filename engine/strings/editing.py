@@ -1,5 +1,6 @@
 """Ops that treat each string by itself."""
 
+import base64
 from collections.abc import Callable
 from typing import Any
 
@@ -48,6 +49,14 @@ def _bucket(num_buckets: int) -> Callable[[bytes], int]:
     return lambda string: fingerprint64(string) % num_buckets
 
 
+def _to_base64(pad: bool) -> Callable[[bytes], bytes]:
+    return lambda string: base64.urlsafe_b64encode(string).rstrip(b"" if pad else b"=")
+
+
+def _from_base64(string: bytes) -> bytes:
+    return base64.b64decode(string + b"=" * (-len(string) % 4), b"-_", validate=True)
+
+
 LOWER = per_string("StringLower", "string", _recase("lower"), encoding="")
 UPPER = per_string("StringUpper", "string", _recase("upper"), encoding="")
 STRIP = per_string("StringStrip", "string", lambda: bytes.strip)
@@ -63,6 +72,8 @@ REGEX_FULL_MATCH = per_string(
     "RegexFullMatch", "string string", lambda: patterns.matches, dtypes.bool
 )
 HASH_BUCKET = per_string("StringToHashBucketFast", "string", _bucket, dtypes.int64, num_buckets=1)
+ENCODE_BASE64 = per_string("EncodeBase64", "string", _to_base64, pad=False)
+DECODE_BASE64 = per_string("DecodeBase64", "string", lambda: _from_base64)
 
 
 def lower(input: Any, encoding: str = "", name: str | None = None) -> Any:
@@ -108,3 +119,13 @@ def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Any:
 def to_hash_bucket_fast(input: Any, num_buckets: int, name: str | None = None) -> Any:
     """The bucket of each string, from a hash that is the same everywhere and in TensorFlow."""
     return elementwise(lambda x: HASH_BUCKET(x, num_buckets=int(num_buckets), name=name), input)
+
+
+def encode_base64(input: Any, pad: bool = False, name: str | None = None) -> Any:
+    """Each string in web-safe base64, which has `-` and `_` in place of `+` and `/`."""
+    return elementwise(lambda x: ENCODE_BASE64(x, pad=pad, name=name), input)
+
+
+def decode_base64(input: Any, name: str | None = None) -> Any:
+    """The bytes that each base64 string spells, with or without its padding."""
+    return elementwise(lambda x: DECODE_BASE64(x, name=name), input)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import dtypes, ops
+from ..core.folding import constant_value
 from ..core.op import Op, as_tensor
 from ..core.tensor import Tensor
-from ..core.folding import constant_value
 from ..errors import UnimplementedError
 from ..ragged.partitions import splits_of
 from ..ragged.tensor import RaggedTensor, as_ragged_or_dense, elementwise

@@ -19,6 +19,17 @@ def without_mark(start: bytes, path: str) -> bytes:
     return start.removeprefix(codecs.BOM_UTF8)
 
 
+def start_of_lines(start: bytes, path: str) -> bytes:
+    """`without_mark`, for a file that is read by line."""
+    text = without_mark(start, path)
+    if b"\n" not in text and b"\r" in text[:-1]:
+        raise InvalidArgumentError(
+            f"The lines of {files.redact(path)} end in carriage returns alone, and would all run "
+            "together. Save it with Unix or Windows line endings."
+        )
+    return text
+
+
 def lines_of(text: bytes) -> list[bytes]:
     """As in TensorFlow, a line ends at a line feed and loses its carriage returns."""
     lines = text.replace(b"\r", b"").split(b"\n")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes, ops
+from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.op import Op
 from ..core.tensor import Tensor
@@ -125,7 +125,7 @@ CODE_POINTS = _splitter(
 
 
 def split(input: Any, sep: Any = None, maxsplit: int = -1, name: str | None = None) -> Any:
-    """The pieces between `sep`s, or between runs of white space. Ragged, unless `input` is one string."""
+    """The pieces between `sep`s, or runs of white space. Ragged, unless `input` is a scalar."""
     return _rows(SPLIT, input, "" if sep is None else sep, maxsplit=maxsplit, name=name)
 
 

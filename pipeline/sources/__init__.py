@@ -1,0 +1,1 @@
+"""Datasets of text, CSV and fixed-length files."""

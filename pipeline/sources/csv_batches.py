@@ -1,0 +1,107 @@
+"""`make_csv_dataset`: batches of named columns."""
+
+import collections
+import dataclasses
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from ...engine import files
+from ...engine.strings.csv import Dialect
+from ...engine.strings.kernels import as_bytes
+from ..dataset import AUTOTUNE, Dataset
+from ..records.filenames import read_files
+from ..records.writer import compression_name
+from . import csv_columns
+from .datasets import default_values
+from .delimited import CsvRows
+
+
+def _matching(file_pattern: Any) -> list[str]:
+    """The files of each pattern in turn. The name of a file is never taken for a pattern."""
+    paths, is_one = [], isinstance(file_pattern, str | bytes | os.PathLike)
+    for pattern in [file_pattern] if is_one else file_pattern:
+        if not (found := [os.fsdecode(pattern)] if files.exists(pattern) else files.glob(pattern)):
+            raise ValueError(f"No file matches {files.redact(pattern)!r}.")
+        paths += found
+    if not paths:
+        raise ValueError("file_pattern is an empty list.")
+    return paths
+
+
+def make_csv_dataset(
+    file_pattern: Any,
+    batch_size: int,
+    column_names: Sequence[str] | None = None,
+    column_defaults: Sequence[Any] | None = None,
+    label_name: str | None = None,
+    select_columns: Sequence[str | int] | None = None,
+    field_delim: str = ",",
+    use_quote_delim: bool = True,
+    na_value: str = "",
+    header: bool = True,
+    num_epochs: int | None = None,
+    shuffle: bool = True,
+    shuffle_buffer_size: int = 10000,
+    shuffle_seed: int | None = None,
+    prefetch_buffer_size: int | None = None,
+    num_parallel_reads: int | None = None,
+    sloppy: bool = False,
+    num_rows_for_inference: int | None = 100,
+    compression_type: Any = None,
+    ignore_errors: bool = False,
+    encoding: str = "utf-8",
+) -> Dataset:
+    """Batches as dicts of columns; with `label_name`, as pairs of such a dict and that column.
+
+    Names come from the header, which is in `encoding`. Without `column_defaults`, a column's dtype
+    fits its first `num_rows_for_inference` values, and a missing value is 0 or the empty string.
+    As in tf.data, the rows are shuffled and repeat for ever unless `shuffle` and `num_epochs` say
+    otherwise. `sloppy` has no effect.
+    """
+    paths, dialect = _matching(file_pattern), Dialect.of(field_delim, use_quote_delim)
+    kind = compression_name(compression_type)
+    source = CsvRows(paths, kind, dialect=dialect, na_value=as_bytes(na_value))
+    if column_names is None and not header:
+        raise ValueError("A file with no header needs column_names.")
+    names = csv_columns.read_names(source, encoding) if column_names is None else list(column_names)
+    places = csv_columns.select(names, select_columns)
+    labels = [names[place] for place in places]
+    if label_name is not None:
+        label_name = labels[csv_columns.place_of(label_name, labels)]
+    source = dataclasses.replace(source, header=bool(header))
+    if column_defaults is None:
+        column_defaults = csv_columns.infer_defaults(
+            source, len(names), places, num_rows_for_inference
+        )
+    if len(column_defaults) != len(labels):
+        raise ValueError(
+            f"{labels} are {len(labels)} columns, but {len(column_defaults)} defaults came."
+        )
+    source = dataclasses.replace(
+        source,
+        defaults=default_values(column_defaults),
+        selected=[] if select_columns is None else places,
+        labels=labels,
+    )
+
+    def named(*columns: Any) -> Any:
+        features = collections.OrderedDict(zip(labels, columns))
+        return features if label_name is None else (features, features.pop(label_name))
+
+    filenames: Any = paths
+    if shuffle and len(paths) > 1:
+        filenames = Dataset.from_tensor_slices(paths).shuffle(seed=shuffle_seed)
+    rows = Dataset(
+        read_files(
+            filenames, lambda own: dataclasses.replace(source, filenames=own), num_parallel_reads
+        )
+    )
+    if ignore_errors:
+        rows = rows.ignore_errors()
+    if shuffle:
+        rows = rows.shuffle(shuffle_buffer_size, shuffle_seed)
+    if num_epochs != 1:
+        rows = rows.repeat(num_epochs)
+    batches = rows.batch(batch_size, drop_remainder=num_epochs is None).map(named)
+    return batches.prefetch(AUTOTUNE if prefetch_buffer_size is None else prefetch_buffer_size)

@@ -1,0 +1,212 @@
+"""Text, CSV and fixed-length files as datasets."""
+
+import codecs
+import json
+import pickle
+import random
+
+import pytest
+from text_files import COMPRESS, CSV_DEFAULTS, random_lines, random_table, write
+
+from feedline import engine
+from feedline.engine import errors, files
+from feedline.pipeline import Dataset, FixedLengthRecordDataset, TextLineDataset
+from feedline.pipeline.experimental import CsvDataset, make_csv_dataset
+
+
+def random_records(rng):
+    records = [rng.randbytes(5) for _ in range(rng.choice([0, 1, 40]))]
+    return b"header!" + b"".join(records) + b"end", records
+
+
+SOURCES = {
+    "text": (random_lines, TextLineDataset),
+    "csv": (random_table, lambda paths, kind: CsvDataset(paths, CSV_DEFAULTS, kind, header=True)),
+    "fixed": (
+        random_records,
+        lambda paths, kind: FixedLengthRecordDataset(paths, 5, 7, 3, compression_type=kind),
+    ),
+}
+
+
+def values(dataset):
+    return list(dataset.as_numpy_iterator())
+
+
+def outcomes(dataset):
+    """Each element, or the error in its place."""
+    iterator, found = dataset.as_numpy_iterator(), []
+    while True:
+        try:
+            found.append(next(iterator))
+        except errors.OpError as error:
+            found.append(error)
+        except StopIteration:
+            return found
+
+
+@pytest.mark.parametrize("compression", COMPRESS)
+@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize("seed", range(4))
+def test_any_block_size_gives_the_records_and_resumes(
+    tmp_path, monkeypatch, source, compression, seed
+):
+    monkeypatch.setattr(files, "block_size", lambda path: [13, 20, 64, 2**18][seed])
+    rng, (make_file, read) = random.Random(seed), SOURCES[source]
+    contents, records = zip(*(make_file(rng) for _ in range(6)))
+    wanted = sum(records, [])  # noqa: RUF017
+    dataset = read(write(tmp_path, contents, compression), compression)
+    assert values(dataset) == values(pickle.loads(pickle.dumps(dataset))) == wanted
+
+    iterator = iter(dataset)
+    for taken in range(1, len(wanted) + 1):
+        next(iterator)
+        if taken % 19 == 1:
+            restored = iter(dataset)
+            restored.load_state_dict(json.loads(json.dumps(iterator.state_dict())))
+            rest = [engine.nest.map_structure(lambda x: x.numpy(), x) for x in restored]
+            assert rest == wanted[taken:]
+    if not compression:
+        order = values(Dataset.range(len(dataset)).shuffle(seed=1))
+        assert values(dataset.shuffle(seed=1)) == [wanted[position] for position in order]
+
+
+def test_far_apart_lines_are_read_by_position(tmp_path):
+    lines = [b"%d " % number * 900 for number in range(300)]
+    dataset = TextLineDataset(write(tmp_path, [b"\n".join(lines)]))
+    assert dataset[299].numpy() == lines[299]
+    assert values(dataset.shard(50, 3).batch(6))[0].tolist() == lines[3::50]
+
+
+def test_the_first_lines_need_no_later_file(tmp_path):
+    paths = [*write(tmp_path, [b"a\nb\n"]), tmp_path / "absent", tmp_path / "part-0"]
+    first, second, error, *rest = outcomes(TextLineDataset(paths))
+    assert [first, second] == rest == [b"a", b"b"]
+    assert isinstance(error, errors.NotFoundError)
+    assert "absent" in str(error)
+    with pytest.raises(errors.NotFoundError):
+        len(TextLineDataset(paths))
+
+
+def test_names_may_be_tensors_datasets_or_urls(tmp_path):
+    paths = write(tmp_path, [b"a\nb\nc", b"1\n2"])
+    wanted = [b"a", b"b", b"c", b"1", b"2"]
+    names = Dataset.from_tensor_slices(paths)
+    assert values(TextLineDataset(engine.constant(paths))) == wanted
+    assert values(TextLineDataset(names)) == values(names.flat_map(TextLineDataset)) == wanted
+    for given in (paths, names):
+        assert b"".join(values(TextLineDataset(given, num_parallel_reads=2))) == b"a1b2c"
+    pytest.importorskip("fsspec")
+    files.write_bytes("memory://text/lines", b"x\ny\n")
+    assert values(TextLineDataset([paths[1], "memory://text/lines"])) == [b"1", b"2", b"x", b"y"]
+
+
+def test_a_changed_file_is_not_read_by_its_old_index(tmp_path):
+    dataset = TextLineDataset(write(tmp_path, [b"one\ntwo\n"]))
+    assert len(dataset) == 2
+    write(tmp_path, [b"something else\n"])
+    with pytest.raises(errors.FailedPreconditionError, match="part-0 has changed"):
+        values(dataset)
+
+
+@pytest.mark.parametrize(
+    ("content", "compression", "message"),
+    [
+        ("a\nb".encode("utf-16"), "", "is UTF-16 text. Save it as UTF-8"),
+        (b"a\rb\r", "", "end in carriage returns alone"),
+        (COMPRESS["GZIP"](b"a\n"), "", "compression_type='GZIP'"),
+        (COMPRESS["GZIP"](b"a\n"), "ZLIB", "compression_type='GZIP'"),
+        (COMPRESS["GZIP"](b"a\n" * 99)[:-9], "GZIP", "cut short"),
+        (b"plain text\n", "GZIP", "Check the type"),
+    ],
+)
+def test_text_that_cannot_be_read_says_why(tmp_path, content, compression, message):
+    with pytest.raises(errors.OpError, match=f"part-0.*{message}"):
+        values(TextLineDataset(write(tmp_path, [content]), compression))
+
+
+@pytest.mark.parametrize("compression", ["", "GZIP"])
+def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch, compression):
+    monkeypatch.setenv("FEEDLINE_MAX_RECORD_BYTES", "1000")
+    paths = write(tmp_path, [b"a" * 10**6], compression)
+    with pytest.raises(errors.ResourceExhaustedError, match="FEEDLINE_MAX_RECORD_BYTES"):
+        values(TextLineDataset(paths, compression))
+
+
+@pytest.mark.parametrize("compression", ["", "ZLIB"])
+def test_a_partial_record_is_an_error(tmp_path, compression):
+    paths = write(tmp_path, [b"0123456"], compression)
+    with pytest.raises(errors.InvalidArgumentError, match=r"holds 7 bytes.*whole records of 3"):
+        values(FixedLengthRecordDataset(paths, 3, compression_type=compression))
+
+
+@pytest.mark.parametrize("compression", ["", "GZIP"])
+def test_a_bad_row_fails_alone_and_is_named(tmp_path, compression):
+    paths = write(tmp_path, [b'n,s\n1,a\nx,b\n3,5" disk\n4,"d"\n5\n6,f\n'], compression)
+    dataset = CsvDataset(paths, [0, ""], compression, header=True)
+    assert values(dataset.ignore_errors()) == [(1, b"a"), (4, b"d"), (6, b"f")]
+    messages = [str(x) for x in outcomes(dataset) if isinstance(x, errors.InvalidArgumentError)]
+    causes = {3: "not a valid int32", 4: "stray quote", 6: "Expected 2 fields"}
+    for message, (row, cause) in zip(messages, causes.items(), strict=True):
+        assert f"row {row} of {paths[0]}" in message
+        assert cause in message
+
+
+def test_a_blank_line_of_one_column_is_a_missing_value(tmp_path):
+    assert values(CsvDataset(write(tmp_path, [b"\n1\r\n\r\n3"]), [9])) == [(9,), (1,), (9,), (3,)]
+
+
+CLEAN = b'id,price,name\n1,2.5,"Smith, J"\n2,,NA\n3000000000,4,007\n'
+
+
+def table(tmp_path, content, **options):
+    options = {"num_epochs": 1, "shuffle": False} | options
+    (batch,) = make_csv_dataset(write(tmp_path, [content]), 10, **options)
+    return {name: (column.dtype.name, column.numpy().tolist()) for name, column in batch.items()}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        codecs.BOM_UTF8 + CLEAN.replace(b"\n", b"\r\n"),
+        CLEAN.replace(b"\n", b"\r"),
+        b"\n" + CLEAN.replace(b"\n", b"\n\r\n"),
+    ],
+)
+def test_a_table_reads_however_it_was_saved(tmp_path, content):
+    assert table(tmp_path, content) == {
+        "id": ("int64", [1, 2, 3000000000]),
+        "price": ("float32", [2.5, 0, 4]),
+        "name": ("string", [b"Smith, J", b"NA", b"007"]),
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (b"a;b\n1;2\n", {}, "parted by ';': pass that as field_delim"),
+        (b"Sales\n" + CLEAN, {}, "row 2 .* If a title stands above the header"),
+        (b"Sales,,\n" + CLEAN, {}, "If a title stands above the header"),
+        ("é,b\n1,2".encode("latin-1"), {}, "Pass the file's encoding"),
+        (b"", {}, "is empty"),
+        (CLEAN, {"label_name": "prize"}, "Did you mean 'price'"),
+        (CLEAN, {"select_columns": ["id", 0]}, "twice"),
+        (CLEAN, {"column_defaults": [0]}, "3 columns, but 1 default"),
+        (CLEAN, {"header": False}, "column_names"),
+        (CLEAN, {"num_rows_for_inference": 2}, "row 4 .* 'id'.* num_rows_for_inference=None"),
+    ],
+)
+def test_a_table_that_cannot_be_read_says_why(tmp_path, content, options, message):
+    with pytest.raises((ValueError, errors.InvalidArgumentError), match=message):
+        table(tmp_path, content, **options)
+
+
+def test_a_shuffled_table_gives_each_row_once_an_epoch(tmp_path):
+    parts = [b"n\n" + b"".join(b"%d\n" % n for n in range(at, at + 20)) for at in (0, 20, 40)]
+    write(tmp_path, parts)
+    dataset = make_csv_dataset(tmp_path / "part-*", 60, shuffle_seed=3, num_parallel_reads=2)
+    first, second = (batch["n"].tolist() for batch in values(dataset.take(2)))
+    assert sorted(first) == sorted(second) == list(range(60))
+    assert first != second
