@@ -7,6 +7,8 @@ from .dataset import AUTOTUNE, Dataset
 from .iterator import Iterator
 from .profiling import Profile, StageProfile
 from .ptb import Vocabulary, ptb_dataset, ptb_producer
+from .sources.datasets import FixedLengthRecordDataset, TextLineDataset
+from .records.dataset import TFRecordDataset
 from .stages.reading import INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 
 __all__ = [
@@ -15,10 +17,13 @@ __all__ = [
     "UNKNOWN_CARDINALITY",
     "Dataset",
     "DatasetSpec",
+    "FixedLengthRecordDataset",
     "Iterator",
     "Options",
     "Profile",
     "StageProfile",
+    "TextLineDataset",
+    "TFRecordDataset",
     "Vocabulary",
     "experimental",
     "io",

@@ -30,7 +30,7 @@ def _encode_list(kind: int, values: Any) -> bytes:
     if kind == FLOAT:
         packed = np.asarray(values, "<f4").tobytes()
     else:
-        packed = kernels.pack_varints(np.require(values, np.int64, "CA").ravel())
+        packed = kernels.pack_varints(np.require(values, np.int64, ["C", "A"]).ravel())
     return _field(1, packed) if packed else b""
 
 

@@ -86,7 +86,12 @@ def too_long(path: str, record: int, offset: int, length: int) -> OpError:
 
 
 def inaccessible(path: str, record: int, offset: int, error: OSError) -> OpError:
+    if isinstance(error, ConnectionError):
+        advice = "Check the network and the store, then try again."
+    elif isinstance(error, FileNotFoundError) and "*" in path:
+        advice = "Names are read literally. Expand a pattern with io.gfile.glob or list_files."
+    else:
+        advice = f"Check the path. {RESTORE}"
     return type(files.as_op_error(error))(
-        f"Cannot read {place(path, record, offset)}: {error.strerror or error}. "
-        f"Check the path. {RESTORE}"
+        f"Cannot read {place(path, record, offset)}: {error.strerror or error}. {advice}"
     )

@@ -10,9 +10,11 @@ from ...engine import dtypes, files
 from ...engine.core.tensor import is_symbolic
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk
+from ..core.marks import Mark
 from ..core.node import Node, Stage, frozen
 from ..core.pieces import Piece, ready, skipping
 from ..core.run import Run
+from ..stages.chaining import chained
 from .order import InterleavedOrder
 from .reader import RecordReader
 from .streams import read_compressed
@@ -23,7 +25,9 @@ def _chunk(records: np.ndarray, errors: dict[int, Exception]) -> Chunk:
 
 
 @frozen
-class _Files(Node):
+class Files(Node):
+    """Files that are read one after another, with a string for each record."""
+
     filenames: Any
     """Paths or URLs, or a graph's tensor of them."""
 
@@ -43,9 +47,20 @@ class _Files(Node):
     def paths(self) -> Sequence[str]:
         return () if is_symbolic(self.filenames) else self.filenames
 
+    def pieces(self, path: str) -> Iterator[Piece]:
+        """The records of a file that cannot be read by position."""
+        raise NotImplementedError
+
+    def flow(self, run: Run, start: int) -> Iterator[Piece]:
+        mark = run.marks.before(self, run.epoch, start)
+        parts = map(self.pieces, self.paths[mark.part :])
+        # A file can be replayed only from its start.
+        replay = Mark(mark.made - mark.taken, mark.part)
+        return skipping(chained(self, parts, replay, run), start - replay.made)
+
 
 @frozen
-class Records(_Files):
+class Records(Files):
     """The records of uncompressed files, one file after another."""
 
     lengths: Sequence[int] | None = None
@@ -124,23 +139,11 @@ class RecordsInTurn(Stage):
 
 
 @frozen
-class CompressedRecords(_Files):
-    """The records of compressed files. A restored iterator replays from the start of a file."""
+class CompressedRecords(Files):
+    """The records of compressed files."""
 
+    indexed = False
     compression_type: str
 
-    @functools.cached_property
-    def indexed(self) -> bool:
-        return False
-
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        made, first = run.marks.before(self, run.epoch, start)
-        return skipping(self._pieces(run, made, first), start - made)
-
-    def _pieces(self, run: Run, made: int, first: int) -> Iterator[Piece]:
-        for number in range(first, len(self.paths)):
-            run.marks.add(self, run.epoch, made, number)
-            for records, errors in read_compressed(self.paths[number], self.compression_type):
-                run.executor.check_open()
-                made += len(records)
-                yield ready(_chunk(records, errors))
+    def pieces(self, path: str) -> Iterator[Piece]:
+        return (ready(_chunk(*block)) for block in read_compressed(path, self.compression_type))

@@ -56,7 +56,7 @@ def write_file(filename: Any, contents: Any, name: str | None = None) -> Any:
 def _numbers(strings: list[bytes], shape: Any, size: int, dtype: DType, little: bool) -> np.ndarray:
     if size % dtype.size:
         raise ValueError(
-            f"{size} bytes are no whole number of {dtype.name} values, which take {dtype.size} each."
+            f"{size} bytes are no whole number of {dtype.name} values of {dtype.size} bytes."
         )
     numbers = np.frombuffer(b"".join(strings), np.uint8 if dtype.is_bool else dtype.as_numpy_dtype)
     if little != np.little_endian:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import files
-from ...engine.errors import DataLossError, OpError
+from ...engine.errors import DataLossError, OpError, UnavailableError
 from ...engine.lazy import lazy_import
 from ...engine.limits import RECORD_BYTES
 from . import frames
@@ -107,11 +107,17 @@ class RecordReader:
                 out[row] = found.get(int(positions[row]))
             failed = [row for row in failed if out[row] is None]
         errors: dict[int, Exception] = {}
-        for row in failed:
+        outage = None  # Retrying each of many records would keep the caller waiting for hours.
+        for row, position in zip(failed, positions[failed].tolist()):
+            out[row] = b""
+            if outage is not None:
+                errors[row] = UnavailableError(f"Did not try {self.describe(position)}. {outage}")
+                continue
             try:
-                out[row] = self._read_again(int(positions[row]))
+                out[row] = self._read_again(position)
             except OpError as error:
-                out[row], errors[row] = b"", error.with_traceback(None)
+                errors[row] = error.with_traceback(None)
+                outage = error.message if isinstance(error, UnavailableError) else None
         return out, errors
 
     def records(self, start: int = 0, stop: int = 2**62) -> Iterator[bytes]:
@@ -168,7 +174,7 @@ class RecordReader:
             if self._remote and len(numbers) > 1:
                 run = stack.enter_context(futures.ThreadPoolExecutor(_PARALLEL_OPENS)).map
             paths = [self.paths[number] for number in numbers]
-            lengths = [self.lengths and self.lengths[number] for number in numbers]
+            lengths = [self.lengths[number] if self.lengths else None for number in numbers]
             for number, shard in zip(numbers, run(open_shard, paths, lengths)):
                 self._keep(number, shard)
                 self._unopened -= 1
@@ -206,6 +212,8 @@ class RecordReader:
         """Reads one record that failed, with a new index if the old one may be the cause."""
         number, record = self.locate(position)
         shard = self._shard(number)
+        if self.lengths and isinstance(shard.error, UnavailableError):  # The store may be back.
+            self._keep(number, shard := open_shard(shard.path, self.lengths[number]))
         if record < count_of(shard.table):
             with contextlib.suppress(OSError):
                 records, failed = shard.read(np.array([record], np.int64))

@@ -23,7 +23,7 @@ def read_compressed(path: str, compression: str) -> Iterator[Block]:
     pending, count, offset, needed = bytearray(), 0, 0, FRAMING
     error: OpError | None = None
     try:
-        for data in _decompress(path, compression):
+        for data in decompress(path, compression):
             pending += data
             if len(pending) < needed:
                 continue
@@ -67,9 +67,9 @@ def _records(path: str, block: bytearray, table: bytes, first: int, base: int) -
     return out, errors
 
 
-def _decompress(path: str, compression: str) -> Iterator[bytes]:
+def decompress(path: str, compression: str) -> Iterator[bytes]:
     """Yields pieces of bounded size, however well the file was compressed."""
-    pieces = _pieces(path)
+    pieces = pieces_of(path)
     data = next(pieces, b"")
     if (found := frames.compression_of(data)) not in (None, compression):
         raise frames.wrong_compression(path, found, compression)
@@ -85,7 +85,7 @@ def _decompress(path: str, compression: str) -> Iterator[bytes]:
         data = stream.unused_data or next(pieces, b"")
 
 
-def _pieces(path: str) -> Iterator[bytes]:
+def pieces_of(path: str) -> Iterator[bytes]:
     """The bytes of a file, which is never open while the consumer waits."""
     size, step = files.seekable_status(path).size, files.block_size(path)
     for start in range(0, size, step):

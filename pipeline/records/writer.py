@@ -6,6 +6,7 @@ import zlib
 from typing import Any, Self
 
 from ...engine import files
+from ...engine.core.tensor import Tensor
 from ...engine.errors import FailedPreconditionError
 from . import frames, index
 from .frames_twin import FOOTER, FRAMING, count_of, entry, offset_of
@@ -17,6 +18,8 @@ def compression_name(compression_type: Any) -> str:
     """`""`, `"ZLIB"` or `"GZIP"`, from any of TensorFlow's ways to say it."""
     if isinstance(compression_type, TFRecordOptions):
         compression_type = compression_type.compression_type
+    if isinstance(compression_type, Tensor):
+        compression_type = compression_type.numpy()
     if isinstance(compression_type, bytes):
         compression_type = compression_type.decode()
     if compression_type in range(len(COMPRESSION_TYPES)):

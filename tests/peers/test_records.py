@@ -76,7 +76,7 @@ def test_odd_examples(name):
 
 
 ARRAYS = [
-    *(np.arange(6).reshape(2, 3).astype(dtype) for dtype in "? u1 i2 i4 u8 f2 f4 f8 c8".split()),
+    *(np.arange(6).reshape(2, 3).astype(dtype) for dtype in "?BhiQefdF"),
     np.array(5, np.int64),
     np.zeros((0, 3), np.float32),
     np.array([[b"a\0", b""]], object),

@@ -121,6 +121,7 @@ class _Relay(socketserver.BaseRequestHandler):
             while data := source.recv(2**20):
                 if source is self.request and data.startswith((b"GET /", b"HEAD /", b"PUT /")):
                     self.server.requests.append(data.partition(b"\r\n")[0].decode())
+                    self.server.gate.wait()
                     time.sleep(self.server.delay)
                 sink.sendall(data)
         with contextlib.suppress(OSError):
@@ -133,10 +134,14 @@ class _Proxy(socketserver.ThreadingTCPServer):
 
 
 @contextlib.contextmanager
-def delaying_proxy(port, delay):
-    """Sends s3fs through a proxy that adds `delay` seconds a request. Gives the request lines."""
+def delaying_proxy(port, delay, together=1):
+    """Sends s3fs through a proxy that adds `delay` seconds a request. Gives the request lines.
+
+    Requests pass only in groups of `together`, which shows that they were sent side by side.
+    """
     with _Proxy((HOST, 0), _Relay) as proxy:
         proxy.target, proxy.delay, proxy.requests = port, delay, []
+        proxy.gate = threading.Barrier(together, timeout=60)
         threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
         try:
             with client_environment(proxy.server_address[1]):
