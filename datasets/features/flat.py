@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ...engine import dtypes
 from .connector import FeatureConnector
-from .containers import Container, FeaturesDict, Sequence
+from .containers import Container, Dataset, FeaturesDict, Sequence
 from .images import Image, LabeledImage
 from .labels import ClassLabel
 
@@ -15,6 +15,7 @@ class FlatFeature(NamedTuple):
 
     feature: Any
     sequences: tuple[str, ...] = ()
+    in_dataset: bool = False
 
     @property
     def is_image(self) -> bool:
@@ -52,21 +53,23 @@ class FlatFeature(NamedTuple):
         feature = self.feature
         for _ in self.sequences:
             feature = Sequence(feature)
-        return feature
+        # A sequence reads faster, but its decoded items must have one shape.
+        may_vary = not isinstance(self.feature.shape, tuple) or None in self.feature.shape
+        return Dataset(feature.feature) if self.in_dataset and may_vary else feature
 
 
 def flatten_features(features: FeatureConnector | None) -> dict[str, FlatFeature]:
-    return dict(_walk(features, (), ())) if features is not None else {}
+    return dict(_walk(FlatFeature(features), ())) if features is not None else {}
 
 
-def _walk(
-    feature: Any, path: tuple[str, ...], sequences: tuple[str, ...]
-) -> Iterator[tuple[str, FlatFeature]]:
+def _walk(flat: FlatFeature, path: tuple[str, ...]) -> Iterator[tuple[str, FlatFeature]]:
+    feature, name = flat.feature, "/".join(path)
     is_transparent = not path or type(feature).decode_example is Container.decode_example
     if is_transparent and isinstance(feature, FeaturesDict):
-        for name in sorted(feature):
-            yield from _walk(feature[name], (*path, name), sequences)
+        for key in sorted(feature):
+            yield from _walk(flat._replace(feature=feature[key]), (*path, key))
     elif is_transparent and isinstance(feature, Sequence):
-        yield from _walk(feature.feature, path, (*sequences, "/".join(path)))
+        in_dataset = flat.in_dataset or isinstance(feature, Dataset)
+        yield from _walk(FlatFeature(feature.feature, (*flat.sequences, name), in_dataset), path)
     else:
-        yield "/".join(path), FlatFeature(feature, sequences)
+        yield name, flat

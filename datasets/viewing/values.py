@@ -23,6 +23,13 @@ def _text(value: Any, flat: FlatFeature | None, limit: int) -> str:
         return f"{' × '.join(map(str, value.shape))} {_dtype_name(value)}"
     if isinstance(value, np.ndarray | list):
         items = [_item(item, flat, limit) for item in value[:_ITEMS_SHOWN]]
+        if (
+            isinstance(value, list)
+            and items
+            and getattr(value[0], "ndim", 0) > 2
+            and len({frame.shape for frame in value}) == 1
+        ):
+            return f"{len(value)} × {items[0]}"
         if len(value) > _ITEMS_SHOWN or len(", ".join(items)) > limit - 2:
             return f"{len(value):,} × [{', '.join(items)}{', …' * (len(value) > len(items))}]"
         return f"[{', '.join(items)}]"

@@ -11,7 +11,9 @@ def stages_html(last: Node, caption: str) -> Html:
     nodes = [*last.upstream, last]
     numbers = {node: number for number, node in enumerate(nodes)}
     boxes = [
-        Box([node.name, os.path.basename(node.origin)], str(node), [numbers[n] for n in node.inputs])
+        Box(
+            [node.name, os.path.basename(node.origin)], str(node), [numbers[n] for n in node.inputs]
+        )
         for node in nodes[:MAX_NODES]
     ]
     return join(diagram(boxes, len(nodes)), tag("pre", caption, style="white-space:pre-wrap"))

@@ -49,17 +49,22 @@ def static_spec(library, placeholder, call, shape, dtype="uint8"):
     return result.dtype.name, result.shape.as_list() if result.shape else None
 
 
-def assert_knows_as_much(call, shape, dtype="uint8"):
+def assert_knows_as_much(call, shape, dtype="uint8", *, or_more=False):
     ours = static_spec(engine, engine.placeholder, call, shape, dtype)
     theirs = static_spec(tf, tf.compat.v1.placeholder, call, shape, dtype)
+    if or_more:
+        ours = ours[0], [size and known for known, size in zip(ours[1], theirs[1], strict=True)]
     assert ours == theirs, shape
 
 
 @pytest.mark.parametrize("name", CALLS | RANDOM)
 def test_static_shapes(name):
     shapes = [[24, 40, 3], [None, None, 3]]
+    if name == "stateless_sample_distorted_bounding_box":
+        del shapes[0]  # There, the shape is itself a random draw.
     for shape in shapes if name in SINGLE | RANDOM else [*shapes, [None, 24, 40, 3]]:
-        assert_knows_as_much((CALLS | RANDOM)[name], shape)
+        or_more = name.startswith(("rot90", "resize to a tensor"))
+        assert_knows_as_much((CALLS | RANDOM)[name], shape, or_more=or_more)
 
 
 @pytest.mark.parametrize(

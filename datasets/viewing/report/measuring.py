@@ -52,9 +52,16 @@ class Gauge:
         inputs = [key for key in named if key in self.features] if len(named) == 1 else []
         return (inputs or photos)[:1] if len(self.features) > 1 else []
 
-    def source(self, split: str, *, decode_images: bool = False) -> DataSource:
-        decoders = {} if decode_images else {key: SkipDecoding() for key in self._files}
+    def source(self, split: str) -> DataSource:
+        decoders = {key: SkipDecoding() for key in self._files}
         return DataSource(self._info, split, decoders, DeserializeMethod.DESERIALIZE_AND_DECODE)
+
+    def example(self, split: str, position: int) -> Example:
+        """With its images decoded."""
+        stored = self.source(split)[position]
+        return flatten(
+            stored | {key: _pixels(self.features[key], stored[key]) for key in self._files}
+        )
 
     def measure_range(self, source: DataSource, positions: range) -> list[Measures | Exception]:
         try:
@@ -100,12 +107,18 @@ def _is_plain_image(feature: Any) -> bool:
     return type(feature).decode_example is Image.decode_example
 
 
+def _pixels(flat: FlatFeature, value: Any) -> Any:
+    if not isinstance(value, bytes):
+        return [_pixels(flat, item) for item in value]
+    info = flat.feature.get_tensor_info()
+    return np.ascontiguousarray(codecs.decode_declared(value, info.shape, info.np_dtype))
+
+
 def _measure_images(name: str, flat: FlatFeature, value: Any, measures: Measures) -> Any:
     """Gives digests of the pixels, so that one picture in two encodings is a duplicate."""
     if not isinstance(value, bytes):
         return [_measure_images(name, flat, item, measures) for item in value]
-    info = flat.feature.get_tensor_info()
-    pixels = np.ascontiguousarray(codecs.decode_declared(value, info.shape, info.np_dtype))
+    pixels = _pixels(flat, value)
     measures.numbers[name, "height"].append(pixels.shape[0])
     measures.numbers[name, "width"].append(pixels.shape[1])
     return b"%a%b" % (pixels.shape, hashlib.sha256(pixels.data).digest())

@@ -8,7 +8,7 @@ from ....engine import nest
 from ....engine.markup import Html, join, table, tag, visible
 from ...metadata import overview
 from ...metadata.overview import counted
-from ..examples import Example, first_split, flatten
+from ..examples import Example, first_split
 from ..pictures import Painter, embedded
 from ..values import as_text
 from . import charts
@@ -100,10 +100,6 @@ def _named(place: Place) -> str:
     return f"{visible(place[0])}[{place[1]}]"
 
 
-def _read(survey: Survey, place: Place) -> Example:
-    return flatten(survey.gauge.source(place[0], decode_images=True)[place[1]])
-
-
 def _painter(survey: Survey, examples: Iterable[Example]) -> Painter:
     supervised = nest.flatten(survey.info.supervised_keys or ())
     return Painter(survey.gauge.features, examples, preferred=supervised)
@@ -123,14 +119,14 @@ def _examples(survey: Survey) -> Iterator[Html]:
     """Each is read, drawn and let go in turn, since one may be a whole video."""
     splits = sorted(survey.samples, key=lambda split: split != first_split(survey.info))
     places = [(split, position) for split in splits[:1] for position in survey.samples[split]]
-    painter = _painter(survey, (_read(survey, place) for place in places))
+    painter = _painter(survey, (survey.gauge.example(*place) for place in places))
     if painter.image_key:
         yield tag("div", (_card(survey, painter, place) for place in places), class_="gallery")
         if legend := painter.legend():
             keys = ((tag("i", style=f"background:rgb{color}"), name) for color, name in legend)
             yield tag("p", f"{painter.mask_key}:", keys, class_="note legend")
     elif places:
-        rows = {place: _texts(survey, _read(survey, place), 400) for place in places}
+        rows = {place: _texts(survey, survey.gauge.example(*place), 400) for place in places}
         cells = ([_named(place), *map(_cell, row.values())] for place, row in rows.items())
         yield _scrolling(table(["", *rows[places[0]]], cells))
 
@@ -140,7 +136,7 @@ def _cell(text: str) -> Html:
 
 
 def _card(survey: Survey, painter: Painter, place: Place) -> Html:
-    example = _read(survey, place)
+    example = survey.gauge.example(*place)
     facts = (
         (tag("dt", key, title=key), tag("dd", text, title=text))
         for key, text in _texts(survey, example, 200).items()
@@ -242,7 +238,7 @@ def _overlaps(splits: list[str], found: Duplicates) -> Html:
 
 
 def _group(survey: Survey, subject: str, group: Group) -> Html:
-    example = _read(survey, group.places[0])
+    example = survey.gauge.example(*group.places[0])
     if subject != WHOLE:
         example = {key: value for key, value in example.items() if key == subject}
     text = " · ".join(_texts(survey, example, 120).values())

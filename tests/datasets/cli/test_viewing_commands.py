@@ -176,7 +176,7 @@ def test_text_from_the_data_cannot_drive_the_terminal(command, source, monkeypat
 def test_an_error_cannot_drive_the_terminal(root, tmp_path):
     shutil.copytree(root / "scenes/1.0.0", tmp_path / "odd")
     path = tmp_path / "odd/dataset_info.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"name": HOSTILE, "splits": []}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": HOSTILE}))
     outcome = run("head", "odd")
     assert outcome.status == 1
     assert r"\x1b[2J" in outcome.err

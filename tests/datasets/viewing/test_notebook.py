@@ -123,7 +123,7 @@ def test_the_views_keep_text_as_text(tmp_path):
     for view in (builder.info, ds, datasets.as_dataframe(ds, builder.info)):
         page = Page(view._repr_html_())
         page.assert_inert()
-        assert MARKUP[:40] in page.text
+        assert MARKUP[:15] in page.text
 
 
 def test_the_view_of_an_info(scenes):

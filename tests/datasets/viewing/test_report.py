@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from image_files import picture
 from pages import Page, needs_chromium, render
 from PIL import Image
 from real_data import DATA, needs_real_data
@@ -75,6 +76,16 @@ def test_nested_sequences_and_equal_looking_values(tmp_path):
     ]
     assert survey.distributions["words", "length"].counts.tolist() == [1, 3, 2]
     assert survey.distributions["words", "inner length"].counts.tolist() == [1, 4, 2]
+
+
+def test_the_steps_of_an_episode_may_differ_in_shape(tmp_path):
+    cloud = features.Tensor(shape=(None,), dtype=np.int32, encoding="zlib")
+    declared = {"steps": features.Dataset({"cloud": cloud, "view": features.Image()})}
+    steps = [{"cloud": np.arange(n, dtype=np.int32), "view": picture(n)} for n in (2, 3, 7)]
+    builder = prepare_in_order(tmp_path, "episodes", declared, {"train": [{"steps": steps}]})
+    page, _ = report(builder.data_dir, tmp_path)
+    assert "Every example was read" in page.text
+    assert page.text.count("median 3, mean 4") == 2
 
 
 def test_bools_and_text_with_few_values_count_as_classes(tmp_path):
