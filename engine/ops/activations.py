@@ -29,7 +29,7 @@ _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 # In each derivative, `g` is the gradient of the result `z`.
 
-RELU_GRAD = pointwise(
+RELU_GRAD: Op = pointwise(
     "ReluGrad",
     "T T",
     lambda grad, x: grad * (x > 0),

@@ -19,7 +19,7 @@ from ..shapes import TensorShape
 from ..spec import TensorSpec
 from .basics import cast
 from .logic import where
-from .pointwise import binary, flat, pointwise, unary
+from .pointwise import Binary, Unary, binary, flat, pointwise, unary
 from .rules import INEXACT, SIGNED, contiguous
 
 # In each derivative, `g` is the gradient of the result `z`.
@@ -84,7 +84,7 @@ multiply = binary("Mul", "`x * y`.", _multiply, NUMBERS, lambda g, x, y, z: [g *
 realdiv = binary(
     "RealDiv", "`x / y` on floats.", np.divide, INEXACT, lambda g, x, y, z: [g / y, -g * z / y]
 )
-divide_no_nan = binary(
+divide_no_nan: Binary = binary(
     "DivNoNan",
     "`x / y`, or 0 where `y` is 0.",
     lambda x, y: np.where(y == 0, np.zeros((), x.dtype), x / y),
@@ -175,7 +175,7 @@ def _erf(x: np.ndarray) -> np.ndarray:
 
 negative = unary("Neg", "`-x`.", np.negative, SIGNED, lambda g, x, z: -g)
 abs = unary("Abs", "The absolute value.", np.abs, SIGNED & REALS, lambda g, x, z: g * sign(x))
-sign = unary("Sign", "-1, 0 or 1.", np.sign, SIGNED, lambda g, x, z: g * 0)
+sign: Unary = unary("Sign", "-1, 0 or 1.", np.sign, SIGNED, lambda g, x, z: g * 0)
 floor = unary("Floor", "Rounds down.", np.floor, FLOATS, flat)
 ceil = unary("Ceil", "Rounds up.", np.ceil, FLOATS, flat)
 round = unary("Round", "Rounds to the nearest integer, and halves to even.", _round, REALS, flat)
@@ -206,7 +206,7 @@ log1p = unary(
     lambda g, x, z: g / (1 + x),
 )
 sin = unary("Sin", "The sine.", contiguous(np.sin), INEXACT, lambda g, x, z: g * cos(x))
-cos = unary("Cos", "The cosine.", contiguous(np.cos), INEXACT, lambda g, x, z: -g * sin(x))
+cos: Unary = unary("Cos", "The cosine.", contiguous(np.cos), INEXACT, lambda g, x, z: -g * sin(x))
 tan = unary("Tan", "The tangent.", contiguous(np.tan), INEXACT, lambda g, x, z: g * (1 + z * z))
 asin = unary("Asin", "The inverse sine.", contiguous(np.arcsin), FLOATS, lambda g, x, z: g / cos(z))
 acos = unary(

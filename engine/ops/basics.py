@@ -134,6 +134,10 @@ def _cast(x: np.ndarray, *, DstT: DType) -> np.ndarray:
     return x.astype(DstT.as_numpy_dtype, copy=False)
 
 
+def _cast_back(node: Any, grad: Tensor) -> list[Tensor]:
+    return [cast(grad, node.inputs[0].dtype)]
+
+
 def _fold_cast(x: Tensor, *, DstT: DType) -> Any:
     value = partial_value(x)
     if value is None or value.dtype != object:
@@ -147,7 +151,7 @@ CAST = Op(
     _cast,
     lambda x, *, DstT: TensorSpec(x.shape, DstT),
     attrs={"DstT": None},
-    gradient=lambda node, grad: [cast(grad, node.inputs[0].dtype)],
+    gradient=_cast_back,
     chunk=each_value(_cast),
     fold=_fold_cast,
 )

@@ -26,8 +26,8 @@ def cond(
     if graph is None:
         return true_fn() if flag else false_fn()
     with building(graph):
-        sides = [trace(side, outer=graph) for side in (true_fn, false_fn)]
-        return choose(flag, *sides, name=name or "cond")
+        then, otherwise = trace(true_fn, outer=graph), trace(false_fn, outer=graph)
+        return choose(flag, then, otherwise, name or "cond")
 
 
 def case(

@@ -230,7 +230,7 @@ MAX_POOL = Op(
     allowed={"T": dtypes.REALS},
     gradient=lambda node, grad: [MAX_UNPOOL(*node.inputs, *node.outputs, grad, **node._attrs)],
 )
-MAX_UNPOOL = Op("MaxPoolGrad", "T T T", _max_unpool, like_first, attrs=_POOL)
+MAX_UNPOOL: Op = Op("MaxPoolGrad", "T T T", _max_unpool, like_first, attrs=_POOL)
 AVERAGE_POOL = Op(
     "AvgPool",
     "T",
@@ -240,7 +240,7 @@ AVERAGE_POOL = Op(
     allowed=_FLOATS,
     gradient=lambda node, grad: [AVERAGE_UNPOOL(shape(node.inputs[0]), grad, **node._attrs)],
 )
-AVERAGE_UNPOOL = Op(
+AVERAGE_UNPOOL: Op = Op(
     "AvgPoolGrad",
     "int32 T",
     _average_unpool,

@@ -65,7 +65,7 @@ def summary(array: np.ndarray, edge: int, depth: int = 1) -> bytes:
 
 
 def _plainly(array: np.ndarray, edge: int) -> str:
-    """A lone string has no quotes."""
+    """`summary`, where a scalar string has no quotes."""
     is_text = array.dtype == object and not array.ndim
     return (array.item() if is_text else summary(array, edge)).decode(errors="backslashreplace")
 
@@ -100,8 +100,13 @@ ASSERT = Op(
 )
 
 
-def _print(*arrays: np.ndarray, pieces: list[str], summarize: int, stream: Any) -> list[Any]:
-    values = [_plainly(array, summarize) for array in arrays]
+def _print(
+    *arrays: np.ndarray, pieces: list[str], summarize: int, stream: Any, is_alone: bool
+) -> list[Any]:
+    if is_alone:
+        values = [_plainly(array, summarize) for array in arrays]
+    else:
+        values = [summary(array, summarize).decode(errors="backslashreplace") for array in arrays]
     text = "".join(itertools.chain(*zip(pieces, [*values, ""])))
     if isinstance(stream, str):
         with open(stream.removeprefix("file://"), "a", encoding="utf-8") as file:
@@ -152,7 +157,8 @@ def print(
     items = [nest.map_structure(marked, item) for item in inputs]
     text = sep.join(item if isinstance(item, str) else pprint.pformat(item) for item in items)
     pieces = (text + end).split(_Gap.mark)
-    return PRINT(*tensors, pieces=pieces, summarize=summarize, stream=output_stream, name=name)
+    options = {"summarize": summarize, "stream": output_stream, "is_alone": text == _Gap.mark}
+    return PRINT(*tensors, pieces=pieces, name=name, **options)
 
 
 def print_v1(

@@ -114,7 +114,7 @@ def gather(
     return GATHER(params, as_indices(indices), axis, batch_dims=batch_dims, name=name)
 
 
-def _coordinates(indices: np.ndarray, sizes: Any) -> tuple[np.ndarray, ...]:
+def _coordinates(indices: np.ndarray, sizes: Any) -> tuple[Any, ...]:
     if not indices.ndim or indices.shape[-1] > len(sizes):
         raise ValueError(f"Indices of the shape {indices.shape} do not point into {tuple(sizes)}.")
     return tuple(_in_range(indices[..., axis], sizes[axis]) for axis in range(indices.shape[-1]))

@@ -19,6 +19,7 @@ from ..spec import TensorSpec
 from .basics import cast, identity, reshape, shape, size
 from .filling import range as range_of
 from .filling import zeros_like
+from .logic import equal, where
 from .reductions import every_axis, reduce_sum
 from .rules import (
     INDEX_TYPES,
@@ -75,6 +76,18 @@ def _unpack_specs(x: Tensor, *, num: int, axis: int) -> list[TensorSpec]:
     return [TensorSpec(sizes, x.dtype)] * num
 
 
+def _unpack_gradient(node: Any, *grads: Tensor | None) -> list[Tensor]:
+    return [stack(_filled(node, grads), node._attrs["axis"])]
+
+
+def _fold_pack(*parts: Tensor, axis: int) -> Any:
+    """Among scalars, a part of unknown rank is a scalar too."""
+    if not parts[0].dtype.is_integer or all(x.shape.rank != 0 for x in parts):
+        return moving(_pack, slice(None))(*parts, axis=axis)
+    values = [constant_value(x) for x in parts]
+    return np.array([None if x is None else x.item() for x in values], object)
+
+
 PACK = Op(
     "Pack",
     "T*",
@@ -83,7 +96,7 @@ PACK = Op(
     attrs={"axis": 0},
     gradient=lambda node, grad: unstack(grad, len(node.inputs), node._attrs["axis"]),
     chunk=_pack_rows,
-    fold=moving(_pack, slice(None)),
+    fold=_fold_pack,
 )
 UNPACK = Op(
     "Unpack",
@@ -91,7 +104,7 @@ UNPACK = Op(
     _unpack,
     _unpack_specs,
     attrs={"num": None, "axis": 0},
-    gradient=lambda node, *grads: [stack(_filled(node, grads), node._attrs["axis"])],
+    gradient=_unpack_gradient,
     chunk=on_dense(
         lambda x, *, num, axis: _unpack(x, num=num, axis=checked_axis(axis, x.ndim - 1) + 1)
     ),
@@ -268,7 +281,8 @@ def _tile_spec(x: Tensor, multiples: Tensor) -> TensorSpec:
     if times is None:
         return TensorSpec(of_rank(x.shape.rank), x.dtype)
     pairs = zip(x.shape.with_rank(len(times)), times)
-    return TensorSpec([None if None in pair else pair[0] * pair[1] for pair in pairs], x.dtype)
+    sizes = [0 if 0 in pair else None if None in pair else pair[0] * pair[1] for pair in pairs]
+    return TensorSpec(sizes, x.dtype)
 
 
 def _tile_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
@@ -342,14 +356,20 @@ def transpose(
     )
 
 
-def swap_with_last(value: Any, axis: int | None) -> Any:
+def swap_with_last(value: Any, axis: int | None, name: str | None = "transpose") -> Any:
     """`value` with `axis` and the last axis exchanged. None stands for the last."""
     if axis in (None, -1):
         return value
     x = as_tensor(value)
+    if x.shape.rank is None:
+        axes = every_axis(x)
+        moved, last = axes[axis], axes[-1]
+        return transpose(
+            x, where(equal(axes, last), moved, where(equal(axes, moved), last, axes)), name=name
+        )
     order, place = list(range(len(x.shape))), checked_axis(axis, len(x.shape))
     order[place], order[-1] = order[-1], order[place]
-    return transpose(x, order)
+    return transpose(x, order, name=name)
 
 
 def _reverse_spec(x: Tensor, axes: Tensor) -> TensorSpec:
@@ -366,7 +386,7 @@ REVERSE = Op(
     _reverse_spec,
     allowed=INDEX_TYPES,
     gradient=lambda node, grad: [reverse(grad, node.inputs[1]), None],
-    chunk=on_dense(lambda x, axes: np.flip(x, _row_axes(axes, x))),
+    chunk=on_dense(lambda x, axes: np.flip(x, tuple(_row_axes(axes, x)))),
 )
 
 

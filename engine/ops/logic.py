@@ -49,7 +49,7 @@ def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Tensor:
     return not_equal(as_tensor(x, dtypes.bool), y, name)
 
 
-SELECT_V2 = pointwise(
+SELECT_V2: Op = pointwise(
     "SelectV2",
     "bool T T",
     np.where,

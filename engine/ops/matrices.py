@@ -16,7 +16,7 @@ from ..spec import TensorSpec
 from . import arithmetic, filling
 from .arithmetic import add_n, maximum, partners, rsqrt, sqrt, square
 from .basics import expand_dims, identity, squeeze
-from .joining import transpose
+from .joining import swap_with_last
 from .logic import where
 from .reductions import broadcast_to, reduce_max, reduce_sum, unbroadcast
 from .rules import broadcast_shape, checked_axis, contiguous
@@ -38,7 +38,8 @@ def _product_spec(a: TensorShape, b: TensorShape, flip_a: bool, flip_b: bool) ->
     return broadcast_shape(a[:-2], b[:-2]) + [rows, columns]
 
 
-def _product_gradient(grad: Tensor, a: Tensor, b: Tensor, flip_a: bool, flip_b: bool) -> Any:
+def _product_gradient(node: Any, grad: Tensor) -> list[Tensor]:
+    (a, b), (flip_a, flip_b) = node.inputs, [node._attrs[key] for key in node._definition.attrs]
     grads = [
         matmul(b, grad, flip_b, True) if flip_a else matmul(grad, b, False, not flip_b),
         matmul(grad, a, True, flip_a) if flip_b else matmul(a, grad, not flip_a, False),
@@ -55,9 +56,7 @@ MAT_MUL = Op(
     ),
     attrs={"transpose_a": False, "transpose_b": False},
     allowed={"T": dtypes.NUMBERS},
-    gradient=lambda node, grad: _product_gradient(
-        grad, *node.inputs, node._attrs["transpose_a"], node._attrs["transpose_b"]
-    ),
+    gradient=_product_gradient,
 )
 BATCH_MAT_MUL = Op(
     "BatchMatMulV2",
@@ -68,9 +67,7 @@ BATCH_MAT_MUL = Op(
     ),
     attrs={"adj_x": False, "adj_y": False},
     allowed={"T": dtypes.REALS},
-    gradient=lambda node, grad: _product_gradient(
-        grad, *node.inputs, node._attrs["adj_x"], node._attrs["adj_y"]
-    ),
+    gradient=_product_gradient,
 )
 
 
@@ -103,9 +100,7 @@ def matvec(a: Any, b: Any, transpose_a: bool = False, name: str | None = None) -
 
 def matrix_transpose(a: Any, name: str | None = "matrix_transpose") -> Tensor:
     """`a` with its last two axes swapped."""
-    x = as_tensor(a)
-    last = len(x.shape.with_rank_at_least(2)) - 1
-    return transpose(x, [*range(last - 1), last, last - 1], name=name)
+    return swap_with_last(a, -2, name)
 
 
 def eye(
@@ -137,13 +132,20 @@ def _spelled_out(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:
     return terms, right.replace("...", spare)
 
 
+def _ranks(equation: str, inputs: Sequence[Tensor]) -> list[int]:
+    """A term without an ellipsis tells the rank that a shape does not."""
+    terms = equation.replace(" ", "").partition("->")[0].split(",")
+    pairs = zip(terms, inputs, strict=True)
+    return [len(x.shape if x.shape or "..." in term else term) for term, x in pairs]
+
+
 def _einsum_spec(*inputs: Tensor, equation: str) -> TensorSpec:
-    if any(x.shape.rank is None for x in inputs):
+    if "..." in equation and any(x.shape.rank is None for x in inputs):
         return TensorSpec(UNKNOWN, inputs[0].dtype)
-    terms, result = _spelled_out(equation, [len(x.shape) for x in inputs])
+    terms, result = _spelled_out(equation, _ranks(equation, inputs))
     sizes: dict[str, list[TensorShape]] = {}
     for term, x in zip(terms, inputs):
-        for label, size in zip(term, x.shape):
+        for label, size in zip(term, x.shape.with_rank(len(term))):
             sizes.setdefault(label, []).append(TensorShape([size]))
     if set(result) - set(sizes):
         raise ValueError(f"The result of {equation!r} has a label that no input has.")
@@ -152,7 +154,8 @@ def _einsum_spec(*inputs: Tensor, equation: str) -> TensorSpec:
 
 
 def _einsum_gradient(node: Any, grad: Tensor) -> list[Tensor]:
-    terms, result = _spelled_out(node._attrs["equation"], [len(x.shape) for x in node.inputs])
+    equation = node._attrs["equation"]
+    terms, result = _spelled_out(equation, _ranks(equation, node.inputs))
     grads = []
     for place, (term, x) in enumerate(zip(terms, node.inputs)):
         if len(set(term)) < len(term):
@@ -180,7 +183,7 @@ EINSUM = Op(
 def einsum(equation: str, *inputs: Any, name: str | None = None) -> Tensor:
     """A sum of products in Einstein's notation, such as `"ij,jk->ik"`."""
     tensors = [as_tensor(x) for x in inputs]
-    terms, result = _spelled_out(equation, [len(x.shape) for x in tensors])
+    terms, result = _spelled_out(equation, _ranks(equation, tensors))
     while len(tensors) > 2:  # A node takes two inputs at most.
         needed = "".join([*terms[2:], result])
         kept = "".join(label for label in dict.fromkeys(terms[0] + terms[1]) if label in needed)

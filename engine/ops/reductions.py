@@ -78,7 +78,7 @@ def _reduced_spec(x: Tensor, axes: Tensor, *, keep_dims: bool) -> TensorSpec:
 def _reduction(
     name: str,
     doc: str,
-    combine: Callable[[np.ndarray], np.ndarray],
+    combine: Callable[[np.ndarray], Any],
     allowed: Collection[DType],
     derivative: Callable[..., Tensor] | None = None,
 ) -> Reduction:

@@ -72,8 +72,9 @@ def _slice_rows(column: Any, begin: Any, size: Any) -> Any:
 
 def _slice_spec(x: Tensor, begin: Tensor, size: Tensor) -> TensorSpec:
     starts, lengths = constant_list(begin), constant_list(size)
-    if starts is None or lengths is None:
+    if lengths is None:
         return TensorSpec(of_rank(x.shape.rank), x.dtype)
+    starts = [None] * len(lengths) if starts is None else starts
     return TensorSpec(_block(x.shape or of_rank(len(starts)), starts, lengths), x.dtype)
 
 
@@ -143,7 +144,8 @@ def _strided_slice(x: np.ndarray, begin: Any, end: Any, strides: Any, **masks: i
 def _strided_rows(column: Any, *bounds: Any, **masks: int) -> Any:
     if not all(isinstance(bound, Same) for bound in bounds):
         return NotImplemented
-    index = _index(*[bound.value.tolist() for bound in bounds], **masks)
+    begin, end, strides = (bound.value.tolist() for bound in bounds)
+    index = _index(begin, end, strides, **masks)
     if isinstance(column, list):
         return column_of([row[index] for row in column])
     return column[(_ALL, *index)]
@@ -174,8 +176,8 @@ def _strided_spec(x: Tensor, *bounds: Tensor, **masks: int) -> TensorSpec:
     known = [constant_list(bound) for bound in bounds]
     if x.shape.rank is None or None in known:
         return TensorSpec(UNKNOWN, x.dtype)
-    marked = [[_UNKNOWN if n is None else n for n in values or ()] for values in known]
-    return TensorSpec(_indexed_shape(x.shape, _index(*marked, **masks)), x.dtype)
+    begin, end, strides = ([_UNKNOWN if n is None else n for n in xs or ()] for xs in known)
+    return TensorSpec(_indexed_shape(x.shape, _index(begin, end, strides, **masks)), x.dtype)
 
 
 def _strided_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
@@ -287,7 +289,8 @@ def _widths(paddings: np.ndarray, rank: int) -> list[list[int]]:
 def _bordered(x: np.ndarray, widths: list[list[int]], value: np.ndarray | None) -> np.ndarray:
     sizes = [before + size + after for size, (before, after) in zip(x.shape, widths)]
     result = np.full(sizes, zero_of(x.dtype) if value is None else value.reshape(()))
-    result[(..., *[_Span(before, before + size) for size, (before, _) in zip(x.shape, widths)])] = x
+    inside: Any = (..., *[_Span(before, before + n) for n, (before, _) in zip(x.shape, widths)])
+    result[inside] = x
     return result
 
 
@@ -377,7 +380,7 @@ MIRROR_PAD = _padding(
     lambda node, grad: [MIRROR_PAD_GRAD(grad, node.inputs[1], **node._attrs), None],
     mode=None,
 )
-MIRROR_PAD_GRAD = Op(
+MIRROR_PAD_GRAD: Op = Op(
     "MirrorPadGrad",
     "T Tpaddings",
     _unmirrored,

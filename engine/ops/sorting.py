@@ -148,13 +148,13 @@ def bincount(
     name: str | None = None,
 ) -> Tensor:
     """How often each integer from 0 on occurs, or the sum of its weights."""
-    ids = cast(as_indices(arr), dtypes.int32)
+    ids = reshape(cast(as_indices(arr), dtypes.int32), [-1])
     needed = maximum(reduce_max(ids) + 1, 0)
     # Gathering each id from the range refuses the negative ones.
     ids = gather(filling.range(needed), ids)
     length = needed if minlength is None else maximum(needed, minlength)
     length = length if maxlength is None else minimum(length, maxlength)
-    weights = filling.ones_like(ids, dtype) if weights is None else weights
+    weights = filling.ones_like(ids, dtype) if weights is None else reshape(weights, [-1])
     return unsorted_segment_sum(weights, where(ids < length, ids, -1), length, name)
 
 

@@ -7,6 +7,7 @@ from op_cases import CASES, DRAWS
 from op_errors import AS_IN_TENSORFLOW, errors_of, rows
 from op_runs import (
     FEEDLINE,
+    KNOWLEDGE,
     as_array,
     assert_same,
     placeholders,
@@ -50,7 +51,7 @@ def static_specs(library, call, knowledge):
 @over(CASES)
 def test_static_shapes_are_tensorflows(calls):
     for call in {str(call.inputs): call for call in calls}.values():
-        for knowledge in ("all", "all but the batch"):
+        for knowledge in list(KNOWLEDGE)[: 3 if call.inputs == calls[0].inputs else 2]:
             ours, theirs = (static_specs(x, call, knowledge) for x in (FEEDLINE, TENSORFLOW))
             assert ours == theirs, (str(call), knowledge)
 

@@ -206,7 +206,8 @@ REDUCING = [
     case("tf.math.top_k(x, 2), tf.math.top_k(x, 0)", REALS, x=[(2, 5), (9,), (0, 3)]),
     *each("tf.$(x), tf.$(x, 0, 'DESCENDING')", "sort argsort", f"{SIGNED} uint8", x=[(4, 5), (9,)]),
     *each("tf.$(x)", "unique unique_with_counts", "int32 int64 string", x=[(12,), (0,)]),
-    case("tf.math.bincount(x), tf.math.bincount(x, minlength=6)", x=below(4, [(9,), (0,), (2, 3)])),
+    case("tf.math.bincount(x), tf.math.bincount(x, minlength=6)", x=below(4, [(9,), (2, 3)])),
+    case("tf.math.bincount(x[x > 9])", x=below(4, (3,))),
     case("tf.math.bincount(x, w, maxlength=2)", x=below(4, (9,)), w=(9,)),
     case("tf.math.confusion_matrix(x, y, 3)", x=below(3, (9,)), y=below(3, (9,))),
     *each(

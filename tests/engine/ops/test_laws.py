@@ -9,6 +9,7 @@ from op_errors import AS_IN_TENSORFLOW, UNLIKE_TENSORFLOW, errors_of, rows
 from op_runs import (
     FEEDLINE,
     KNOWLEDGE,
+    as_array,
     assert_same,
     placeholders,
     run_eagerly,
@@ -186,3 +187,21 @@ def is_general(op):
 def test_public_functions_are_documented(module):
     undocumented = [name for name in module.__all__ if not getattr(module, name).__doc__]
     assert set(undocumented) <= {"newaxis"}
+
+
+NEED_A_RANK = [
+    *["linspace", "tensordot", "einsum('...", "max_norm", "x * 9, 0)"],
+    *["boolean_mask", "[x >", "partition", "gather_nd(x, i, batch_dims", "len(x.shape)"],
+]
+
+
+@over([calls for calls in CASES if not any(word in calls[0].expression for word in NEED_A_RANK)])
+def test_ops_take_tensors_of_unknown_rank(calls):
+    """The results of numpy_function are such."""
+    arrays = calls[0].draw()
+    with tf.Graph().as_default(), tf.Session() as session:
+        inputs = [tf.placeholder(x.dtype) for x in arrays]
+        values = session.run(calls[0](FEEDLINE, inputs), dict(zip(inputs, arrays)))
+    assert_same(
+        list(map(as_array, values)), run_in_session(FEEDLINE, calls[0], arrays)[1], calls[0]
+    )
