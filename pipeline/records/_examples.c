@@ -128,11 +128,19 @@ typedef struct {
     Span bytes;
 } Record;
 
-/* Returns the number of rows that were read before one failed. */
+static inline void prefetch(Span bytes) {
+#ifdef __GNUC__
+    for (size_t at = 0; at < span_size(bytes) && at < 1024; at += 64) __builtin_prefetch(bytes.at + at);
+#endif
+}
+
+/* Returns the number of rows that were read before one failed. A blank record follows the last. */
 static Py_ssize_t read_examples(Parser *parser, const Record *records, Py_ssize_t count) {
     for (size_t i = 0; i < parser->count; i++) reserve(&parser->columns[i].values, count);
-    for (Py_ssize_t row = 0; row < count; row++)
+    for (Py_ssize_t row = 0; row < count; row++) {
+        prefetch(records[row + 1].bytes);
         if (!read_example(parser, records[row].bytes)) return row;
+    }
     for (size_t i = 0; i < parser->count; i++)
         if (parser->columns[i].kind == BYTES) find_repeats(&parser->columns[i].values);
     return count;

@@ -36,11 +36,12 @@ static bool header_is_sound(const uint8_t *header) {
     return mask_crc(crc32c(header, 8)) == load32(header + 8);
 }
 
-static void check(Request *request, const uint8_t *header, const uint8_t *footer) {
+static void check(Request *request, const uint8_t *header, const uint8_t *payload,
+                  const uint8_t *footer) {
     size_t length = request->end - request->start - FRAMING;
     request->done = load64(header) == length && header_is_sound(header) &&
                     (uint16_t)load32(footer) == request->tag &&
-                    mask_crc(crc32c(request->payload, length)) == load32(footer);
+                    mask_crc(crc32c(payload, length)) == load32(footer);
 }
 
 /* Serves a request from the `size` bytes that lie at `base` in its file. */
@@ -49,7 +50,7 @@ static void serve(Request *request, const uint8_t *bytes, int64_t base, int64_t 
     const uint8_t *frame = bytes + (request->start - base);
     size_t length = request->end - request->start - FRAMING;
     memcpy(request->payload, frame + HEADER, length);
-    check(request, frame, frame + HEADER + length);
+    check(request, frame, frame + HEADER, frame + HEADER + length);
 }
 
 /* Reading, without the GIL. Files are never mapped, so one that shrinks gives a short read. */
@@ -71,7 +72,7 @@ static void read_large(int file, Request *request) {
     if (read_at(file, header, HEADER, request->start) == HEADER &&
         read_at(file, request->payload, length, request->start + HEADER) == length &&
         read_at(file, footer, FOOTER, request->end - FOOTER) == FOOTER)
-        check(request, header, footer);
+        check(request, header, request->payload, footer);
 }
 
 /* Finds the requests from `first` on that one read can serve, and the offset where they end. */

@@ -1,31 +1,39 @@
-"""The `filenames` of every source that reads files: a path, or a list, tensor or dataset of them."""
+"""The `filenames` and `num_parallel_reads` of every source that reads files."""
 
 from collections.abc import Callable
 from typing import Any
 
 from ...engine import dtypes, ops
-from ...engine.core.folding import constant_value
 from ...engine.core.op import as_tensor
-from ...engine.spec import TensorSpec
-from ..core.node import Node
-from ..dataset import Dataset
+from ...engine.core.tensor import is_symbolic
+from ..core.node import Node, whole_number
+from ..dataset import AUTOTUNE, Dataset
+from ..stages.nesting import CYCLE_LENGTH
+from .nodes import Records, RecordsInTurn
+
+
+def _names(filenames: Any) -> Any:
+    try:
+        names = as_tensor(filenames, dtypes.string)
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"filenames must be a path, or a list, tensor or dataset of paths: "
+            f"got {filenames!r:.80}"
+        ) from error
+    return names if is_symbolic(names) else names.numpy()
 
 
 def read_files(filenames: Any, make: Callable[[Any], Node], num_parallel_reads: Any) -> Node:
-    """The records of the files, of which `num_parallel_reads` take turns.
-
-    `make` gives the node that reads an array or a graph's tensor of names, one after another.
-    """
-    width = num_parallel_reads or 1
+    """The records of the files. `make(names)` is the node that reads some, one after another."""
+    cycle = whole_number(num_parallel_reads, "num_parallel_reads")
+    if not is_symbolic(cycle):
+        cycle = {None: 1, AUTOTUNE: CYCLE_LENGTH}.get(cycle, cycle)
+        whole_number(cycle, "num_parallel_reads", least=1)
     if not isinstance(filenames, Dataset):
-        names = as_tensor(filenames, dtypes.string)
-        known = constant_value(names)
-        if width == 1:
-            return make(names if known is None else known)
+        node = make(names := _names(filenames))
+        if not is_symbolic(cycle) and cycle == 1:
+            return node
+        if isinstance(node, Records):
+            return RecordsInTurn(node, cycle)
         filenames = Dataset.from_tensor_slices(ops.reshape(names, [-1]))
-    spec = filenames.element_spec
-    if not (
-        isinstance(spec, TensorSpec) and spec.is_compatible_with(TensorSpec([], dtypes.string))
-    ):
-        raise TypeError(f"A dataset of file names must hold scalar strings, but holds {spec}.")
-    return filenames.interleave(lambda name: Dataset(make(name)), width)._node
+    return filenames.interleave(lambda name: Dataset(make(_names(name))), cycle)._node

@@ -93,12 +93,12 @@ def test_the_first_element_does_not_wait_for_the_last_file(tmp_path, reads):
 
 
 @pytest.mark.parametrize("reads", [None, 2])
-def test_it_resumes_at_every_step_also_from_a_pickle(tmp_path, compression, reads):
+def test_it_resumes_at_every_step(tmp_path, compression, reads):
     dataset = TFRecordDataset(write_all(tmp_path, FILES, compression), compression, None, reads)
     dataset = dataset.shuffle(2, seed=1).repeat(2)
     wanted = [record.numpy() for record in dataset.iterator(epoch=0)]
     for step in range(len(wanted) + 1):
-        first, second = dataset.iterator(epoch=0), iter(pickle.loads(pickle.dumps(dataset)))
+        first, second = dataset.iterator(epoch=0), iter(dataset)
         list(itertools.islice(first, step))
         second.load_state_dict(json.loads(json.dumps(first.state_dict())))
         assert [record.numpy() for record in second] == wanted[step:]
@@ -109,7 +109,7 @@ def test_a_relative_name_keeps_its_meaning(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     dataset = TFRecordDataset("shard")
     monkeypatch.chdir(tmp_path.parent)
-    assert listed(dataset) == RECORDS
+    assert listed(dataset) == listed(pickle.loads(pickle.dumps(dataset))) == RECORDS
 
 
 def test_the_iterator_goes_on_after_a_missing_file(tmp_path, compression):

@@ -50,7 +50,8 @@ def test_ten_thousand_shards_under_a_limit_of_256_open_files(tmp_path):
         names = [f"{number:05}" for number in range(10_000)]
         check(TFRecordDataset(names).shuffle(seed=0).prefetch(2), 10_000)
         check(TFRecordDataset(names[:1000], num_parallel_reads=300), 1000)
-        check(TFRecordDataset([f"{x}.gz" for x in names[:300]], "GZIP", num_parallel_reads=300), 300)
+        packed = [f"{name}.gz" for name in names[:300]]
+        check(TFRecordDataset(packed, "GZIP", num_parallel_reads=300), 300)
     """
     run(program, tmp_path, (resource.RLIMIT_NOFILE, 256))
 
