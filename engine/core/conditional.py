@@ -57,10 +57,13 @@ IF = Op(
 )
 
 
+def branch(flag: Tensor, then: Function, otherwise: Function, name: str | None) -> Any:
+    """The flat outputs of a new conditional, or its node if it has none."""
+    return IF(flag, *then.captured, *otherwise.captured, then=then, otherwise=otherwise, name=name)
+
+
 def choose(flag: Tensor, then: Function, otherwise: Function, name: str | None = None) -> Any:
     """The result of `then` where `flag` holds, else that of `otherwise`. Only that side runs."""
     spec = _common_spec(then, otherwise)
-    outputs = IF(
-        flag, *then.captured, *otherwise.captured, then=then, otherwise=otherwise, name=name
-    )
+    outputs = branch(flag, then, otherwise, name)
     return structure.from_components(spec, outputs if isinstance(outputs, list) else [])

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import dtypes
-from ..core.conditional import choose
+from ..core.conditional import branch, choose
 from ..core.graph import building, control_dependencies, current_graph
 from ..core.op import as_tensor
 from ..core.tracing import trace
+from ..spec import NoneTensorSpec
 from .basics import cast
 from .effects import ASSERT
 from .logic import equal
@@ -18,7 +19,10 @@ from .reductions import reduce_sum
 def cond(
     pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any], name: str | None = None
 ) -> Any:
-    """`true_fn()` if `pred` holds, else `false_fn()`. Only that side runs."""
+    """`true_fn()` if `pred` holds, else `false_fn()`. Only that side runs.
+
+    In a graph, sides that give nodes or nothing make one node, for a session to run.
+    """
     if not (callable(true_fn) and callable(false_fn)):
         raise TypeError("true_fn and false_fn must be functions. Wrap a value as `lambda: value`.")
     flag = as_tensor(pred)
@@ -27,7 +31,8 @@ def cond(
         return true_fn() if flag else false_fn()
     with building(graph):
         then, otherwise = trace(true_fn, outer=graph), trace(false_fn, outer=graph)
-        return choose(flag, then, otherwise, name or "cond")
+        has_results = not isinstance(then.output_spec, NoneTensorSpec)
+        return (choose if has_results else branch)(flag, then, otherwise, name or "cond")
 
 
 def case(

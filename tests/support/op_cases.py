@@ -80,6 +80,7 @@ SHAPING = [
     case("tf.shape(x, tf.int64), tf.size(x, tf.int64)", x=SHAPES),
     case("tf.stop_gradient(tf.floor(x)) * x", x=SHAPES),
     case("v1.placeholder_with_default(x, [None, 3])", ANY, x=(2, 3)),
+    case("tf.identity({'b': x, 'a': -x}), tf.zeros(tf.TensorShape([2, 1]))", x=(2,)),
     case("tf.ensure_shape(x, [None, 3])", ANY, x=[(2, 3), (0, 3)]),
     *each("tf.reshape(x, $)", ["[-1]", "[3, -1, 1]", "[tf.size(x), 1]"], ANY, x=[(2, 3), (0, 3)]),
     case("tf.reshape(x, []), tf.reshape(x, tf.shape(x)[:1])", x=[(1,), (1, 1)]),
@@ -167,6 +168,7 @@ SLICING = [
 
 GATHERING = [
     *each("tf.gather(x, i, axis=$)", "0 -1", ANY, x=(4, 2, 5), i=below(4, SHAPES)),
+    case("tf.gather(x, [1, 0, 1], axis=i), tf.concat([x, x], i)", x=(2, 3), i=below(2)),
     case("tf.gather(x, [2, 0, 2]), tf.gather(x, 1, axis=1)", x=(3, 2)),
     case("tf.gather([[1.0, 2], [3, 4], [5, 6]], i, axis=1)", i=below(2, SHAPES, "int64")),
     *each(
@@ -252,6 +254,7 @@ MODELS = [
     *each("tf.nn.$(x), tf.nn.$(x * 50, 0)", "softmax log_softmax", x=[(2, 3), (37,), (2, 3, 4)]),
     case("tf.nn.softmax(x)", FLOATS, x=[(2, 3), (0, 3)]),
     case("tf.nn.bias_add(x, y)", SIGNED, x=[(2, 3), (0, 3), (2, 2, 2, 3)], y=(3,)),
+    case("tf.nn.embedding_lookup([x], [1, 0]), tf.nn.dropout(x, 0.0)", x=(2, 3)),
     case("tf.nn.bias_add(x, y, 'NCHW')", x=(2, 3, 2, 4), y=(3,)),
     case("tf.nn.embedding_lookup(x, i)", x=(5, 3), i=below(5, SHAPES)),
     case("tf.nn.embedding_lookup(x, i, max_norm=3.0)", x=(5, 3), i=below(5, (2, 4))),

@@ -172,3 +172,17 @@ def test_a_loop_fills_a_tensor_array_and_draws_anew_each_turn(session):
     assert array.stack().shape == [None, 2]
     rows, untouched = session.run([array.stack(), start.size()])
     assert (len(np.unique(rows, axis=0)), untouched) == (600, 0)
+
+
+def test_a_conditional_of_effects_is_a_node(session):
+    flag, count = tf.placeholder(tf.bool), tf.Variable(0)
+    step = tf.cond(flag, lambda: tf.group(count.assign_add(1)), tf.no_op)
+    session.run(count.initializer)
+    for value in (True, False, True):
+        session.run(step, {flag: value})
+    assert session.run(count) == 2
+
+
+def test_the_sides_of_a_conditional_must_agree(session):
+    with pytest.raises(TypeError, match="same kind of result"):
+        tf.cond(tf.placeholder(tf.bool), lambda: 1, lambda: 1.0)

@@ -70,3 +70,9 @@ def test_the_first_of_equal_values_in_a_pool_takes_the_gradient(session):
     x = tf.ones([1, 2, 2, 1])
     (grad,) = tf.gradients(tf.nn.max_pool(x, 2, 2, "VALID"), x)
     assert session.run(grad).ravel().tolist() == [1, 0, 0, 0]
+
+
+def test_a_loop_without_back_prop_is_a_constant(session):
+    x = tf.constant(2.0)
+    y = tf.while_loop(lambda y: y < 9, lambda y: y * x, [x], back_prop=False)
+    assert tf.gradients(y, x) == [None]

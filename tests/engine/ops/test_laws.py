@@ -205,3 +205,10 @@ def test_ops_take_tensors_of_unknown_rank(calls):
     assert_same(
         list(map(as_array, values)), run_in_session(FEEDLINE, calls[0], arrays)[1], calls[0]
     )
+
+
+def test_channels_may_come_first():
+    images, filters = tf.random.uniform([2, 5, 6, 3]), tf.random.uniform([2, 2, 3, 4])
+    last = tf.nn.conv2d(images, filters, [1, 2, 1, 1], "SAME")
+    first = tf.nn.conv2d(tf.transpose(images, [0, 3, 1, 2]), filters, [1, 1, 2, 1], "SAME", "NCHW")
+    np.testing.assert_array_equal(tf.transpose(first, [0, 2, 3, 1]), last)
