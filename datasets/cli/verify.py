@@ -10,10 +10,10 @@ from collections.abc import Iterator
 
 from ...engine import files
 from ...engine.lazy import lazy_import
+from ...pipeline.core.options import usable_cores
 from ...pipeline.records.verify import verify_shard
 from ..download.progress import counted
 from ..metadata import SplitInfo
-from ..writing.encoding import usable_cores
 from ._arguments import add_dataset, find_prepared
 
 pool = lazy_import("multiprocessing.pool")

@@ -29,12 +29,6 @@ Serialize = Callable[[Any], bytes]
 Batch = list[Entry]  # Until it is encoded, an entry holds the pickled example.
 
 
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 class Encoder:
     """Hands batches to the workers that have room, and encodes the other examples itself.
 

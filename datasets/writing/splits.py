@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from ...pipeline.core.options import usable_cores
 from ..download import DownloadConfig
 from ..download.progress import counted
 from .cluster import write_on_cluster
-from .encoding import Encoder, Serialize, usable_cores
+from .encoding import Encoder, Serialize
 from .job import Generate, Job, WrittenSplit, write_shard
 from .ordering import Placed, shard_lengths
 

@@ -31,7 +31,8 @@ def prepare(tmp_path):
 def folders(url):
     """The folders that hold objects."""
     system, root = pytest.importorskip("fsspec").url_to_fs(url, use_listings_cache=False)
-    return {key.removeprefix(f"{root}/").rpartition("/")[0] for key in system.find(root)}
+    keys = set(system.find(root)) - {root}  # SeaweedFS keeps an emptied folder for a while.
+    return {key.removeprefix(f"{root}/").rpartition("/")[0] for key in keys}
 
 
 def test_a_dataset_lives_its_whole_life_in_a_store(store, prepare, tmp_path):
