@@ -79,7 +79,7 @@ class Operation:
         return NodeDef(name=self.name, op=self.type, input=inputs, attr=attrs)
 
     def _stored_attrs(self) -> dict[str, Any]:
-        """The kernel's attributes, and those that follow from the inputs."""
+        """The kernel's attributes but for the private ones, and those that follow from the inputs."""
         op = self._definition
         words = op.input_words(len(self.inputs))
         stored: dict[str, Any] = {
@@ -94,7 +94,8 @@ class Operation:
                 stored["T"] = [tensor.dtype for tensor in self.inputs[start : start + count]]
             elif word.endswith("*"):
                 stored["N"] = words.count(word[:-1])
-        stored |= {**self._attrs, **self._notes}
+        stored |= {key: value for key, value in self._attrs.items() if key[0] != "_"}
+        stored |= self._notes
         if op.random:
             # TensorFlow's seeds are signed, and it takes (0, 0) for no seed, as Feedline does.
             stored["seed"], stored["seed2"] = ((s + 2**63) % 2**64 - 2**63 for s in stored["seed"])

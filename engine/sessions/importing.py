@@ -83,12 +83,21 @@ def _parsed(graph_def: Any) -> Any:
         text = graph_def.removeprefix("\ufeff")
         steps = (1 if bracket in "{<" else -1 for bracket in _BRACKETS.findall(text) if bracket)
         limits.NESTING_DEPTH.check("The text", max(itertools.accumulate(steps), default=0))
-        return text_format.Parse(text, GraphDef())
+        return _from_text(text)
     except (protobuf_message.DecodeError, text_format.ParseError) as error:
         raise ValueError(
             f"The GraphDef is damaged: {str(error)[:200]}\n"
             "  Pass the bytes of a binary file, or the str of a text file."
         ) from error
+
+
+def _from_text(text: str) -> Any:
+    try:
+        return text_format.Parse(text, GraphDef())
+    except text_format.ParseError:
+        # An unknown field often belongs to the function of an op that is lacking. Name that op.
+        _check_before_building(text_format.Parse(text, GraphDef(), allow_unknown_field=True))
+        raise
 
 
 def _check_before_building(graph_def: Any) -> None:

@@ -11,6 +11,7 @@ from ..core.tensor import Tensor
 from ..core.values import frozen, to_array
 from ..errors import NotFoundError, UnimplementedError, did_you_mean
 from ..shapes import as_shape
+from . import imported_ops as imported_ops
 
 # TensorFlow's attributes that never change a result, and the values at which others do not.
 _HINTS = frozenset(

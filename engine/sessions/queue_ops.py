@@ -58,14 +58,9 @@ class QueueLayout:
                 )
 
 
-def _owned(array: np.ndarray) -> np.ndarray:
-    """A fed array is the user's, who may change it while it waits."""
-    return array.copy()
-
-
 def _enqueue(handle: np.ndarray, *parts: np.ndarray, layout: QueueLayout) -> list[Any]:
     layout.check([part.shape for part in parts])
-    handle.item().put([list(map(_owned, parts))])
+    handle.item().put([[part.copy() for part in parts]])  # The user may change a fed array.
     return []
 
 
@@ -74,7 +69,7 @@ def _enqueue_many(handle: np.ndarray, *columns: np.ndarray, layout: QueueLayout)
         shapes = [column.shape for column in columns]
         raise InvalidArgumentError(f"Expected one first dimension, got the shapes {shapes}.")
     layout.check([column.shape[1:] for column in columns])
-    rows = [[column[row, ...] for row in range(len(column))] for column in map(_owned, columns)]
+    rows = [[column[row, ...] for row in range(len(column))] for column in map(np.copy, columns)]
     handle.item().put(list(zip(*rows)))
     return []
 
@@ -105,7 +100,7 @@ def _batch_op(name: str, *, or_fewer: bool) -> Op:
 
 
 def _close(handle: np.ndarray, *, cancel_pending_enqueues: bool) -> list[Any]:
-    handle.item().close(cancel_pending_enqueues)
+    handle.item().shut(cancel_pending_enqueues)
     return []
 
 

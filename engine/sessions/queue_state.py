@@ -32,7 +32,7 @@ class QueueState(Resource):
         self.elements: collections.deque[Element] = collections.deque()
         self.is_closed = False
         self.threads = 0  # How many runners' threads are filling it.
-        self.error: Exception | None = None  # What stopped one, if it had no coordinator to tell.
+        self.error: Exception | None = None  # What consumers get in place of the end.
         self._capacity = capacity
         self._reserve = reserve  # What must stay behind, so that a shuffle has a choice.
         self._chance = chance
@@ -40,6 +40,7 @@ class QueueState(Resource):
         self._turns: collections.deque[Callable[[], object]] = collections.deque()
         self._supplying: int | None = None  # The consumer's thread that is running a supplier.
         self._is_cancelled = False
+        self._putting = 0  # Calls that began before the queue closed may still finish.
         self._waiting = 0
         self._lock = threading.Lock()
         self._changed = threading.Condition(self._lock)
@@ -48,17 +49,17 @@ class QueueState(Resource):
         with self._lock:
             if self.is_closed:
                 raise CancelledError(f"The queue {self.name!r} is closed.")
-            if self._supplying == threading.get_ident():
-                self.elements += elements  # To wait for room would be to wait for itself.
-            else:
+            self._putting += 1
+            try:
+                # A consumer that supplies itself cannot wait for room.
+                is_bounded = self._supplying != threading.get_ident()
                 for element in elements:
-                    while len(self.elements) >= self._capacity and not self._is_cancelled:
-                        self._changed.notify_all()
-                        self._wait()
-                    if self._is_cancelled:
-                        raise CancelledError(f"The queue {self.name!r} is closed.")
+                    if is_bounded and len(self.elements) >= self._capacity:
+                        self._await_room()
                     self.elements.append(element)
-            self._changed.notify_all()
+            finally:
+                self._putting -= 1
+                self._changed.notify_all()
 
     def take(self) -> Element:
         with self._lock:
@@ -79,7 +80,11 @@ class QueueState(Resource):
                 raise
         return taken
 
-    def close(self, cancel_pending_enqueues: bool = True) -> None:
+    def close(self) -> None:
+        self.error = CancelledError(f"The session of the queue {self.name!r} was closed.")
+        self.shut(cancel_pending_enqueues=True)
+
+    def shut(self, cancel_pending_enqueues: bool) -> None:
         with self._lock:
             self.is_closed = True
             self._is_cancelled |= cancel_pending_enqueues
@@ -103,10 +108,17 @@ class QueueState(Resource):
 
     def _await_element(self) -> bool:
         """Whether one can be taken; False if none ever will."""
-        while len(self.elements) <= self._reserve and not self.is_closed:
-            if self.threads or self._supplying or not self._supply():
+        while len(self.elements) <= self._reserve and (self._putting or not self.is_closed):
+            if self._putting or self.threads or self._supplying or not self._supply():
                 self._wait()
         return bool(self.elements)
+
+    def _await_room(self) -> None:
+        self._changed.notify_all()
+        while len(self.elements) >= self._capacity:
+            if self._is_cancelled:
+                raise CancelledError(f"The queue {self.name!r} is closed.")
+            self._wait()
 
     def _wait(self) -> None:
         self._waiting += 1

@@ -23,8 +23,15 @@ HANDLE_SPEC = TensorSpec(SCALAR, dtypes.resource)
 class Cell(Resource):
     """Holds one variable's value. An update replaces the array, so earlier reads keep theirs."""
 
-    def __init__(self, name: str, shape: TensorShape, value: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        shape: TensorShape,
+        value: np.ndarray | None = None,
+        origin: str | None = None,
+    ) -> None:
         self.name = name
+        self.origin = origin
         self.shape = shape
         self.value = value
         self.lock = threading.RLock()
@@ -34,8 +41,9 @@ class Cell(Resource):
 
     def read(self) -> np.ndarray:
         if self.value is None:
+            made = f", made at {self.origin}," if self.origin else ""
             raise FailedPreconditionError(
-                f"The variable {self.name!r} is uninitialized in this session. "
+                f"The variable {self.name!r}{made} is uninitialized in this session. "
                 "Run global_variables_initializer(), or restore it with a Saver."
             )
         return self.value
@@ -57,7 +65,7 @@ class Cell(Resource):
 def _handle(
     context: Context, *, container: str, shared_name: str, shape: TensorShape, **attrs: Any
 ) -> np.ndarray:
-    make = functools.partial(Cell, shared_name, shape)
+    make = functools.partial(Cell, shared_name, shape, None, attrs.get("_origin"))
     return box(context.resources.get((Cell, container, shared_name), make))
 
 

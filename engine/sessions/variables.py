@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.graph import Graph, Operation, building, current_graph, outermost
 from ..core.op import Op, as_tensor, convert_to_tensor
+from ..core.origin import user_line
 from ..core.tensor import OPERATORS, EagerTensor, Operand, Tensor, is_symbolic
 from ..core.values import box
 from ..dtypes import DType
@@ -93,7 +94,7 @@ class ResourceVariable(Operand):
         with graph.name_scope("Initializer"):
             self._start_from(initial_value, name, dtype, shape)
         self.handle = state_ops.HANDLE(
-            dtype=self.dtype, shape=self.shape, shared_name=name, name=scope
+            dtype=self.dtype, shape=self.shape, shared_name=name, name=scope, _origin=user_line()
         )
         for _, node in zip(range(len(graph._nodes) - before), reversed(graph._nodes.values())):
             node._notes = {"_class": [f"loc:@{name}"]}

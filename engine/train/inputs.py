@@ -63,11 +63,6 @@ def input_producer(
     with _in_graph_of([input_tensor]), name_scope(name, "input_producer") as scope:
         rows = convert_to_tensor(input_tensor)
         shape = rows.shape.with_rank_at_least(1)[1:].merge_with(element_shape)
-        if rows.shape[0] == 0:
-            raise ValueError(
-                "A producer needs at least one value, but got none. "
-                "If these are file names, check the pattern that found them."
-            )
         queue = FIFOQueue(capacity, [rows.dtype], [shape], name=scope[:-1].split("/")[-1])
         epoch = limit_epochs(random.shuffle(rows, seed) if shuffle else rows, num_epochs)
         QueueRunner(queue, [queue.enqueue_many([epoch])])
@@ -85,7 +80,7 @@ def range_input_producer(
 ) -> FIFOQueue:
     """A queue that gives the integers from 0 to `limit - 1` in each epoch."""
     with _in_graph_of([limit]):
-        numbers = ops.range(limit)
+        numbers = ops.range(ops.maximum(limit, 0))  # So that the user's own checks speak first.
     return input_producer(numbers, [], num_epochs, shuffle, seed, capacity, name=name)
 
 
@@ -100,6 +95,8 @@ def string_input_producer(
 ) -> FIFOQueue:
     """A queue that gives each string once an epoch, typically file names for a reader."""
     strings = as_tensor(string_tensor, dtypes.string)
+    if strings.shape[0] == 0:
+        raise ValueError("There are no strings. For file names, check the pattern that found them.")
     return input_producer(strings, [], num_epochs, shuffle, seed, capacity, name=name)
 
 

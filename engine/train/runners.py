@@ -73,9 +73,9 @@ class QueueRunner:
 
 
 def _close_on_stop(state: QueueState, coord: Coordinator) -> None:
-    while not (coord.wait_for_stop(0.1) or state.is_closed):
+    while state.threads and not coord.wait_for_stop(0.1):
         pass
-    state.close()
+    state.shut(cancel_pending_enqueues=True)
 
 
 def add_queue_runner(qr: QueueRunner, collection: str = GraphKeys.QUEUE_RUNNERS) -> None:
