@@ -34,8 +34,10 @@ def _text(value: Any, place: Place) -> bytes:
         return os.fsencode(value)
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return b""
-    if isinstance(value, datetime.date | np.datetime64):
-        return str(value).encode()
+    if isinstance(value, np.datetime64):
+        return _text(value.astype("datetime64[us]").item(), place)
+    if isinstance(value, datetime.date):
+        return value.isoformat().encode()
     return json.dumps(value, ensure_ascii=False, default=_plain).encode()
 
 

@@ -103,7 +103,7 @@ def test_a_data_frame_as_the_inputs_of_a_pair():
     pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame({"n": [1], "day": pandas.to_datetime(["2024-01-02 03:04"])})
     builder = prepare_from_examples("own", (frame, frame["n"]), features={"input/day": "text"})
-    assert rows(builder) == [{"input": {"n": 1, "day": "2024-01-02 03:04:00"}, "label": 1}]
+    assert rows(builder) == [{"input": {"n": 1, "day": "2024-01-02T03:04:00"}, "label": 1}]
 
 
 def test_a_masked_value_is_a_gap():
