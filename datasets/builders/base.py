@@ -266,7 +266,9 @@ class DatasetBuilder(abc.ABC):
         config = read_config or ReadConfig()
 
         def open_split(one: SplitArg) -> Any:
-            chosen = examples.supervised_decoders(self.info, decoders) if as_supervised else decoders
+            chosen = (
+                examples.supervised_decoders(self.info, decoders) if as_supervised else decoders
+            )
             dataset = self._as_dataset(
                 split=one, decoders=chosen, read_config=config, shuffle_files=shuffle_files
             )

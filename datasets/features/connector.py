@@ -11,7 +11,7 @@ from ...engine.errors import did_you_mean
 from .. import documents
 from . import json_format, rows
 from .layout import Layout
-from .plain import as_plain
+from .plain import as_array_or_scalar
 from .tensor_info import TensorInfo, map_leaves
 
 FEATURES_FILENAME = "features.json"
@@ -85,7 +85,7 @@ class FeatureConnector(abc.ABC):
     def decode_example(self, tfexample_data: Any, /) -> Any:
         """Turns the stored value into what the dataset yields."""
         if on_arrays := getattr(self, "decode_example_np", None):
-            return map_leaves(as_tensor, on_arrays(as_plain(tfexample_data)))
+            return map_leaves(as_tensor, on_arrays(map_leaves(as_array_or_scalar, tfexample_data)))
         return tfexample_data
 
     def decode_batch_example(self, tfexample_data: Any, /) -> Any:

@@ -43,9 +43,10 @@ def pieces_of(info: DatasetInfo, split: SplitArg) -> list[FileInstruction]:
 def chosen_features(info: DatasetInfo, decoders: Any) -> tuple[Any, Any]:
     """The features to read, and their decoders."""
     if info.features is None:
-        pattern = files.join(files.redact(info.data_dir), f"{info.name}-*.tfrecord-*")
+        folder = files.redact(info.data_dir)
+        pattern = files.join(folder, f"{info.name}-*.tfrecord-*")
         raise NotFoundError(
-            f"{info.full_name} has no features.json, which TFDS up to 3.2.1 did not write, and no "
+            f"{folder} has no features.json, which TFDS up to 3.2.1 did not write, and no "
             f"builder named {info.name!r} is defined. Define its builder before loading, or read "
             f"the raw records with TFRecordDataset(io.gfile.glob({pattern!r})) and parse_example."
         )

@@ -39,6 +39,11 @@ class SplitRecords(Stage):
         mixing = " once" if self.seed and not self.reshuffle else ""
         return f"{super().signature()}{mixing} of the slice {zlib.crc32(runs):08x}"
 
+    def __str__(self) -> str:
+        if self.seed and self.seed.given is None:
+            return f"load with shuffle_files and ReadConfig(shuffle_seed=None) ({self.origin})"
+        return super().__str__()
+
     def reach(self, limit: int) -> int:
         return min(self.pieces.size, limit)
 

@@ -9,11 +9,11 @@ import traceback
 
 import numpy as np
 import pytest
-from feature_cases import lists, numbers, pixels, prepare, prepare_numbers
+from feature_cases import builder_class, lists, numbers, pixels, prepare, prepare_numbers
 from real_data import DATA, needs_real_data
 
 from feedline import datasets
-from feedline.datasets import decode, features
+from feedline.datasets import decode, features, registry
 from feedline.engine import errors, files, image
 
 
@@ -94,7 +94,9 @@ def test_decoders_replace_the_features_own(load):
     assert example["image"].shape == (1, 1, 3)
     assert [frame[:4] for frame in example["steps"]["frame"]] == [b"\x89PNG"] * 2
 
-    inner = decode.PartialDecoding({"steps": {"frame"}}, {"steps": {"frame": decode.SkipDecoding()}})
+    inner = decode.PartialDecoding(
+        {"steps": {"frame"}}, {"steps": {"frame": decode.SkipDecoding()}}
+    )
     (example,) = lists(load(split="train[:1]", decoders=inner))
     assert [(list(step), step["frame"][:4]) for step in example.pop("steps")] == [
         (["frame"], b"\x89PNG")
@@ -232,6 +234,18 @@ def test_real_directories_load_or_say_what_they_lack():
         next(iter(load("iris:2.0.0", "train", DATA / "tfds_dirs" / "_metadata_only")))
     with pytest.raises(errors.NotFoundError, match=r"no features\.json"):
         load("c4/en", "train")
+
+
+@needs_real_data
+def test_a_real_directory_with_no_features_loads_with_its_builder(monkeypatch):
+    monkeypatch.setattr(registry, "_builders", {})
+    declared = {"text": features.Text(), "url": features.Text()}
+    pages = builder_class(datasets, "c4", declared, {}, version="2.3.0", register=True)
+    pages.BUILDER_CONFIGS = [datasets.core.BuilderConfig("en")]
+    splits, info = datasets.load("c4/en", data_dir=DATA / "tfds_dirs", with_info=True)
+    for name, dataset in splits.items():
+        urls = [page["url"][:4] for page in dataset.as_numpy_iterator()]
+        assert urls == [b"http"] * info.splits[name].num_examples != []
 
 
 def test_credentials_stay_out_of_messages_and_metadata(tmp_path):

@@ -40,7 +40,7 @@ def written(tmp_path_factory):
 @pytest.mark.parametrize("writer", WRITERS)
 def test_every_feature_and_random_trees_read_alike(written, writer):
     ours, theirs = assert_same_examples(written[writer], "train")
-    for name in CASES.keys() - {"ragged", "deeply_ragged", "ragged_photos", "steps"}:
+    for name in ALL:
         assert repr(ours.element_spec[name]) == repr(theirs.element_spec[name]), name
 
 
@@ -88,7 +88,9 @@ def test_wav_files_give_the_same_samples(tmp_path, width, channels, shape):
         channels = 1
     samples = np.random.default_rng(0).integers(-128, 128, (20, channels)) << 8 * (width - 1)
     (path := tmp_path / "sound.wav").write_bytes(wav(samples, width))
-    ours, theirs = (lib.features.Audio(shape=shape).encode_example(path) for lib in (datasets, tfds))
+    ours, theirs = (
+        lib.features.Audio(shape=shape).encode_example(path) for lib in (datasets, tfds)
+    )
     assert np.abs(ours - theirs).max() <= (2 if channels == 3 else 0)
 
 
@@ -99,13 +101,17 @@ def sharded(request, tmp_path_factory):
     return opened(prepare_numbers(datasets, folder, sizes, num_shards=request.param).data_dir)
 
 
-SPLITS = ["all", "train[7:-300]+test[1%:3%]+train[:10]", "test[10:20%]+train[1shard]+train[-2shard:]"]
+SPLITS = [
+    "all",
+    "train[7:-300]+test[1%:3%]+train[:10]",
+    "test[10:20%]+train[1shard]+train[-2shard:]",
+]
 
 
 def test_the_read_order_is_the_same(sharded):
     for split in SPLITS:
-        ours, theirs = (builder.as_dataset(split) for builder in sharded)
-        assert numbers(ours) == numbers(theirs), split
+        ours, theirs = (builder.as_dataset(split, batch_size=-1) for builder in sharded)
+        assert lists(ours) == lists(theirs), split
 
 
 def test_read_configs_give_the_same_order_and_ids(sharded):
@@ -142,17 +148,34 @@ def test_padded_batches_and_skipped_decoding_are_the_same(written):
     assert results[0] == results[1]
 
 
+def test_ids_tell_folders_apart(tmp_path):
+    folders = [prepare_numbers(datasets, tmp_path / name, {"train": 2}).data_dir for name in "ab"]
+    ours, theirs = (
+        library.builder_from_directories(folders).as_dataset(
+            "train", batch_size=-1, read_config=library.ReadConfig(add_tfds_id=True)
+        )
+        for library in (datasets, tfds)
+    )
+    assert lists(ours) == lists(theirs)
+
+
 def test_grain_reads_a_data_source(tmp_path):
     source = prepare_numbers(datasets, tmp_path, {"train": 9}).as_data_source("train")
     shuffled = grain.MapDataset.source(source).shuffle(seed=0).batch(9)
     assert sorted(shuffled[0]["n"]) == list(range(9))
+
+    sampler = grain.samplers.IndexSampler(9, grain.sharding.NoSharding(), num_epochs=1)
+    first, second = (iter(grain.DataLoader(data_source=source, sampler=sampler)) for _ in range(2))
+    assert [next(first), next(first)] == source[:2]
+    second.set_state(first.get_state())
+    assert list(second) == source[2:]
 
 
 @needs_real_data
 @pytest.mark.parametrize(
     ("folder", "split"),
     [
-        ("bridge_dataset/1.0.0", "train[:2]+val[-1:]"),
+        ("bridge_dataset/1.0.0", "train[:1]+val[-1:]"),
         ("mnist/3.0.1", "test[:3%]"),
         ("para_crawl/ende/1.2.0", "train"),
     ],

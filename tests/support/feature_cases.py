@@ -202,6 +202,14 @@ CASES = {
         _each(lambda n: [list(pixels(i, (i, 1, 2, 1))) for i in range(n)]),
     ),
     "steps": Case(lambda f: f.Dataset({"r": np.float32, "o": {"i": f.Image()}}), _STEPS),
+    "steps_of_steps": Case(
+        lambda f: f.Dataset({"a": np.int32, "inner": f.Dataset({"x": np.int32})}),
+        _each(lambda n: [{"a": i, "inner": [{"x": i}] * i} for i in range(n + 1)]),
+    ),
+    "ragged_videos": Case(
+        lambda f: f.Sequence(f.Video(shape=(None, 1, 2, 3))),
+        _each(lambda n: [pixels(i, (i + 1, 1, 2, 3)) for i in range(n)]),
+    ),
 }
 
 _LEAVES = [

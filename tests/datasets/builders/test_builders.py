@@ -165,8 +165,14 @@ def test_the_files_beside_a_builder_are_read(tmp_path, monkeypatch):
     with pytest.raises(tfds.download.NonMatchingChecksumError):
         tfds.load("poems", data_dir=tmp_path / "data", manual_dir=tmp_path)
     (tmp_path / "poem.txt").write_text("rose")
-    splits, info = tfds.load("poems", data_dir=tmp_path / "data", manual_dir=tmp_path, with_info=True)
-    assert (info.description, info.citation, info.download_size) == ("Short poems.", "@misc{poems}", 4)
+    splits, info = tfds.load(
+        "poems", data_dir=tmp_path / "data", manual_dir=tmp_path, with_info=True
+    )
+    assert (info.description, info.citation, info.download_size) == (
+        "Short poems.",
+        "@misc{poems}",
+        4,
+    )
     assert lists(splits["train"]) == [{"line": b"rose"}]
 
 

@@ -7,7 +7,7 @@ import types
 
 import numpy as np
 import pytest
-from feature_cases import numbers, prepare_numbers
+from feature_cases import numbers, prepare, prepare_numbers
 
 from feedline import datasets
 from feedline.datasets import ReadConfig
@@ -70,6 +70,12 @@ def test_a_state_resumes_in_a_dataset_loaded_anew(builder, shuffle_files):
     rest = [batch["n"].numpy().tolist() for batch in iterator]
     assert len(rest) == 34
     assert [batch["n"].numpy().tolist() for batch in resumed] == rest
+
+
+def test_ranks_need_a_seed_for_shuffled_files(builder):
+    with pytest.raises(ValueError, match="shuffle_seed"):
+        read(builder, shuffle_files=True).batch(2).distribute(2, 0)
+    assert len(read(builder, shuffle_files=True, shuffle_seed=0).batch(2).distribute(2, 0)) == 75
 
 
 def test_a_state_is_refused_by_another_slice_of_the_same_size(builder):
@@ -135,3 +141,11 @@ def test_a_data_source_feeds_dataloader_workers(builder, stored):
     data = pytest.importorskip("torch.utils.data")
     loader = data.DataLoader(builder.as_data_source("train"), batch_size=32, num_workers=2)
     assert [n for batch in loader for n in batch["n"].tolist()] == stored
+
+
+def test_dataloader_collates_sequences_of_text(tmp_path):
+    data = pytest.importorskip("torch.utils.data")
+    words = {"words": datasets.features.Sequence(datasets.features.Text())}
+    builder = prepare(datasets, tmp_path, words, {"train": [{"words": ["a", "b"]}] * 2})
+    (batch,) = data.DataLoader(builder.as_data_source("train"), batch_size=2)
+    assert batch == {"words": [(b"a", b"a"), (b"b", b"b")]}
