@@ -176,8 +176,8 @@ static Request *sort_requests(Request *requests, Py_ssize_t count) {
 
 /* Before and after, with the GIL */
 
-/* Looks a record up in an index's table, and makes the bytes object that it will fill. */
-static bool prepare(Request *request, PyObject *table, int64_t record, int64_t limit, bool fill) {
+/* Finds a record's frame in an index's table. One that is not there keeps an empty span. */
+static bool look_up(Request *request, PyObject *table, int64_t record) {
     char *entries;
     Py_ssize_t size;
     if (PyBytes_AsStringAndSize(table, &entries, &size) < 0) return false;
@@ -186,16 +186,23 @@ static bool prepare(Request *request, PyObject *table, int64_t record, int64_t l
     request->start = load64((uint8_t *)entries + 8 * record) >> TAG_BITS;
     request->end = entry >> TAG_BITS;
     request->tag = (uint16_t)entry;
-    int64_t length = request->end - request->start - FRAMING;
-    if (length < 0 || length > limit || length > PY_SSIZE_T_MAX) return true;
-    request->record = PyBytes_FromStringAndSize(NULL, fill ? length : 0);
-    if (!request->record) return false;
-    request->payload = (uint8_t *)PyBytes_AsString(request->record);
     return true;
 }
 
-static bool prepare_in_files(Request *request, PyObject *shards, const Py_buffer *starts,
-                             int64_t position, int64_t limit, bool fill) {
+/* Makes the bytes objects to fill. As a pass of its own, it lets the look-ups' cache misses overlap. */
+static bool allocate(Request *first, Request *last, int64_t limit, bool fill) {
+    for (Request *request = first; request < last; request++) {
+        int64_t length = request->end - request->start - FRAMING;
+        if (length < 0 || length > limit || length > PY_SSIZE_T_MAX) continue;
+        request->record = PyBytes_FromStringAndSize(NULL, fill ? length : 0);
+        if (!request->record) return false;
+        request->payload = (uint8_t *)PyBytes_AsString(request->record);
+    }
+    return true;
+}
+
+static bool look_up_in_files(Request *request, PyObject *shards, const Py_buffer *starts,
+                             int64_t position) {
     const int64_t *first = starts->buf;
     Py_ssize_t low = 0, high = starts->shape[0];
     while (low < high) {
@@ -210,7 +217,7 @@ static bool prepare_in_files(Request *request, PyObject *shards, const Py_buffer
     if (!(table = PyTuple_GetItem(shard, 1))) return false;
     request->path = Py_NewRef(PyTuple_GetItem(shard, 0));
     request->path_text = PyBytes_AsString(request->path);
-    return request->path_text && prepare(request, table, position - first[low - 1], limit, fill);
+    return request->path_text && look_up(request, table, position - first[low - 1]);
 }
 
 /* Frees the requests. Given `out`, stores their records there and lists the rows that failed. */
@@ -264,8 +271,9 @@ static PyObject *read_files(PyObject *module, PyObject *args) {
     bool ready = requests && view_vector(starts, INT64S, 0, &start_view);
     for (Py_ssize_t row = 0; ready && row < count; row++) {
         int64_t position = ((int64_t *)wanted.buf)[row];
-        ready = prepare_in_files(requests + row, shards, &start_view, position, limit, out_view.obj);
+        ready = look_up_in_files(requests + row, shards, &start_view, position);
     }
+    ready = ready && allocate(requests, requests + count, limit, out_view.obj);
     bool cold = false;
     uint8_t *scratch = ready ? malloc(RUN_BYTES) : NULL;
     if (scratch) {
@@ -294,8 +302,8 @@ static PyObject *read_block(PyObject *module, PyObject *args) {
     Py_ssize_t count = requests ? wanted.shape[0] : 0;
     bool ready = requests;
     for (Py_ssize_t row = 0; ready && row < count; row++)
-        ready = prepare(requests + row, table, ((int64_t *)wanted.buf)[row], block.len, true);
-    if (ready) {
+        ready = look_up(requests + row, table, ((int64_t *)wanted.buf)[row]);
+    if (ready && allocate(requests, requests + count, block.len, true)) {
         Py_BEGIN_ALLOW_THREADS
         for (Py_ssize_t row = 0; row < count; row++) serve(requests + row, block.buf, base, block.len);
         Py_END_ALLOW_THREADS

@@ -1,15 +1,18 @@
 """Records, Examples and the rest of `tf.io`, against TensorFlow's."""
 
+import functools
 import random
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from parse_cases import Case, plain
+from google.protobuf.message import DecodeError
+from parse_cases import LISTS, Case, plain
+from real_data import DATA, needs_real_data
 
 from feedline import engine
 from feedline.engine.core.tracing import trace
-from feedline.pipeline import io
+from feedline.pipeline import Dataset, TFRecordDataset, io
 
 
 def outcome(call, *arguments):
@@ -116,3 +119,86 @@ def test_messages_are_the_same():
         deterministic=True
     )
     assert str(ours) == str(theirs)
+
+
+def listed(dataset):
+    return list(dataset.as_numpy_iterator())
+
+
+@pytest.mark.parametrize("compression", ["", "GZIP", "ZLIB"])
+def test_each_reads_the_others_files_in_the_same_order(tmp_path, compression):
+    rng, paths = random.Random(0), [str(tmp_path / str(number)) for number in range(9)]
+    for number, path in enumerate(paths):
+        with (io if number % 2 else tf.io).TFRecordWriter(path, compression) as writer:
+            for _ in range(rng.choice([0, 1, 4, 11])):
+                writer.write(rng.randbytes(rng.choice([5, 300_000])))
+    for reads in None, 1, 2, 4, 20:
+        wanted = listed(tf.data.TFRecordDataset(paths, compression, num_parallel_reads=reads))
+        assert len(wanted) > 20
+        for names in paths, Dataset.from_tensor_slices(paths):
+            assert listed(TFRecordDataset(names, compression, num_parallel_reads=reads)) == wanted
+
+
+def descriptions(records):
+    """Each way to describe the features that these records hold, if they are Examples."""
+    try:
+        messages = [io.SequenceExample.FromString(record) for record in records]
+    except DecodeError:
+        return
+    dtypes = {stored: dtype for dtype, stored in LISTS.items()}
+
+    def kinds(pairs):
+        return {key: dtypes[kind] for key, each in pairs if (kind := each.WhichOneof("kind"))}
+
+    context = kinds(pair for each in messages for pair in each.context.feature.items())
+    lists = kinds(
+        (key, step)
+        for each in messages
+        for key, steps in each.feature_lists.feature_list.items()
+        for step in steps.feature
+    )
+    rows = ("FixedLenSequenceFeature", [], True)
+    for in_context, in_lists in (
+        (("VarLenFeature",), ("VarLenFeature",)),
+        (("RaggedFeature",), ("RaggedFeature",)),
+        (("FixedLenFeature", []), rows),
+    ):
+        yield functools.partial(_parse_all, [(context, *in_context), (lists, *in_lists)])
+
+
+def _parse_all(parts, tf, io, single, serialized):
+    context, lists = (
+        {
+            key: getattr(io, kind)(*options[:1], getattr(tf, dtype), *options[1:])
+            for key, dtype in keys.items()
+        }
+        for keys, kind, *options in parts
+    )
+    if lists:
+        parse = io.parse_single_sequence_example if single else io.parse_sequence_example
+        return parse(serialized, context, lists)
+    return (io.parse_single_example if single else io.parse_example)(serialized, context)
+
+
+@needs_real_data
+def test_real_files_parse_to_tensorflows_values():
+    paths, parsed = sorted((DATA / "tfrecords").iterdir()), []
+    for path in paths:
+        compression = "GZIP" if path.suffix == ".gz" else ""
+        ours, theirs = (
+            x(str(path), compression) for x in (TFRecordDataset, tf.data.TFRecordDataset)
+        )
+        records = listed(theirs)
+        assert listed(ours) == records != []
+        for parse in descriptions(records):
+            wanted = outcome(parse, tf, tf.io, False, records)
+            batch = functools.partial(parse, engine, io, False)
+            whole = ours.batch(len(records)).map(batch)
+            assert outcome(whole.get_single_element) == wanted, path
+            if not isinstance(wanted, str):
+                singles = ours.take(40).map(functools.partial(parse, engine, io, True))
+                assert plain(list(singles)) == plain(
+                    [parse(tf, tf.io, True, x) for x in records[:40]]
+                )
+                parsed.append(path.name)
+    assert (len(paths), len(set(parsed))) == (8, 5)
