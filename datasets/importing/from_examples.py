@@ -68,7 +68,7 @@ def prepare_from_examples(
 def _is_column(data: Any) -> bool:
     if isinstance(data, list | tuple | range):
         return bool(data) and not isinstance(data[0], Mapping) and not _holds_arrays(data)
-    return hasattr(data, "__array__") and not hasattr(data, "columns")
+    return hasattr(data, "__array__") and hasattr(data, "shape") and not hasattr(data, "columns")
 
 
 def _holds_arrays(data: Any) -> bool:
