@@ -64,7 +64,7 @@ from .gathering import (
     tensor_scatter_nd_add,
     tensor_scatter_nd_update,
 )
-from .joining import concat, reverse, split, stack, tile, transpose, unstack
+from .joining import concat, split, stack, tile, unstack
 from .layout import dynamic_partition, linspace, meshgrid, roll
 from .logic import (
     equal,
@@ -80,6 +80,7 @@ from .logic import (
 )
 from .looping import map_fn, scan, while_loop
 from .matrices import clip_by_global_norm, clip_by_norm, einsum, eye, matmul, norm, tensordot
+from .padding import pad
 from .reductions import (
     argmax,
     argmin,
@@ -94,7 +95,8 @@ from .reductions import (
     reduce_prod,
     reduce_sum,
 )
-from .slicing import newaxis, pad, slice, strided_slice
+from .reordering import reverse, transpose
+from .slicing import newaxis, slice, strided_slice
 from .sorting import argsort, searchsorted, sort, unique, unique_with_counts
 from .tensor_array import TensorArray
 

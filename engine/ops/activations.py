@@ -17,13 +17,13 @@ from . import filling, sampling
 from .arithmetic import add, erf, exp, multiply, rsqrt, sigmoid, squared_difference, tanh
 from .basics import cast, identity, shape, stop_gradient
 from .gathering import gather
-from .joining import swap_with_last
 from .logic import equal, where
 from .matrices import clip_by_norm, matmul
+from .padding import pad
 from .pointwise import pointwise, unary
 from .reductions import every_axis, reduce_mean, reduce_sum
+from .reordering import swap_with_last
 from .rules import as_indices, contiguous
-from .slicing import pad
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 

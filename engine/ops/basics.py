@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes, nest, structure
+from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.columns import Same
 from ..core.folding import constant_list, constant_shape, moving, partial_value
@@ -66,12 +66,10 @@ def _default_spec(x: Tensor, shape: TensorShape) -> TensorSpec:
 
 def identity(input: Any, name: str | None = None) -> Any:
     """The same value, from a new node that waits for the control dependencies in force."""
-    if not isinstance(input, CompositeTensor | dict):
+    if not isinstance(input, CompositeTensor):
         return IDENTITY(input, name=name)
-    leaves = nest.map_structure(structure.as_leaf, input)
-    spec = structure.spec_of(leaves)
-    parts = [IDENTITY(part, name=name) for part in structure.to_components(spec, leaves)]
-    return structure.from_components(spec, parts)
+    spec = input._type_spec
+    return spec._from_components([IDENTITY(x, name=name) for x in spec._to_components(input)])
 
 
 def stop_gradient(input: Any, name: str | None = None) -> Tensor:

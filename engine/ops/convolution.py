@@ -14,7 +14,7 @@ from ..core.tensor import Tensor
 from ..shapes import TensorShape
 from ..spec import TensorSpec
 from .basics import expand_dims, shape, squeeze
-from .joining import transpose
+from .reordering import transpose
 from .rules import like_first
 
 _ONES = (1, 1, 1, 1)

@@ -13,8 +13,8 @@ from ..spec import TensorSpec
 from .activations import log_softmax, shifted, softmax, softplus
 from .arithmetic import add, multiply, partners
 from .basics import cast, expand_dims, reshape, shape
-from .joining import transpose
 from .reductions import reduce_sum, unbroadcast
+from .reordering import transpose
 from .rules import broadcast_shape
 
 # The two softmax ops give the losses, and their gradient with respect to the logits.

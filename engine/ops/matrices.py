@@ -16,9 +16,9 @@ from ..spec import TensorSpec
 from . import arithmetic, filling
 from .arithmetic import add_n, maximum, partners, rsqrt, sqrt, square
 from .basics import expand_dims, identity, squeeze
-from .joining import swap_with_last
 from .logic import where
 from .reductions import broadcast_to, reduce_max, reduce_sum, unbroadcast
+from .reordering import swap_with_last
 from .rules import broadcast_shape, checked_axis, contiguous
 
 

@@ -15,9 +15,9 @@ from . import filling
 from .arithmetic import maximum, minimum
 from .basics import cast, expand_dims, reshape, shape, size
 from .gathering import gather, unsorted_segment_sum
-from .joining import swap_with_last
 from .logic import where
 from .reductions import reduce_max, reduce_prod
+from .reordering import swap_with_last
 from .rules import as_indices
 
 

@@ -80,7 +80,7 @@ SHAPING = [
     case("tf.shape(x, tf.int64), tf.size(x, tf.int64)", x=SHAPES),
     case("tf.stop_gradient(tf.floor(x)) * x", x=SHAPES),
     case("v1.placeholder_with_default(x, [None, 3])", ANY, x=(2, 3)),
-    case("tf.identity({'b': x, 'a': -x}), tf.zeros(tf.TensorShape([2, 1]))", x=(2,)),
+    case("tf.zeros(tf.TensorShape([2, 1]))"),
     case("tf.ensure_shape(x, [None, 3])", ANY, x=[(2, 3), (0, 3)]),
     *each("tf.reshape(x, $)", ["[-1]", "[3, -1, 1]", "[tf.size(x), 1]"], ANY, x=[(2, 3), (0, 3)]),
     case("tf.reshape(x, []), tf.reshape(x, tf.shape(x)[:1])", x=[(1,), (1, 1)]),
