@@ -162,7 +162,7 @@ def _not_found(name: str, arguments: dict[str, Any]) -> str:
             f"No dataset is named {name!r}, in the catalogue or in {place}."
             f"{did_you_mean(name, known)} `feedline list` shows what there is."
         )
-    if config not in (configs or [None]):
+    if (config or configs) and config not in configs:
         asked = f"has no config {config!r}" if config else "needs a config, as in 'name/config'"
         near = did_you_mean(config or "", configs)
         return f"{name} in {place} {asked}: it has {configs or 'none'}.{near}"

@@ -12,7 +12,7 @@ from ...engine import files, nest
 from ...engine.errors import UnimplementedError, did_you_mean
 from .. import documents, folders, registry
 from ..download import DownloadConfig, DownloadManager, GenerateMode
-from ..metadata import DatasetInfo, FileFormat, Version
+from ..metadata import DatasetInfo, FileFormat, Size, Version
 from ..metadata.slicing import SplitArg
 from ..reading import examples
 from ..reading.config import ReadConfig
@@ -228,7 +228,7 @@ class DatasetBuilder(abc.ABC):
             self.data_dir = work
             try:
                 self._download_and_prepare(manager, config)
-                self.info.download_size = manager.downloaded_size
+                self.info.download_size = Size(manager.downloaded_size)
                 self.info.write_to_directory(work)
             finally:
                 self.data_dir = self.info.data_dir = folder

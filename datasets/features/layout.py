@@ -47,16 +47,15 @@ class Field:
         return self.kind, array
 
     def wanted(self) -> examples.Wanted:
-        shape = self.info.shape
-        if None in shape:
+        if None in self.info.shape:
             return examples.Wanted(self.key, self.kind)
-        size, default = math.prod(self.info.sizes(unknown=0)), self.info.stand_in
+        shape, default = self.info.sizes(unknown=0), self.info.stand_in
         if default is not None:
             with np.errstate(over="ignore"):
                 default = np.asarray(default, self._dtype)
                 default = default.astype(np.float32) if self.kind == "float" else default
             default = np.broadcast_to(default, shape)
-        return examples.Wanted(self.key, self.kind, size, default)
+        return examples.Wanted(self.key, self.kind, math.prod(shape), default)
 
     def column(self, parsed: examples.Column, count: int) -> Column:
         values = parsed.values.astype(self._dtype, copy=False)

@@ -156,7 +156,7 @@ class MultiSplitInfo(SplitInfo):
         return [path for split in self.split_infos for path in split.filepaths]
 
 
-class SplitDict(dict[str, SplitInfo]):
+class SplitDict(dict[Any, SplitInfo]):
     """The splits by name. Any split expression is a key too: `splits["train[:10%]"]`."""
 
     def __init__(self, split_infos: Iterable[SplitInfo] = ()):

@@ -50,8 +50,8 @@ class SplitRecords(Stage):
     def locate(self, positions: np.ndarray, run: Run) -> np.ndarray:
         if len(self.pieces.starts) == 1:
             return positions + self.pieces.starts[0]
-        key = self.seed and (run if self.reshuffle else run.at_epoch(0)).key(self.seed)
-        starts, order = self._arrangement(key)
+        run = run if self.reshuffle else run.at_epoch(0)
+        starts, order = self._arrangement(run.key(self.seed) if self.seed else None)
         pieces, places = order.locate(positions)
         return starts[pieces] + places
 

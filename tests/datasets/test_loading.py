@@ -47,7 +47,11 @@ def load(data_dir):
 
 
 def test_splits_come_back_in_the_structure_they_were_asked_in(load):
-    assert {name: len(part) for name, part in load().items()} == dict(train=5, test=2, nothing=0)
+    assert {name: len(part) for name, part in load().items()} == {
+        "train": 5,
+        "test": 2,
+        "nothing": 0,
+    }
     first, rest = load(split=["train[:1]", {"rest": "train[1:]+test"}])
     assert (len(first), len(rest["rest"])) == (1, 6)
     dataset, info = load(split=datasets.Split.TRAIN, with_info=True, try_gcs=True)

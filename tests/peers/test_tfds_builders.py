@@ -158,7 +158,18 @@ def both_of(run, module_name, class_name):
 
 
 @pytest.mark.parametrize(
-    "name", ["celeb_a", "cityscapes", "clevr", "groove", "kitti", "librispeech", "penguins", "trivia_qa", "opus"]
+    "name",
+    [
+        "celeb_a",
+        "cityscapes",
+        "clevr",
+        "groove",
+        "kitti",
+        "librispeech",
+        "penguins",
+        "trivia_qa",
+        "opus",
+    ],
 )
 def test_tfds_own_builders_declare_the_same_features(run, tmp_path, name):
     classes = both_of(run, f"datasets.{name}.{name}_dataset_builder", "Builder")

@@ -126,6 +126,7 @@ def test_a_compressed_tensor_past_the_limit_is_refused(monkeypatch):
 def test_a_compressed_tensor_is_measured_before_it_is_held(monkeypatch):
     monkeypatch.setattr(buffers, "_TRUSTED_BYTES", 1000)
     feature = f.Tensor(shape=(None,), dtype=np.uint8, encoding="zlib")
-    assert through(feature, values := pixels(0, 5000) % 2) == values.tolist()
+    values = pixels(0, 5000) % 2
+    assert through(feature, values) == values.tolist()
     with pytest.raises(errors.DataLossError, match="not a sound zlib stream"):
         feature.decode_example(feature.encode_example(values)[:-9])
