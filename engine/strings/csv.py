@@ -60,7 +60,9 @@ class Dialect:
         return [x[1:-2].replace(b'""', b'"') if x[:1] == is_quoted else x[:-1] for x in found]
 
     def hint(self, record: bytes) -> str:
-        """Names the delimiter that `record` seems to have, if that is another one."""
+        """Why `record` may not have its fields, such as that it has another delimiter."""
+        if not record.strip(b" \r\n"):
+            return " It is blank: remove it."
         likely = max(self.delimiter, *_USUAL_DELIMITERS, key=record.count)
         if likely == self.delimiter:
             return ""

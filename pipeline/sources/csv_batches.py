@@ -71,9 +71,7 @@ def make_csv_dataset(
         label_name = labels[csv_columns.place_of(label_name, labels)]
     source = dataclasses.replace(source, header=bool(header))
     if column_defaults is None:
-        column_defaults = csv_columns.infer_defaults(
-            source, len(names), places, num_rows_for_inference
-        )
+        column_defaults = csv_columns.infer_defaults(source, names, places, num_rows_for_inference)
     if len(column_defaults) != len(labels):
         raise ValueError(
             f"{labels} are {len(labels)} columns, but {len(column_defaults)} defaults came."

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...engine.strings.numbers import NotANumberError, parse_numbers
 from .delimited import CsvRows
 
 _NARROWEST_FIRST = dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64
+_SAMPLE = 1000
 _TITLE = "If a title stands above the header, remove it."
 
 
@@ -95,10 +97,32 @@ def _dtype_of(texts: list[bytes]) -> dtypes.DType:
     return dtypes.string
 
 
+def _warn_of_stray_text(name: str, texts: list[bytes]) -> None:
+    strays = [text for text in texts[:_SAMPLE] if _dtype_of([text]) is dtypes.string]
+    if strays and 2 * len(strays) <= len(texts[:_SAMPLE]):
+        warnings.warn(
+            f"The column {name!r} is read as strings because of {strays[0][:80]!r}, among values "
+            "that are numbers. If that means a missing value, pass it as na_value; otherwise mend "
+            "the file, or give the dtypes in column_defaults.",
+            stacklevel=4,
+        )
+
+
 def infer_defaults(
-    source: CsvRows, width: int, places: Sequence[int], row_count: int | None
+    source: CsvRows, names: Sequence[str], places: Sequence[int], row_count: int | None
 ) -> list[np.ndarray]:
     """Zero or the empty string for each column, in the narrowest dtype that fits its first rows."""
-    rows = list(itertools.islice(_rows(source, width), row_count))
-    missing = b"", source.na_value
-    return [blank(_dtype_of([x[at] for x in rows if x[at] not in missing])) for at in places]
+    rows = list(itertools.islice(_rows(source, len(names)), row_count))
+    if len(names) > 1 and not all(map(any, rows)):
+        warnings.warn(
+            f"Some rows of {files.redact(source.paths[0])} or the files after it hold only "
+            "delimiters, and are read as zeros and empty strings. Remove them if they are no data.",
+            stacklevel=3,
+        )
+    defaults = []
+    for place in places:
+        texts = [row[place] for row in rows if row[place] not in (b"", source.na_value)]
+        if (dtype := _dtype_of(texts)) is dtypes.string:
+            _warn_of_stray_text(names[place], texts)
+        defaults.append(blank(dtype))
+    return defaults

@@ -73,7 +73,10 @@ class TextLines(_Delimited):
         return start_of_lines(start, path)
 
     def cut(self, text: bytes) -> list[bytes]:
-        return io.BytesIO(text).readlines()
+        lines = io.BytesIO(text).readlines()
+        if len(lines) > 1 and not lines[-1].strip(b"\r"):  # At a file's end, that is no line.
+            lines[-2:] = [lines[-2] + lines[-1]]
+        return lines
 
     def decode(self, records: list[bytes], rows: np.ndarray, path: str) -> Chunk:
         return Chunk([array_of([line.translate(None, b"\r\n") for line in records])], len(records))

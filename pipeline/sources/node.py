@@ -12,9 +12,8 @@ from ...engine import files
 from ...engine.errors import DataLossError, OpError
 from ...engine.strings.kernels import array_of
 from ..core.chunk import Chunk
-from ..core.marks import Mark
 from ..core.node import UnknownLengthError, frozen
-from ..core.pieces import Piece, failed, read_groups, skipping
+from ..core.pieces import Piece, failed, read_groups
 from ..core.run import Run
 from ..records.nodes import Files
 from ..records.streams import decompress, pieces_of
@@ -122,19 +121,7 @@ class RecordFiles(Files):
     def fault(self) -> Exception | None:
         return next((_fresh(index.error) for index in self._indexes.opened if index.error), None)
 
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        made, first, _ = run.marks.before(self, run.epoch, start)
-        return skipping(self._pieces(run, made, first), start - made)
-
-    def _pieces(self, run: Run, made: int, first: int) -> Iterator[Piece]:
-        for number in range(first, len(self.paths)):
-            run.marks.add(self, run.epoch, Mark(made, number))
-            for piece in self._pieces_of(self.paths[number]):
-                run.executor.check_open()
-                made += piece.size
-                yield piece
-
-    def _pieces_of(self, path: str) -> Iterator[Piece]:
+    def pieces(self, path: str) -> Iterator[Piece]:
         def read(records: list[bytes], first: int, rows: np.ndarray) -> Chunk:
             return self.decode([records[row] for row in rows.tolist()], rows + first, path)
 

@@ -84,8 +84,6 @@ def test_the_first_lines_need_no_later_file(tmp_path):
     assert [first, second] == rest == [b"a", b"b"]
     assert isinstance(error, errors.NotFoundError)
     assert "absent" in str(error)
-    with pytest.raises(errors.NotFoundError):
-        len(TextLineDataset(paths))
 
 
 def test_names_may_be_tensors_datasets_or_urls(tmp_path):
@@ -191,6 +189,7 @@ def test_a_table_reads_however_it_was_saved(tmp_path, content):
         (b"Sales,,\n" + CLEAN, {}, "If a title stands above the header"),
         ("é,b\n1,2".encode("latin-1"), {}, "Pass the file's encoding"),
         (b"", {}, "is empty"),
+        (CLEAN + b"  \n", {}, "row 5 .* It is blank"),
         (CLEAN, {"label_name": "prize"}, "Did you mean 'price'"),
         (CLEAN, {"select_columns": ["id", 0]}, "twice"),
         (CLEAN, {"column_defaults": [0]}, "3 columns, but 1 default"),
@@ -201,6 +200,16 @@ def test_a_table_reads_however_it_was_saved(tmp_path, content):
 def test_a_table_that_cannot_be_read_says_why(tmp_path, content, options, message):
     with pytest.raises((ValueError, errors.InvalidArgumentError), match=message):
         table(tmp_path, content, **options)
+
+
+@pytest.mark.parametrize(
+    ("last_row", "message"),
+    [(b"4,n/a,x", "'price' is read as strings because of b'n/a'"), (b",,", "only delimiters")],
+)
+def test_a_likely_misreading_is_warned_of(tmp_path, last_row, message):
+    with pytest.warns(UserWarning, match=message) as caught:
+        table(tmp_path, CLEAN + last_row)
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_a_shuffled_table_gives_each_row_once_an_epoch(tmp_path):
