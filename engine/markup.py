@@ -58,12 +58,10 @@ def tag(name: str, /, *children: Any, **attributes: Any) -> Html:
 
 
 def table(header: Sequence[Any], rows: Iterable[Sequence[Any]], style: str | None = None) -> Html:
-    """A table with `style` on each cell. Ints are set as figures."""
+    """A table with `style` on each cell. Ints get their commas."""
 
     def cell(name: str, value: Any) -> Html:
-        if isinstance(value, int):
-            return tag(name, f"{value:,}", class_="figure", style=style)
-        return tag(name, value, style=style)
+        return tag(name, f"{value:,}" if isinstance(value, int) else value, style=style)
 
     head = tag("thead", tag("tr", (cell("th", title) for title in header))) if header else None
     body = tag("tbody", (tag("tr", (cell("td", value) for value in row)) for row in rows))

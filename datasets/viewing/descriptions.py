@@ -1,11 +1,13 @@
 """What `feedline info` says: a JSON document, and the same facts as blocks of lines."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from ...engine import dtypes, files
 from ...engine.core.tensor import NeedsValueError
 from ...engine.core.tracing import trace
 from ...engine.spec import TensorSpec
+from ...pipeline import DatasetSpec
 from ..features.flat import FlatFeature, flatten_features
 from ..features.tensor_info import map_leaves
 from ..metadata import overview
@@ -62,7 +64,7 @@ def of_dataset(builder: Any) -> Description:
     blocks += [
         ["Features", *columns(overview.feature_rows(features))],
         *(_class_lines(key, flat.class_names) for key, flat in features.items()),
-        ["Element spec", *columns(_spec_rows(document["element_spec"]))],
+        ["Element spec", *columns(_spec_rows(spec))],
         columns(settings, ""),
         _code_lines(document["code"]),
     ]
@@ -89,12 +91,14 @@ def _element_spec(features: Any) -> Any:
         )
 
 
-def _spec_rows(spec: dict[str, Any], indent: str = "") -> list[list[str]]:
-    rows = []
+def _spec_rows(spec: dict[str, Any], indent: str = "") -> Iterator[list[str]]:
     for key, part in spec.items():
-        nested = _spec_rows(part, f"{indent}  ") if isinstance(part, dict) else []
-        rows += [[indent + key, "" if isinstance(part, dict) else part], *nested]
-    return rows
+        inner = part.element_spec if isinstance(part, DatasetSpec) else part
+        if isinstance(inner, dict):
+            yield [indent + key, "" if inner is part else "a Dataset of:"]
+            yield from _spec_rows(inner, f"{indent}  ")
+        else:
+            yield [indent + key, repr(part)]
 
 
 def _feature_document(flat: FlatFeature) -> dict[str, Any]:

@@ -37,7 +37,10 @@ def flatten(value: Any, name: str = "") -> Example:
     value = as_plain(value)
     if isinstance(value, list) and value and nest.is_nested(value[0]):
         rows = [flatten(row, name) for row in value]
-        return {key: [row[key] for row in rows] for key in rows[0]}
+        keys = dict.fromkeys(key for row in rows for key in row)
+        # An empty inner dataset has no row to tell its features by, and bears only its own name.
+        leaves = [key for key in keys if not any(other.startswith(f"{key}/") for other in keys)]
+        return {key: [row.get(key, []) for row in rows] for key in leaves}
     return {name: value.item() if isinstance(value, np.generic) else value}
 
 

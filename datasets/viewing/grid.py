@@ -137,7 +137,7 @@ def _label_keys(features: dict[str, FlatFeature], chosen: str | None) -> list[st
 
 def _caption(example: Example, keys: list[str], features: dict[str, FlatFeature]) -> list[str]:
     """The main label goes bare, and the other by its name."""
-    texts = [as_text(example[key], features[key]) for key in keys]
+    texts = [as_text(example.get(key, []), features[key]) for key in keys]
     return texts[:1] + [f"{visible(key)}: {text}" for key, text in zip(keys[1:], texts[1:])]
 
 

@@ -125,7 +125,7 @@ class Painter:
         self.image_key = image_key or next(iter(images), None)
         self.mask_key = None if self.image_key in self._masks else next(iter(self._masks), None)
         masked = itertools.chain([first], examples) if self.mask_key else ()
-        self._background = _background(first_frame(e[self.mask_key or ""]) for e in masked)
+        self._background = _background(first_frame(e.get(self.mask_key or "")) for e in masked)
         self._painted: set[int] = set()
 
     def paint(self, example: Example, side: int) -> Any:

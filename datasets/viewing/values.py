@@ -19,17 +19,12 @@ def as_text(value: Any, flat: FlatFeature | None = None, limit: int = 200) -> st
 
 
 def _text(value: Any, flat: FlatFeature | None, limit: int) -> str:
-    if isinstance(value, np.ndarray) and (value.ndim > 2 or value.size > 64 * len(value)):
-        return f"{' × '.join(map(str, value.shape))} {_dtype_name(value)}"
+    if shape := _block_shape(value):
+        row = value[0]
+        start = f", first {_text(row, flat, limit)}" if row.ndim == 1 else ""
+        return f"{' × '.join(map(str, shape))} {_dtype_name(row)}{start}"
     if isinstance(value, np.ndarray | list):
         items = [_item(item, flat, limit) for item in value[:_ITEMS_SHOWN]]
-        if (
-            isinstance(value, list)
-            and items
-            and getattr(value[0], "ndim", 0) > 2
-            and len({frame.shape for frame in value}) == 1
-        ):
-            return f"{len(value)} × {items[0]}"
         if len(value) > _ITEMS_SHOWN or len(", ".join(items)) > limit - 2:
             return f"{len(value):,} × [{', '.join(items)}{', …' * (len(value) > len(items))}]"
         return f"[{', '.join(items)}]"
@@ -41,6 +36,17 @@ def _text(value: Any, flat: FlatFeature | None, limit: int) -> str:
         name = "no label" if value == -1 else flat.class_name(int(value))
         return str(value) if name in (None, str(value)) else f"{name} ({value})"
     return str(value)
+
+
+def _block_shape(value: Any) -> tuple[int, ...] | None:
+    """The shape of an array, or of a list of equal ones, that is too much to write out."""
+    if not isinstance(value, np.ndarray | list) or not len(value):
+        return None
+    row = value[0]
+    if not isinstance(row, np.ndarray) or (row.ndim < 2 and len(value) * row.size <= 16):
+        return None
+    alike = not isinstance(value, list) or all(getattr(x, "shape", 0) == row.shape for x in value)
+    return (len(value), *row.shape) if alike else None
 
 
 def _item(item: Any, flat: FlatFeature | None, limit: int) -> str:
@@ -61,7 +67,7 @@ def _is_text(value: bytes) -> bool:
 def as_json(value: Any, flat: FlatFeature | None = None) -> Any:
     """Images and large arrays give only their shape, and bytes that are not UTF-8 their base64."""
     if isinstance(value, np.ndarray):
-        is_pixels = flat and flat.is_image and not value.dtype.hasobject
+        is_pixels = flat.is_image and not value.dtype.hasobject if flat else value.ndim == 3
         if is_pixels or value.size > _JSON_VALUES:
             return {"shape": list(value.shape), "dtype": _dtype_name(value)}
         value = value.tolist()
