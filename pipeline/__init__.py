@@ -7,8 +7,8 @@ from .dataset import AUTOTUNE, Dataset
 from .iterator import Iterator
 from .profiling import Profile, StageProfile
 from .ptb import Vocabulary, ptb_dataset, ptb_producer
-from .sources.datasets import FixedLengthRecordDataset, TextLineDataset
 from .records.dataset import TFRecordDataset
+from .sources.datasets import FixedLengthRecordDataset, TextLineDataset
 from .stages.reading import INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 
 __all__ = [
@@ -22,8 +22,8 @@ __all__ = [
     "Options",
     "Profile",
     "StageProfile",
-    "TextLineDataset",
     "TFRecordDataset",
+    "TextLineDataset",
     "Vocabulary",
     "experimental",
     "io",

@@ -5,7 +5,7 @@ import logging
 import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -13,16 +13,18 @@ from ..engine import dtypes, nest, structure
 from ..engine.core.folding import constant_value
 from ..engine.core.tensor import NeedsValueError, Tensor, is_symbolic
 from ..engine.errors import did_you_mean
+from ..engine.lazy import lazy_import
 from ..engine.spec import CompositeTensor, TensorSpec
 from . import profiling
 from .core import elements
 from .core.binding import DatasetSpec, as_variant, require_bound
 from .core.drawing import stages_html
-from .core.node import ENDLESS, Node, whole_number
+from .core.node import Node, whole_number
 from .core.options import Options, WithOptions, options_in
 from .core.run import inline_run
 from .core.seeds import Seed
 from .feeding import iterators
+from .handoff import for_jax
 from .iterator import Iterator
 from .stages import (
     batching,
@@ -47,6 +49,14 @@ from .stages import (
 AUTOTUNE = -1
 """Leaves a number of calls or a buffer's size to Feedline."""
 
+# These import their frameworks.
+for_keras = lazy_import("feedline.pipeline.handoff.for_keras")
+for_torch = lazy_import("feedline.pipeline.handoff.for_torch")
+
+_NOT_AN_ARRAY = (
+    "A Dataset is no array. Loop over it, or hand it to a framework with to_keras(), to_torch() or "
+    "to_jax(). Its shapes are in element_spec."
+)
 _Function = Callable[..., Any]
 
 
@@ -485,9 +495,9 @@ class Dataset(CompositeTensor):
         return structure.builder(node.spec, plain=False)(row)
 
     def __len__(self) -> int:
-        length = require_bound(self._node, "count").reach(ENDLESS)
-        if length == ENDLESS:
-            raise TypeError("The dataset is infinite. Count it before repeat(), or take() a part.")
+        length = require_bound(self._node, "count").finite_length()
+        if fault := self._node.fault():
+            raise fault
         return length
 
     def __bool__(self) -> bool:
@@ -506,6 +516,26 @@ class Dataset(CompositeTensor):
         """The element of a dataset that has exactly one."""
         return reading.single_element(self._node)
 
+    # Frameworks
+
+    def to_torch(self) -> Any:
+        """A PyTorch IterableDataset of tensors, with `set_epoch(epoch, start=0)`.
+
+        For worker processes, wrap it as `DataLoader(it, batch_size=None, num_workers=N)`.
+        """
+        return for_torch.TorchDataset(require_bound(self._node, "hand over"))
+
+    def to_jax(self, device: Any = None) -> Any:
+        """An iterable of JAX arrays, on a device or with a sharding if one is given."""
+        return for_jax.JaxDataset(require_bound(self._node, "hand over"), device)
+
+    def to_keras(self, num_batches: int | None = None) -> Any:
+        """What Keras 3's `fit` takes. A stream is counted by one pass, or has `num_batches`."""
+        return for_keras.KerasDataset(require_bound(self._node, "hand over"), num_batches)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        raise TypeError(_NOT_AN_ARRAY)
+
     def __repr__(self) -> str:
         kind = type(self).__name__
         if kind == "Dataset":
@@ -517,7 +547,7 @@ class Dataset(CompositeTensor):
         return stages_html(self._node, repr(self))
 
     def __getattr__(self, name: str) -> Any:
-        hint = did_you_mean(name, dir(self))
+        hint = f" {_NOT_AN_ARRAY}" if name == "shape" else did_you_mean(name, dir(self))
         if not name.startswith("_") and self._node.spec_is_known:
             spec = self._node.spec
             if isinstance(spec, dict) and name in spec:

@@ -6,6 +6,8 @@ from typing import Any
 
 from ..engine import dtypes
 from .dataset import AUTOTUNE, Dataset
+from .sources.csv_batches import make_csv_dataset
+from .sources.datasets import CsvDataset
 from .stages import slicing
 from .stages.reading import INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 
@@ -15,6 +17,7 @@ __all__ = [
     "UNKNOWN_CARDINALITY",
     "AutoShardPolicy",
     "Counter",
+    "CsvDataset",
     "assert_cardinality",
     "bucket_by_sequence_length",
     "cardinality",
@@ -25,6 +28,7 @@ __all__ = [
     "get_structure",
     "group_by_window",
     "ignore_errors",
+    "make_csv_dataset",
     "map_and_batch",
     "parallel_interleave",
     "sample_from_datasets",

@@ -11,7 +11,7 @@ from ..engine import structure
 from ..engine.errors import CancelledError, FailedPreconditionError, OutOfRangeError
 from .core import state
 from .core.binding import require_bound
-from .core.chunk import Chunk, Row
+from .core.chunk import Row
 from .core.executor import Executor
 from .core.lanes import Cancelled
 from .core.marks import Marks
@@ -57,12 +57,19 @@ class Iterator:
         return self
 
     def __next__(self) -> Any:
-        row = self._next_arrays()
+        try:
+            row = self._next_arrays()
+        except Exception:
+            del self  # A chunk holds the error, whose traceback must not keep this iterator alive.
+            raise
         if self._build is None:
-            self._build = structure.builder(self._node.spec, plain=self._plain)
+            self._build = self._builder()
         return self._build(row)
 
     next = __next__
+
+    def _builder(self) -> Callable[[Row], Any]:
+        return structure.builder(self._node.spec, plain=self._plain)
 
     def get_next(self) -> Any:
         """The next element, or OutOfRangeError at the end."""
@@ -89,12 +96,10 @@ class Iterator:
             if row is None:
                 self._run.executor.pool.close()
                 raise StopIteration
-        if not isinstance(row, Exception):
-            return row
-        try:
+        if isinstance(row, Exception):
+            del self
             raise row
-        finally:
-            del row, self  # A cycle through the traceback would keep the threads alive.
+        return row
 
     def _open(self) -> Any:
         if self._closed:
@@ -102,7 +107,7 @@ class Iterator:
         self._run = self._run._replace(executor=Executor(thread_count(self._node)))
         weakref.finalize(self, self._run.executor.pool.close)
         chunks = self._run.chunks(self._node, self._position)
-        self._rows = itertools.chain.from_iterable(map(Chunk.rows, chunks))
+        self._rows = itertools.chain.from_iterable(map(self._run.executor.deliver, chunks))
         return self._rows
 
     def _stop(self) -> None:

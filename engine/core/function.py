@@ -60,6 +60,9 @@ class Function:
     output_spec: Any
     captured: tuple[Tensor | np.ndarray, ...]  # Tensors of outer graphs; once bound, their values.
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
     @functools.cached_property
     def plan(self) -> Plan:
         # As in TensorFlow's functions, checks and side effects run even if nothing uses them.

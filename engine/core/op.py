@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import importlib
+import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -13,10 +15,12 @@ from ..errors import InvalidArgumentError
 from ..spec import CompositeTensor, TensorSpec
 from .context import eager
 from .graph import Graph, Operation, current_graph
+from .origin import user_line
 from .tensor import EagerTensor, NeedsValueError, Operand, Tensor, is_symbolic
 from .values import as_result, dtype_of, frozen, to_array
 
 OPS: dict[str, "Op"] = {}
+_MODULES: dict[str, str] = {}  # What another process must import to unpickle an op.
 
 # What NumPy raises on a bad argument. From a pure kernel, these become InvalidArgumentError.
 ARGUMENT_ERRORS = (ValueError, IndexError, TypeError, ArithmeticError)
@@ -67,6 +71,13 @@ class Op:
     def __post_init__(self) -> None:
         if OPS.setdefault(self.name, self) is not self:
             raise ValueError(f"There is already an op named {self.name!r}.")
+        frame = sys._getframe()
+        while frame.f_back and frame.f_code.co_name != "<module>":
+            frame = frame.f_back
+        _MODULES[self.name] = frame.f_globals["__name__"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _op_named, (self.name, _MODULES[self.name])
 
     def __call__(self, *inputs: Any, name: str | None = None, **attrs: Any) -> Any:
         """A tensor or a list of tensors. With no outputs: the node, or None when eager."""
@@ -96,7 +107,8 @@ class Op:
             specs = self.infer(*inputs, **_without_seed(self, attrs))
         except ValueError as error:
             shapes = ", ".join(str(tensor.shape) for tensor in inputs)
-            error.args = (f"{error}\n  in node {name!r} ({self.name}) on the shapes {shapes}",)
+            place = f"node {name!r} ({self.name}) on the shapes {shapes}, made at {user_line()}"
+            error.args = (f"{error}\n  in {place}",)
             raise
         if self.random and not isinstance(attrs.get("seed"), tuple):
             attrs = {**attrs, "seed": graph._seeds(attrs.get("seed"))}
@@ -119,6 +131,11 @@ class Op:
                     f"Input {index} of {self.name} is {dtype.name}, but must be "
                     f"{' or '.join(sorted(choice.name for choice in choices))}. "
                     "Convert it with cast."
+                    + (
+                        f"\n  It comes from {operand.op._describe()}"
+                        if is_symbolic(operand)
+                        else ""
+                    )
                 )
             tensors.append(operand)
         return tensors
@@ -140,6 +157,11 @@ class Op:
         if isinstance(result, list | tuple):
             return [EagerTensor(as_result(part)) for part in result] or None
         return EagerTensor(as_result(result))
+
+
+def _op_named(name: str, module: str) -> Op:
+    importlib.import_module(module)
+    return OPS[name]
 
 
 _FIXED_DTYPES = {name: getattr(dtypes, name) for name in dtypes.__all__ if name.islower()}

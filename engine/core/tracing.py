@@ -90,11 +90,11 @@ class _Tracer:
 
         paths = [_Path((*path.answers, answer), tuple(graph.made)) for answer in (True, False)]
         try:
-            sides = [self.finish(_PathGraph(graph, side), side, arguments, ()) for side in paths]
+            then, otherwise = (self.finish(_PathGraph(graph, p), p, arguments, ()) for p in paths)
         except Exception as error:
             # Perhaps no element ever takes the side that fails.
             raise NeedsValueError(f"One side of an `if` on a tensor failed: {error}") from error
-        return choose(flag, *sides)
+        return choose(flag, then, otherwise)
 
 
 def trace(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .chunk import Chunk, join_chunks
+from .chunk import Chunk, Row, join_chunks
 from .lanes import Cancelled, Lane, Pool, Task
 from .marks import SPACING
 from .pacing import CHUNK_SECONDS, Meter
@@ -48,6 +48,12 @@ class Executor:
         alone = inline or piece.serial or self.pool.governor.width < 2
         tasks = self._gather_tasks(piece.read, rows, meter)
         return join_chunks(list(self._in_order(tasks, meter, Pace(on_demand=alone))))
+
+    def deliver(self, chunk: Chunk) -> Iterator[Row | Exception]:
+        """The rows of a chunk that has reached the consumer."""
+        with self.pool.lock:
+            self.pool.governor.delivered(chunk.size)
+        return chunk.rows()
 
     def check_open(self) -> None:
         if self.pool.closed:

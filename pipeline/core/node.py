@@ -211,6 +211,12 @@ class Node(Description):
         except UnknownLengthError:
             return None
 
+    def finite_length(self) -> int:
+        """What `len` gives."""
+        if (length := self.reach(ENDLESS)) == ENDLESS:
+            raise TypeError("The dataset is infinite. Count it before repeat(), or take() a part.")
+        return length
+
     def piece(self, run: Run) -> Piece:
         """All of an indexed node, to be read in any order."""
         return Piece(ENDLESS, lambda positions: self.read(positions, run), self.serial)

@@ -33,7 +33,7 @@ class Seed:
         elif graph.seed is not None and eager.element is None:
             key = make_key(*graph._seeds(None))
         elif (seeds := eager.context.eager_seeds(None)) != UNSEEDED:
-            key = int(eager.context.key(seeds, cls))
+            key = int(eager.context.key(seeds, "stage"))
         else:
             key = entropy()
         given = None if given is None else int(given)
@@ -45,10 +45,14 @@ def global_seed() -> int | None:
     return eager.context.seed if seed is None else seed
 
 
+def next_epoch(seeds: Collection[Seed]) -> int:
+    """The first epoch that none of these stages has run yet."""
+    return max((seed.next_epoch for seed in seeds), default=0)
+
+
 def take_epoch(seeds: Collection[Seed]) -> int:
-    """An epoch that none of these stages has run yet."""
     with _counting:
-        epoch = max((seed.next_epoch for seed in seeds), default=0)
+        epoch = next_epoch(seeds)
         for seed in seeds:
             seed.next_epoch = epoch + 1
     return epoch

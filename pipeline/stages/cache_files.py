@@ -17,7 +17,7 @@ from ...engine.errors import UnimplementedError, annotate
 from ...engine.lazy import lazy_import
 from ..core.chunk import Chunk, Row
 from ..core.executor import Pace
-from ..core.node import Node, frozen
+from ..core.node import ENDLESS, Node, frozen
 from ..core.pieces import Piece, ready
 from ..core.run import Run
 from ..records import frames
@@ -108,10 +108,10 @@ class FileCache(Pinned):
         return list(self._find())
 
     def _find(self) -> Iterator[_Stored]:
-        if not os.path.exists(self._path):
-            return
         reader = RecordReader([self._path])
-        records, errors = reader.read(np.array([0, max(reader.reach(2**62) - 1, 0)]))
+        if (count := reader.reach(ENDLESS) - 2) < 0:
+            return
+        records, errors = reader.read(np.array([0, count + 1]))
         if errors:
             return
         header, footer = json.loads(records[0]), records[1]
@@ -120,7 +120,6 @@ class FileCache(Pinned):
                 f"The cache {self._path} has format version {header['version']}, and this release "
                 f"of Feedline reads up to {VERSION}. Upgrade Feedline, or delete the file."
             )
-        count = reader.reach(2**62) - 2
         if header["fingerprint"] == self._fingerprint and footer == _footer(count):
             yield _Stored(reader, count)
 

@@ -24,7 +24,7 @@ from ..core.functions import Python, Traced, as_element_error, share, try_tracin
 from ..core.node import Node, Stage, frozen, whole_number
 from ..core.pieces import Piece
 from ..core.run import Run, inline_run
-from ..core.seeds import Seed, global_seed
+from ..core.seeds import Seed, global_seed, next_epoch
 
 _MOST_FAILED_PROBES = 100
 
@@ -47,8 +47,7 @@ class Calling(Stage):
         """What the function returns. A Python function may have to be called to find out."""
         if self.function.spec is None:
             require_bound(self, "find the spec of")
-            epoch = max(seed.next_epoch for seed in self.seeds)
-            chunks = inline_run(self, epoch, probing=True).chunks(self)
+            chunks = inline_run(self, next_epoch(self.seeds), probing=True).chunks(self)
             errors: list[Exception] = []
             for chunk in itertools.islice(chunks, _MOST_FAILED_PROBES):
                 if self.function.spec is not None:

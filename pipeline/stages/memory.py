@@ -55,10 +55,10 @@ class Held(Node):
 
 def _checksum(column: Column) -> int:
     if isinstance(column, list):
-        return zlib.crc32(np.array(list(map(_checksum, column))))
+        return zlib.crc32(repr(list(map(_checksum, column))).encode())
     if column.dtype == object:
         return zlib.crc32(repr(column.tolist()).encode())
-    return zlib.crc32(np.ascontiguousarray(column).view(np.uint8))
+    return zlib.crc32(np.ascontiguousarray(column).view(np.uint8).data)
 
 
 @frozen

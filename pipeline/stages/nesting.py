@@ -115,12 +115,15 @@ def interleaved(
     return Interleave(datasets, cycle, 1 if block is None else block, Seed.make(), name)
 
 
+def unseeded_stage(root: Node) -> Node | None:
+    """A stage by which another process that runs the same program would come to another order."""
+    stages = (node for node in (*root.upstream, root) if not isinstance(node, Calling | Interleave))
+    return next((node for node in stages if any(not s.reproducible for s in node.own_seeds)), None)
+
+
 def require_same_order(root: Node) -> None:
-    """Raises if another process that runs the same program would come to another order."""
-    for node in (*root.upstream, root):
-        draws_order = not isinstance(node, Calling | Interleave)
-        if draws_order and not all(seed.reproducible for seed in node.own_seeds):
-            raise ValueError(
-                f"distribute() needs the same order on every rank, but {node} has no seed. "
-                "Give it one, the same on all ranks."
-            )
+    if stage := unseeded_stage(root):
+        raise ValueError(
+            f"distribute() needs the same order on every rank, but {stage} has no seed. "
+            "Give it one, the same on all ranks."
+        )

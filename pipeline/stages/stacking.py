@@ -143,7 +143,7 @@ class Padding(Stacking):
             batch[np.arange(sizes[0]) < np.array(shapes)] = np.concatenate(column)
         else:
             for row, array in enumerate(rows_of(column)):
-                batch[(row, *map(slice, array.shape), ...)] = array
+                batch[row, ...][tuple(map(slice, array.shape))] = array
         return batch
 
 

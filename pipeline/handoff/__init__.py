@@ -1,0 +1,1 @@
+"""Datasets as PyTorch, JAX and Keras take them. Each module imports its framework."""

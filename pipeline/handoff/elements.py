@@ -1,0 +1,35 @@
+"""What the hand-offs share: an iterator whose arrays go through one conversion."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...engine import nest, structure
+from ...engine.spec import NoneTensorSpec, TensorSpec
+from ..core.chunk import Row
+from ..core.node import Node
+from ..iterator import Iterator
+
+
+class ConvertingIterator(Iterator):
+    def __init__(self, node: Node, convert: Callable[[np.ndarray], Any], epoch: int | None = None):
+        super().__init__(node, epoch=epoch)
+        self._convert = convert
+
+    def _builder(self) -> Callable[[Row], Any]:
+        spec = self._node.spec
+        for leaf, path in zip(nest.flatten(spec), nest.paths(spec)):
+            if not isinstance(leaf, TensorSpec | NoneTensorSpec):
+                raise TypeError(
+                    f"Only dense tensors can be handed over, and the element{path} is {leaf}. "
+                    "Use padded_batch, or to_tensor() or sparse.to_dense in a map."
+                )
+        spans = iter(structure.component_slices(spec))
+        convert = self._convert
+
+        def leaf_builder(_: Any) -> Callable[[Row], Any]:
+            _, span = next(spans)
+            return lambda row: convert(row[span.start]) if row[span] else None
+
+        return nest.packer(spec, leaf_builder)

@@ -1,0 +1,118 @@
+import pathlib
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from feedline.compat import tf
+from feedline.pipeline import Dataset
+from feedline.pipeline.stages import cache_files
+
+STORED = pathlib.Path(__file__).parents[1] / "stored"
+
+
+def listed(ds):
+    return [x.tolist() for x in ds.as_numpy_iterator()]
+
+
+def counting(calls, values=range(10)):
+    spec = tf.TensorSpec([], tf.int64)
+    ds = Dataset.from_tensor_slices(np.array(values))
+    return ds.numpy_map(lambda x: calls.append(x) or x, output_signature=spec)
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+@pytest.mark.parametrize("before", [lambda ds: ds, lambda ds: ds.filter(lambda x: x >= 0)])
+@pytest.mark.parametrize("after", [lambda ds: ds.batch(5), lambda ds: ds.shuffle().batch(2)])
+def test_each_element_is_computed_once(in_file, before, after, tmp_path):
+    calls = []
+    ds = after(before(counting(calls)).cache(tmp_path / "c" if in_file else ""))
+    for _ in range(3):
+        assert sorted(np.ravel(listed(ds))) == list(range(10))
+    assert sorted(calls) == list(range(10))
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_a_cache_pins_its_input_to_one_epoch_and_a_part_read_spoils_nothing(in_file, tmp_path):
+    ds = (
+        Dataset.range(20)
+        .shuffle(20)
+        .filter(lambda x: x >= 0)
+        .cache(tmp_path / "c" if in_file else "")
+    )
+    assert listed(ds.take(3)) == (first := listed(ds))[:3]
+    assert listed(ds) == first
+    assert len(first) == 20
+
+
+def test_a_file_cache_serves_another_pipeline_and_is_written_even_if_a_remainder_drops(tmp_path):
+    calls = []
+    for _ in range(2):
+        ds = counting(calls).cache(tmp_path / "c").shuffle(4, seed=0).batch(4, drop_remainder=True)
+        assert len(listed(ds)) == 2
+    assert calls == list(range(10))
+
+
+def test_a_changed_source_gives_new_data(tmp_path):
+    for values in [1, 2], [1, 3], [1, 3, 4]:
+        assert listed(counting([], values).cache(tmp_path / "c")) == values
+    for text in "old\n", "new\n":
+        (tmp_path / "lines").write_text(text)
+        ds = tf.data.TextLineDataset(tmp_path / "lines").cache(tmp_path / "c")
+        assert list(ds.as_numpy_iterator()) == [text.strip().encode()]
+
+
+def test_a_run_that_dies_while_writing_leaves_a_cache_that_the_next_one_fills(tmp_path):
+    script = (
+        "import os; from feedline.pipeline import Dataset\n"
+        "for x in Dataset.range(10).numpy_map(abs).cache('c'):\n"
+        "    if x == 5: os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 9
+    assert (tmp_path / "c.feedline-cache.partial").exists()
+    assert listed(Dataset.range(10).numpy_map(abs).cache(tmp_path / "c")) == list(range(10))
+    assert not (tmp_path / "c.feedline-cache.partial").exists()
+
+
+def test_two_runs_at_once_both_get_all_the_data(tmp_path):
+    ds = counting([]).cache(tmp_path / "c")
+    assert list(Dataset.zip(ds, ds).as_numpy_iterator()) == [(x, x) for x in range(10)]
+
+
+def test_a_cut_cache_is_written_again_and_a_flipped_byte_says_what_to_do(tmp_path):
+    path = tmp_path / "c.feedline-cache"
+    listed(counting([]).cache(tmp_path / "c"))
+    whole = path.read_bytes()
+    for cut in range(0, len(whole), 8):
+        path.write_bytes(whole[:cut])
+        assert listed(counting([]).cache(tmp_path / "c")) == list(range(10))
+    path.write_bytes(whole[:-40] + b"\xff" + whole[-39:])
+    with pytest.raises(tf.errors.DataLossError, match="Delete it"):
+        listed(counting([]).cache(tmp_path / "c"))
+
+
+def stored_pipeline(name, offset):
+    def example(x):
+        text = tf.fill([x], "a\0")
+        return {"id": x + offset, "half": tf.cast([x], tf.bfloat16), "text": text, "odd": x % 2 > 0}
+
+    return Dataset.range(3).map(example).cache(name)
+
+
+def test_a_cache_of_format_1_opens(tmp_path):
+    shutil.copy(STORED / "cache-1.feedline-cache", tmp_path)
+    # A function is no part of the fingerprint, so only the stored file can give these ids.
+    examples = list(stored_pipeline(tmp_path / "cache-1", offset=0).as_numpy_iterator())
+    assert [{key: value.tolist() for key, value in each.items()} for each in examples] == [
+        {"id": 100 + x, "half": [x], "text": [b"a\0"] * x, "odd": x == 1} for x in range(3)
+    ]
+
+
+def test_a_newer_cache_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(cache_files, "VERSION", 2)
+        listed(counting([]).cache(tmp_path / "c"))
+    with pytest.raises(tf.errors.UnimplementedError, match=r"version 2.*Upgrade"):
+        listed(counting([]).cache(tmp_path / "c"))

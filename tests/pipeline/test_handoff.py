@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+
+from feedline.compat import tf
+from feedline.pipeline import Dataset
+
+torch = pytest.importorskip("torch")
+jax = pytest.importorskip("jax")
+keras = pytest.importorskip("keras")
+
+pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:os.fork")
+
+
+def augmented(stream=False):
+    ds = Dataset.range(23).shuffle(seed=0)
+    ds = ds.filter(lambda x: x != 5) if stream else ds
+    ds = ds.map(lambda x: x * 100 + tf.random.uniform([], 0, 10, tf.int64, seed=1))
+    return ds.random_map(lambda x, rng: x + 10 * rng.integers(10), seed=2).batch(3).prefetch(1)
+
+
+def epoch_of(ds, epoch):
+    return [batch.tolist() for batch in ds.iterator(epoch=epoch, as_numpy=True)]
+
+
+@pytest.mark.parametrize(
+    ("workers", "method", "persistent", "stream"),
+    [
+        (0, None, False, False),
+        (1, "fork", False, True),
+        (3, "fork", False, False),
+        (3, "fork", True, True),
+        (2, "spawn", True, False),
+    ],
+)
+def test_a_data_loader_gives_the_same_batches_on_any_workers(workers, method, persistent, stream):
+    data = augmented(stream).to_torch()
+    loader = torch.utils.data.DataLoader(
+        data,
+        None,
+        num_workers=workers,
+        multiprocessing_context=method,
+        persistent_workers=persistent,
+    )
+
+    def loop():
+        return [batch.tolist() for batch in loader]
+
+    next(iter(loader))
+    data.set_epoch(0)
+    assert [loop(), loop()] == [epoch_of(augmented(stream), epoch) for epoch in (0, 1)]
+    data.set_epoch(5, start=4)
+    assert loop() == epoch_of(augmented(stream), 5)[4:]
+    assert loop() == epoch_of(augmented(stream), 6)
+
+
+def test_epochs_go_on_when_the_number_of_workers_changes():
+    data = augmented().to_torch()
+    for epoch, workers in enumerate([1, 0, 3, 2]):
+        loader = torch.utils.data.DataLoader(data, None, num_workers=workers)
+        assert [batch.tolist() for batch in loader] == epoch_of(augmented(), epoch)
+    assert len(loader) == 8
+
+
+@pytest.mark.parametrize("hand_over", [Dataset.to_torch, Dataset.to_jax])
+def test_the_iterator_of_a_hand_off_resumes_and_later_epochs_follow(hand_over):
+    original = hand_over(augmented())
+    iter(original)
+    iterator = iter(original)
+    next(iterator)
+    restarted = hand_over(augmented())
+    resumed = iter(restarted)
+    resumed.load_state_dict(iterator.state_dict())
+    assert [batch.tolist() for batch in resumed] == epoch_of(augmented(), 1)[1:]
+    assert [batch.tolist() for batch in restarted] == epoch_of(augmented(), 2)
+
+
+def test_torch_gets_a_batch_without_a_copy_and_never_the_sources_memory():
+    made = np.zeros((4, 3), np.float32)
+    ds = Dataset.from_tensor_slices({"x": made, "name": list("abcd")}).batch(4).cache()
+    for _ in range(2):
+        (batch,) = ds.to_torch()
+        assert (batch["x"].sum(), batch["name"]) == (0, [b"a", b"b", b"c", b"d"])
+        assert not batch["x"].untyped_storage().resizable()  # The memory is NumPy's.
+        batch["x"] += 1
+    (half,) = Dataset.from_tensors(tf.cast([1.5], tf.bfloat16)).to_torch()
+    assert (half.dtype, half.tolist()) == (torch.bfloat16, [1.5])
+
+
+def test_jax_gets_its_own_arrays_and_a_length():
+    data = (
+        Dataset.from_tensor_slices((np.ones((5, 2), np.float32), list("abcde"))).batch(2).to_jax()
+    )
+    numbers, names = next(iter(data))
+    assert (isinstance(numbers, jax.Array), names.tolist(), len(data)) == (True, [b"a", b"b"], 3)
+
+
+def test_a_ragged_element_names_the_way_out():
+    with pytest.raises(TypeError, match="padded_batch"):
+        next(iter(Dataset.range(3).map(tf.range).ragged_batch(2).to_torch()))
+
+
+def test_resuming_an_unseeded_order_by_number_warns():
+    with pytest.warns(UserWarning, match="has no seed"):
+        Dataset.range(4).shuffle().to_torch().set_epoch(0, start=1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    class Recorder(keras.Model):
+        seen = []
+
+        def call(self, x):
+            return x
+
+        def compute_loss(self, x=None, y=None, y_pred=None, sample_weight=None, training=True):
+            jax.debug.callback(lambda x: self.seen.extend(x.tolist()), x, ordered=True)
+            return 0.0
+
+    recorder = Recorder()
+    recorder.compile(optimizer="sgd")
+    return recorder
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.filterwarnings("ignore:.*(trainable weights|no gradients)")
+def test_keras_sees_each_example_once_an_epoch_and_predicts_in_order(model, stream):
+    source = Dataset.range(24).filter(lambda x: x >= 0) if stream else Dataset.range(24)
+    data = source.shuffle().batch(4).map(lambda x: (x, x)).to_keras()
+    for options, epochs in [({"epochs": 2}, 2), ({"epochs": 2, "steps_per_epoch": 3}, 1)]:
+        model.seen.clear()
+        model.fit(data, verbose=0, **options)
+        jax.effects_barrier()
+        orders = np.reshape(model.seen, (epochs, 24))
+        assert np.array_equal(np.sort(orders), [range(24)] * epochs)
+        assert len({order.tobytes() for order in orders}) == epochs
+    ordered = source.batch(4).to_keras()
+    for _ in range(2):
+        assert model.predict(ordered, verbose=0).tolist() == list(range(24))
+
+
+def test_fit_on_a_bare_dataset_names_to_keras(model):
+    with pytest.raises((AttributeError, TypeError), match=r"to_keras\(\)"):
+        model.fit(Dataset.range(4).batch(2), verbose=0)

@@ -1,0 +1,33 @@
+import inspect
+import time
+
+import numpy as np
+import pytest
+
+from feedline.pipeline import Dataset
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("calls", [None, -1])
+def test_a_planted_slow_stage_is_named_with_its_line(stream, calls):
+    ds = Dataset.range(40).map(lambda x: x + 1)
+    ds = ds.filter(lambda x: x > 0) if stream else ds
+    line = inspect.currentframe().f_lineno + 1
+    ds = ds.numpy_map(lambda x: time.sleep(0.02) or np.zeros(1000, np.uint8), calls)
+    profile = ds.shuffle(5).map(lambda x: x + 1).batch(8).prefetch(1).profile()
+
+    assert (profile.elements, profile.examples) == (5, 40)
+    assert (profile.bottleneck.name, profile.bottleneck.origin) == (
+        "numpy_map",
+        f"{__file__}:{line}",
+    )
+    assert (profile.bottleneck.elements, profile.bottleneck.total_bytes) == (40, 40_000)
+    assert f"The bottleneck is numpy_map at {__file__}:{line}" in str(profile)
+
+
+def test_profiling_leaves_the_epoch_as_it_is_and_needs_a_count_for_an_endless_dataset():
+    ds = Dataset.range(20).shuffle().repeat()
+    assert ds.profile(30).elements == 30
+    assert next(iter(ds)) == ds[0]
+    with pytest.raises(ValueError, match="num_elements"):
+        ds.profile()

@@ -1,0 +1,220 @@
+"""An iterator owns its threads: they work ahead within bounds, and never outlive it."""
+
+import gc
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from feedline.compat import tf
+from feedline.pipeline import Dataset, TFRecordDataset
+from feedline.pipeline.core import pacing
+
+INT = tf.TensorSpec([], tf.int64)
+
+
+def workers():
+    return {thread for thread in threading.enumerate() if thread.name == "feedline"}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.005)
+    return condition()
+
+
+@pytest.fixture(autouse=True)
+def _no_thread_is_left():
+    gc.collect()
+    before = workers()
+    yield
+    assert wait_until(lambda: workers() <= before)
+
+
+def busy():
+    ds = Dataset.range(10**6).numpy_map(lambda x: x, -1).filter(lambda x: x % 2 == 0)
+    return ds.batch(4).prefetch(2)
+
+
+def test_threads_start_at_the_first_next_and_end_with_break_an_error_or_the_epoch():
+    before = workers()
+    gc.disable()
+    try:
+        iterator = iter(busy())
+        assert workers() <= before
+        next(iterator)
+        assert workers() - before
+        del iterator
+        for _ in busy():
+            break
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            list(busy().map(lambda x: x // 0))
+        finished = iter(busy().take(3))
+        list(finished)
+        assert wait_until(lambda: workers() <= before)
+    finally:
+        gc.enable()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts open files in /proc")
+def test_a_thousand_dropped_iterators_leave_no_thread_file_or_memory(tmp_path):
+    for name, options in [("plain", None), ("zipped", "GZIP")]:
+        with tf.io.TFRecordWriter(tmp_path / name, options) as writer:
+            for _ in range(50):
+                writer.write(bytes(10_000))
+    sources = TFRecordDataset(tmp_path / "plain"), TFRecordDataset(tmp_path / "zipped", "GZIP")
+    ds = Dataset.zip(*sources).shuffle(4).batch(2).prefetch(2)
+
+    def drop(count):
+        for _ in range(count):
+            next(iter(ds))
+        gc.collect()
+        return len(os.listdir("/proc/self/fd")), tracemalloc.get_traced_memory()[0]
+
+    before = workers()
+    drop(900)
+    tracemalloc.start()
+    try:
+        (files, memory), (files_later, memory_later) = drop(20), drop(80)
+    finally:
+        tracemalloc.stop()
+    assert wait_until(lambda: workers() <= before)
+    assert files_later <= files < 64
+    assert memory_later - memory < 30_000
+
+
+def test_prefetch_works_ahead_within_a_budget_of_bytes(monkeypatch):
+    monkeypatch.setattr(pacing, "AHEAD_BYTES", 50 << 20)
+    made = []
+    ds = Dataset.range(100).numpy_map(lambda x: made.append(x) or np.zeros(10 << 20, np.uint8))
+    iterator = iter(ds.prefetch(1000))
+    next(iterator)
+    assert wait_until(lambda: len(made) >= 4)
+    time.sleep(0.2)
+    assert len(made) <= 6
+
+
+def test_without_prefetch_python_runs_only_on_demand():
+    made = []
+    iterator = iter(
+        Dataset.range(100).numpy_map(lambda x: time.sleep(0.002) or made.append(x) or x)
+    )
+    for count in range(1, 20):
+        next(iterator)
+        assert len(made) == count
+
+
+@pytest.mark.parametrize("calls", [2, 6])
+def test_a_python_map_runs_as_many_calls_at_once_as_were_asked_for(calls):
+    running, peaks = [], []
+
+    def wait(x):
+        running.append(x)
+        peaks.append(len(running))
+        time.sleep(0.02)
+        running.remove(x)
+        return x
+
+    options = tf.data.Options()
+    options.threading.private_threadpool_size = 8
+    list(Dataset.range(40).numpy_map(wait, calls).with_options(options).prefetch(1))
+    assert max(peaks) == calls
+
+
+def test_threads_may_share_an_iterator():
+    iterator, taken = busy().take(200).as_numpy_iterator(), []
+    threads = [threading.Thread(target=taken.extend, args=(iterator,)) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert sorted(np.concatenate(taken)) == list(range(0, 1600, 2))
+
+
+def test_closing_returns_while_a_source_blocks():
+    release = threading.Event()
+
+    def blocking():
+        yield 1
+        release.wait()
+
+    iterator = iter(Dataset.from_generator(blocking, output_signature=INT).prefetch(2))
+    next(iterator)
+    threading.Timer(0.05, iterator.close).start()
+    with pytest.raises(tf.errors.CancelledError):
+        next(iterator)
+    release.set()
+
+
+SCRIPT = """
+import os, threading, time
+from feedline.compat import tf
+def slow(x):
+    if x == 3 and not os.path.exists("go"):
+        print("blocked", flush=True)
+        time.sleep(1000)
+    return x
+ds = tf.data.Dataset.range(6).numpy_map(slow){prefetch}
+iterator, taken = iter(ds), []
+try:
+    for x in iterator:
+        taken.append(int(x))
+except KeyboardInterrupt:
+    open("go", "w").close()
+    print(taken + [int(x) for x in iterator])
+"""
+
+
+@pytest.mark.parametrize("prefetch", ["", ".prefetch(1)"])
+def test_ctrl_c_returns_control_loses_no_element_and_the_process_exits(prefetch, tmp_path):
+    command = [sys.executable, "-c", SCRIPT.format(prefetch=prefetch)]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "blocked\n"
+        time.sleep(0.5)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=60)[0] == "[0, 1, 2, 3, 4, 5]\n"
+    assert process.returncode == 0
+
+
+FORK = """
+import os
+from feedline.compat import tf
+ds = tf.data.Dataset.range(10**6).map(lambda x: x + 1).batch(2).prefetch(1)
+iterator = iter(ds)
+next(iterator)
+if os.fork():
+    assert os.wait()[1] == 0
+    print(next(iterator).numpy())
+else:
+    try:
+        next(iterator)
+    except tf.errors.FailedPreconditionError:
+        print(next(iter(ds)).numpy())
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_after_fork_an_iterator_raises_its_dataset_works_and_both_processes_exit():
+    output = subprocess.check_output([sys.executable, "-W", "ignore", "-c", FORK], timeout=60)
+    assert output == b"[1 2]\n[3 4]\n"
+
+
+def test_the_governor_keeps_the_width_that_is_faster(monkeypatch):
+    for rates, best in [({1: 100, 4: 60}, 1), ({1: 100, 4: 130}, 4)]:
+        clock = [0.0]
+        monkeypatch.setattr(pacing.time, "perf_counter", lambda: clock[0])  # noqa: B023
+        governor, widths = pacing.Governor(4), []
+        for _ in range(3000):
+            clock[0] += 0.01
+            governor.tick(was_busy=True)
+            governor.worked(0.01)
+            governor.delivered(rates[governor.width])
+            widths.append(governor.width)
+        assert widths.count(best) > 0.95 * len(widths)
