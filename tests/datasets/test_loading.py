@@ -1,5 +1,6 @@
 """Finding datasets, and the options of `load`."""
 
+import io
 import json
 import os
 import shutil
@@ -10,11 +11,14 @@ import traceback
 import numpy as np
 import pytest
 from feature_cases import builder_class, lists, numbers, pixels, prepare, prepare_numbers
+from PIL import Image
 from real_data import DATA, needs_real_data
 
 from feedline import datasets
 from feedline.datasets import decode, features, registry
 from feedline.engine import errors, files, image
+from feedline.pipeline.core.run import inline_run
+from feedline.pipeline.records.examples import ExampleParser
 
 
 @pytest.fixture(scope="module")
@@ -311,3 +315,53 @@ def test_as_supervised_decodes_no_other_feature(tmp_path):
     rows = [{"x": 1, "y": 2, "mask": b"not an image"}]
     builder = prepare(datasets, tmp_path, declared, {"train": rows}, supervised_keys=("x", "y"))
     assert lists(builder.as_dataset("train", as_supervised=True)) == [[1, 2]]
+
+
+def saved(picture, file_format):
+    picture.save(file := io.BytesIO(), file_format)
+    return file.getvalue()
+
+
+def test_a_photo_of_any_format_and_mode_loads_in_the_declared_shape(tmp_path):
+    grey = Image.new("RGB", (3, 2), (102, 102, 102))  # The default palette has this grey.
+    kinds = {"PNG": ["RGBA", "L", "P"], "GIF": ["RGB"], "WEBP": ["RGB"], "JPEG": ["L", "CMYK"]}
+    rows = [{"x": saved(grey.convert(mode), kind)} for kind in kinds for mode in kinds[kind]]
+    builder = prepare(datasets, tmp_path, {"x": features.Image(shape=(2, 3, 3))}, {"train": rows})
+    photos = builder.as_dataset("train", batch_size=-1)["x"].numpy()
+    assert photos.shape == (7, 2, 3, 3)
+    assert np.abs(photos - 102.0).max() <= 2
+
+
+def test_deep_and_palette_masks_have_tensorflows_values(tmp_path):
+    deep = np.array([[1, 4096], [15000, 30000]], np.uint16)
+    palette = Image.frombytes("P", (3, 1), bytes([1, 2, 3]))
+    palette.putpalette([0, 0, 0, 255, 0, 0, 0, 255, 0, 0, 0, 255])
+    declared = {
+        "deep": features.Image(shape=(2, 2, 1), dtype=np.uint16),
+        "mask": features.Image(shape=(1, 3, 1)),
+    }
+    row = {"deep": saved(Image.fromarray(deep), "PNG"), "mask": saved(palette, "PNG")}
+    builder = prepare(datasets, tmp_path, declared, {"train": [row]})
+    (example,) = builder.as_dataset("train").as_numpy_iterator()
+    assert example["deep"][..., 0].tolist() == deep.tolist()
+    assert example["mask"].ravel().tolist() == [76, 149, 29]
+    indices = decode.make_decoder()(lambda file, feature: image.decode_png_indices(file))
+    (example,) = builder.as_dataset("train", decoders={"mask": indices()}).as_numpy_iterator()
+    assert example["mask"].ravel().tolist() == [1, 2, 3]
+
+
+def test_a_batch_keeps_the_exact_bytes(tmp_path):
+    texts = [b"", b"a\x00", b"abc"]
+    rows = [{"x": text} for text in texts]
+    builder = prepare(datasets, tmp_path, {"x": features.Text()}, {"train": rows})
+    assert sorted(builder.as_dataset("train", batch_size=3)[0]["x"].numpy()) == texts
+
+
+def test_a_chunk_of_examples_is_parsed_in_one_call(tmp_path, monkeypatch):
+    calls, parse = [], ExampleParser.__call__
+    monkeypatch.setattr(ExampleParser, "__call__", lambda *given: calls.append(1) or parse(*given))
+    builder = prepare_numbers(datasets, tmp_path, {"train": 200}, num_shards=2)
+    node = builder.as_dataset("train")._node
+    assert node.read(np.arange(200), inline_run(node)).columns[0].shape == (200,)
+    assert len(builder.as_data_source("train")[:]) == 200
+    assert len(calls) == 2

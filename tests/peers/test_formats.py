@@ -1,12 +1,24 @@
 """Feedline and TFDS each read what the other wrote: the same values in the same order."""
 
 import json
+import shutil
+import subprocess
 
 import grain
 import numpy as np
 import pytest
 import tensorflow_datasets as tfds
-from feature_cases import CASES, lists, numbers, prepare_cases, prepare_numbers, random_case, wav
+from feature_cases import (
+    CASES,
+    COUNT,
+    Case,
+    lists,
+    numbers,
+    prepare_cases,
+    prepare_numbers,
+    random_case,
+    wav,
+)
 from real_data import DATA, needs_real_data
 
 from feedline import datasets
@@ -92,6 +104,22 @@ def test_wav_files_give_the_same_samples(tmp_path, width, channels, shape):
         lib.features.Audio(shape=shape).encode_example(path) for lib in (datasets, tfds)
     )
     assert np.abs(ours - theirs).max() <= (2 if channels == 3 else 0)
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
+def test_files_that_need_ffmpeg_give_the_same_values(tmp_path):
+    sources = {"clip.avi": "testsrc=size=16x8:rate=4:duration=3", "tone.flac": "sine=duration=0.1"}
+    for name, source in sources.items():
+        command = ["ffmpeg", "-v", "error", "-f", "lavfi", "-i", source, tmp_path / name]
+        subprocess.run(command, check=True)
+    cases = {
+        "video": Case(lambda f: f.Video((None, 8, 16, 3)), [str(tmp_path / "clip.avi")] * COUNT),
+        "sound": Case(lambda f: f.Audio(file_format="flac"), [tmp_path / "tone.flac"] * COUNT),
+    }
+    built = (prepare_cases(library, tmp_path / name, cases) for name, library in WRITERS.items())
+    ours, theirs = (lists(builder.as_dataset("train").take(1))[0] for builder in built)
+    assert (len(ours["video"]), len(ours["sound"])) == (12, 4410)
+    assert ours == theirs
 
 
 @pytest.fixture(scope="module", params=[4, 20, 40])
