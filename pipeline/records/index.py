@@ -53,6 +53,10 @@ def decode(path: str, header: bytes, table: bytes) -> int:
     raise DataLossError(f"The index {files.redact(path)} is damaged. It is safe to delete.")
 
 
+def is_index(path: str) -> bool:
+    return path.endswith(SUFFIX) and files.read_range(path, 0, len(_MAGIC)) == _MAGIC
+
+
 def _is_ascending(table: bytes) -> bool:
     if len(table) % ENTRY.size or not table.startswith(EMPTY_TABLE):
         return False

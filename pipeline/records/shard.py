@@ -101,6 +101,8 @@ def open_shard(path: str, expected: int | None = None) -> Shard:
     """Finds or builds a file's index. If it has not `expected` records, none of them is read."""
     try:
         status = files.seekable_status(path)
+        if expected is None and index.is_index(path):  # Patterns such as `*.tfrecord*` match it.
+            return Shard(path, EMPTY_TABLE, None, status, scanned=True)
         table = index.find(path, status)
         shard = Shard(path, table or EMPTY_TABLE, None, status, scanned=False)
         if table is None or expected not in (None, shard.length) or not _ends_are_in_place(shard):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from record_cases import write_plain
+from record_cases import write_plain, write_shard
 
 from feedline import engine
 from feedline.engine import errors
@@ -128,6 +128,13 @@ def test_a_pattern_in_place_of_a_name_is_explained(tmp_path, compression):
     write_all(tmp_path, FILES, compression)
     with pytest.raises(errors.NotFoundError, match=r"io\.gfile\.glob"):
         listed(TFRecordDataset(tmp_path / "*", compression))
+
+
+def test_a_pattern_may_match_the_index_beside_a_shard(tmp_path):
+    write_shard(tmp_path / "a.tfrecord", FILES[0])
+    write_plain(tmp_path / "b.tfrecord.idx", FILES[3])
+    names = io.gfile.glob(tmp_path / "*.tfrecord*")
+    assert (len(names), listed(TFRecordDataset(names))) == (3, FILES[0] + FILES[3])
 
 
 def test_dropping_the_remainder_never_drops_the_news_of_a_cut_file(tmp_path):
