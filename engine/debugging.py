@@ -134,7 +134,7 @@ def _sign_check(title: str, symbol: str, compare: Callable[..., Tensor]) -> _Sig
 
 
 assert_equal = _comparison("assert_equal", "==", ops.equal)
-assert_none_equal = _comparison("assert_none_equal", "!=", ops.not_equal)
+_assert_none_equal = _comparison("assert_none_equal", "!=", ops.not_equal)
 assert_less = _comparison("assert_less", "<", ops.less)
 assert_less_equal = _comparison("assert_less_equal", "<=", ops.less_equal)
 assert_greater = _comparison("assert_greater", ">", ops.greater)
@@ -143,6 +143,13 @@ assert_positive = _sign_check("assert_positive", ">", ops.greater)
 assert_negative = _sign_check("assert_negative", "<", ops.less)
 assert_non_negative = _sign_check("assert_non_negative", ">=", ops.greater_equal)
 assert_non_positive = _sign_check("assert_non_positive", "<=", ops.less_equal)
+
+
+def assert_none_equal(
+    x: Any, y: Any, summarize: Any = None, message: Any = None, name: Any = None, data: Any = None
+) -> Any:
+    """Asserts that `x != y` everywhere. As in TensorFlow, `summarize` comes first here."""
+    return _assert_none_equal(x, y, message, summarize, name, data)
 
 
 def assert_near(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.graph import name_scope
 from ..core.op import Op, as_tensor
+from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..dtypes import FLOATS, REALS
 from ..spec import TensorSpec
@@ -20,7 +21,7 @@ from .gathering import gather
 from .logic import equal, where
 from .matrices import clip_by_norm, matmul
 from .padding import pad
-from .pointwise import pointwise, unary
+from .pointwise import pointwise
 from .reductions import every_axis, reduce_mean, reduce_sum
 from .reordering import swap_with_last
 from .rules import as_indices, contiguous
@@ -46,47 +47,61 @@ LEAKY_RELU = pointwise(
 )
 
 
+class Activation(Protocol):
+    def __call__(self, features: Any, name: str | None = None) -> Tensor: ...
+
+
+def _activation(name: str, doc: str, *rules: Any) -> Activation:
+    op = pointwise(name, "T", *rules)
+
+    def function(features: Any, name: str | None = None) -> Tensor:
+        return op(features, name=name)
+
+    function.__doc__, function.__name__, function.__qualname__ = doc, name, name
+    return overloaded("first_values")(function)
+
+
 def _selu(x: np.ndarray) -> np.ndarray:
     scale, alpha = x.dtype.type(_SELU_SCALE), x.dtype.type(_SELU_ALPHA)
     return scale * np.where(x < 0, alpha * np.expm1(x), x)
 
 
-relu = unary(
+relu = _activation(
     "Relu",
     "`max(x, 0)`.",
     lambda x: np.maximum(x, x.dtype.type(0)),
     REALS,
     lambda g, x, z: RELU_GRAD(g, z),
 )
-relu6 = unary(
+relu6 = _activation(
     "Relu6",
     "`x` clipped to the range from 0 to 6.",
     lambda x: np.minimum(np.maximum(x, x.dtype.type(0)), x.dtype.type(6)),
     REALS,
     lambda g, x, z: where((x > 0) & (x < 6), g, 0),
 )
-elu = unary(
+elu = _activation(
     "Elu",
     "`x`, or `exp(x) - 1` where it is negative.",
     contiguous(lambda x: np.where(x < 0, np.expm1(x), x)),
     FLOATS,
     lambda g, x, z: where(x < 0, g * (z + 1), g),
 )
-selu = unary(
+selu = _activation(
     "Selu",
     "`elu`, scaled so that it keeps a mean of 0 and a variance of 1.",
     contiguous(_selu),
     FLOATS,
     lambda g, x, z: g * where(x < 0, z + _SELU_SCALE * _SELU_ALPHA, _SELU_SCALE),
 )
-softplus = unary(
+softplus = _activation(
     "Softplus",
     "`log(1 + exp(x))`.",
     lambda x: np.logaddexp(x, x.dtype.type(0)),
     FLOATS,
     lambda g, x, z: g * sigmoid(x),
 )
-softsign = unary(
+softsign = _activation(
     "Softsign",
     "`x / (1 + abs(x))`.",
     lambda x: x / (np.abs(x) + x.dtype.type(1)),

@@ -128,13 +128,19 @@ squared_difference = binary(
     REALS,
     lambda g, x, y, z: [2 * g * (x - y), 2 * g * (y - x)],
 )
-atan2 = binary(
+ATAN2 = pointwise(
     "Atan2",
-    "The angle of the point whose ordinate comes first, and whose abscissa second.",
+    "T T",
     contiguous(np.arctan2),
     FLOATS,
     lambda g, y, x, z: [g * x / (x * x + y * y), -g * y / (x * x + y * y)],
 )
+
+
+@overloaded("each_value")
+def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
+    """The angle of the point `(x, y)`, from -pi to pi."""
+    return ATAN2(y, x, name=name)
 
 
 @overloaded("each_value")

@@ -175,6 +175,7 @@ def function(
     autograph: bool = True,
     jit_compile: bool | None = None,
     reduce_retracing: bool = False,
+    *,
     experimental_relax_shapes: bool | None = None,
 ) -> Any:
     """A decorator, with or without arguments: arrays go in as tensors, and tensors come out.

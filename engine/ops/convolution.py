@@ -299,14 +299,19 @@ def conv1d(
     filters: Any,
     stride: int,
     padding: str,
-    *,
+    data_format: str = "NWC",
     dilations: int | None = None,
     name: str | None = None,
 ) -> Tensor:
     """Correlates [batch, length, channels] with `filters` of [length, channels in, out]."""
-    x = expand_dims(input, 1)
+    if data_format not in ("NWC", "NCW"):
+        raise ValueError(f"Expected the data_format NWC or NCW, got {data_format!r}.")
+    x = expand_dims(input, height := data_format.index("W"))
     filters = expand_dims(as_tensor(filters, dtype_hint=x.dtype), 0)
-    return squeeze(conv2d(x, filters, [1, stride], padding, None, [1, dilations or 1]), 1, name)
+    layout = data_format.replace("W", "HW")
+    return squeeze(
+        conv2d(x, filters, [1, stride], padding, layout, [1, dilations or 1]), height, name
+    )
 
 
 def max_pool2d(

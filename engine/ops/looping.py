@@ -141,11 +141,19 @@ def _as_constant(value: Any) -> Any:
     return stop_gradient(value) if isinstance(value, Tensor) else value
 
 
+def _backwards(tensors: Any) -> Any:
+    return nest.map_structure(lambda x: x[::-1], tensors)
+
+
 def scan(
     fn: Callable[[Any, Any], Any],
     elems: Any,
     initializer: Any = None,
     parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    infer_shape: bool = True,
+    reverse: bool = False,
     name: str | None = None,
 ) -> Any:
     """Each value that `state = fn(state, row)` takes over the rows of `elems`, stacked.
@@ -153,6 +161,10 @@ def scan(
     Without an `initializer`, the first row is the first state.
     """
     elems = _as_leaves(elems)
+    if reverse:
+        return _backwards(scan(fn, _backwards(elems), initializer, back_prop=back_prop, name=name))
+    if not back_prop:
+        return nest.map_structure(stop_gradient, scan(fn, elems, initializer, name=name))
     if initializer is not None:
         initializer = _as_leaves(initializer)
         specs = structure.spec_of(initializer)
@@ -167,6 +179,9 @@ def map_fn(
     elems: Any,
     dtype: Any = None,
     parallel_iterations: int | None = None,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    infer_shape: bool = True,
     name: str | None = None,
     fn_output_signature: Any = None,
 ) -> Any:
@@ -179,7 +194,8 @@ def map_fn(
     specs = nest.map_structure(
         lambda x: x if isinstance(x, TensorSpec) else TensorSpec(None, x), signature
     )
-    return _over_rows(lambda state, row: (state, fn(row)), elems, (), specs, name or "map")
+    results = _over_rows(lambda state, row: (state, fn(row)), elems, (), specs, name or "map")
+    return results if back_prop else nest.map_structure(stop_gradient, results)
 
 
 def _over_rows(step: Callable[..., Any], elems: Any, state: Any, specs: Any, name: str) -> Any:

@@ -198,6 +198,7 @@ class TensorArray(CompositeTensor):
         dynamic_size: bool | None = None,
         clear_after_read: bool | None = None,
         tensor_array_name: str | None = None,
+        *,
         infer_shape: bool = True,
         element_shape: Any = None,
         name: str | None = None,

@@ -1,5 +1,7 @@
 """Every op against real TensorFlow: values, dtypes, static shapes, GraphDefs, draws and errors."""
 
+import inspect
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -122,3 +124,21 @@ def test_print_writes_tensorflows_text(arguments, tmp_path):
         call = f"tf.print({arguments}, output_stream='file://{tmp_path / name}')"
         eval(call, {"tf": library, "np": np})
     assert (tmp_path / "ours").read_text() == (tmp_path / "theirs").read_text()
+
+
+def positional_names(function):
+    """Those before `name`, which nobody passes by position."""
+    parameters = inspect.signature(function).parameters.values()
+    names = [p.name for p in parameters if p.kind == p.POSITIONAL_OR_KEYWORD]
+    return names[: names.index("name")] if "name" in names else names
+
+
+@pytest.mark.parametrize(
+    "module", ["ops", "math", "nn", "random", "linalg", "bitwise", "debugging"]
+)
+def test_arguments_have_tensorflows_names_and_order(module):
+    ours, theirs = getattr(engine, module), tf if module == "ops" else getattr(tf, module)
+    for name in ours.__all__:
+        if callable(getattr(theirs, name, None)):
+            own, wanted = (positional_names(getattr(x, name)) for x in (ours, theirs))
+            assert own == wanted[: len(own)], name
