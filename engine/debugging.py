@@ -174,27 +174,43 @@ def assert_near(
     )
 
 
-def _assert_rank(x: Any, rank: Any, at_least: bool, message: Any, name: str) -> Any:
+def _assert_rank(
+    x: Any, rank: Any, at_least: bool, message: Any, name: str, data: Any, summarize: Any
+) -> Any:
     x, claim = as_tensor(x), f"Tensor must have rank {'at least ' * at_least}"
     known = _constant(as_tensor(rank))
     with building(current_graph([x, rank])):
         if x.shape.rank is None or known is None:
             holds = (ops.greater_equal if at_least else ops.equal)(ops.rank(x), rank)
-            data = [message or "", claim, rank, "Received shape:", ops.shape(x)]
-            return Assert(holds, data, -1, name)
+            data = data or [message or "", claim, rank, "Received shape:", ops.shape(x)]
+            return Assert(holds, data, summarize or -1, name)
         if x.shape.rank < known or (x.shape.rank > known and not at_least):
             raise ValueError(f"{message or ''} {claim}{known}, but has shape {x.shape}.".lstrip())
         return ops.no_op(name)
 
 
-def assert_rank(x: Any, rank: Any, message: Any = None, name: str | None = None) -> Any:
+def assert_rank(
+    x: Any,
+    rank: Any,
+    message: Any = None,
+    name: Any = None,
+    data: Any = None,
+    summarize: Any = None,
+) -> Any:
     """Asserts that `x` has this rank. Where the static shape tells, it raises ValueError."""
-    return _assert_rank(x, rank, False, message, name or "assert_rank")
+    return _assert_rank(x, rank, False, message, name or "assert_rank", data, summarize)
 
 
-def assert_rank_at_least(x: Any, rank: Any, message: Any = None, name: str | None = None) -> Any:
+def assert_rank_at_least(
+    x: Any,
+    rank: Any,
+    message: Any = None,
+    name: Any = None,
+    data: Any = None,
+    summarize: Any = None,
+) -> Any:
     """Asserts that `x` has this rank or a higher one."""
-    return _assert_rank(x, rank, True, message, name or "assert_rank_at_least")
+    return _assert_rank(x, rank, True, message, name or "assert_rank_at_least", data, summarize)
 
 
 def assert_scalar(tensor: Any, message: Any = None, name: str | None = None) -> None:

@@ -140,6 +140,8 @@ def test_a_rank_that_is_not_known_is_checked_in_the_run(session):
     session.run(check, {x: [1]})
     with pytest.raises(InvalidArgumentError, match="must have rank"):
         session.run(check, {x: 1})
+    with pytest.raises(InvalidArgumentError, match="own words"):
+        session.run(tf.debugging.assert_rank_at_least(x, 1, data=["own words"]), {x: 1})
 
 
 def test_only_the_chosen_side_runs(session):
