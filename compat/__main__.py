@@ -16,7 +16,7 @@ _EXAMPLES = """examples:
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m feedline.compat",
-        description="Runs a script whose imports of tensorflow and tensorflow_datasets are untouched.",
+        description="Runs a script on Feedline, in place of tensorflow and tensorflow_datasets.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

@@ -43,7 +43,7 @@ class Namespace:
 
     @functools.cached_property
     def _names(self) -> dict[str, Any]:
-        names = {}
+        names: dict[str, Any] = {}
         for source in self._sources:
             names |= _public(Later(source).load() if isinstance(source, str) else source)
         return names | self._own

@@ -1,6 +1,17 @@
 """TensorFlow 2's names: `from feedline.compat import tf`."""
 
+# Type checkers and editors see the modules for which the namespaces stand.
+# mypy: disable-error-code="assignment"
+
 from ..engine import *
+from ..engine import initializers as _initializers
+from ..engine.debugging import Assert as Assert
+from ..engine.debugging import assert_equal as assert_equal
+from ..engine.debugging import assert_greater as assert_greater
+from ..engine.debugging import assert_less as assert_less
+from ..engine.debugging import assert_rank as assert_rank
+from ..engine.dtypes import *
+from ..engine.ops import *
 from ..engine.strings import as_string as as_string
 from ..engine.strings import kernels as _text
 from . import forwarding as _forwarding
@@ -12,6 +23,12 @@ from .namespaces import Later as _Later
 from .namespaces import Namespace as _Namespace
 
 __version__ = "2.22.0+feedline"  # The release whose behaviour the tests compare with.
+
+constant_initializer = _initializers.Constant
+ones_initializer = _initializers.Ones
+random_normal_initializer = _initializers.RandomNormal
+random_uniform_initializer = _initializers.RandomUniform
+zeros_initializer = _initializers.Zeros
 
 data = _Namespace(
     "tf.data", "pipeline", experimental=_Namespace("tf.data.experimental", "pipeline.experimental")
@@ -27,6 +44,12 @@ lookup = _Namespace("tf.lookup", "engine.lookup")
 math = _Namespace("tf.math", "engine.math")
 nest = _Namespace("tf.nest", "engine.nest")
 nn = _Namespace("tf.nn", "engine.nn")
+queue = _Namespace(
+    "tf.queue",
+    FIFOQueue=FIFOQueue,
+    PaddingFIFOQueue=PaddingFIFOQueue,
+    RandomShuffleQueue=RandomShuffleQueue,
+)
 ragged = _Namespace("tf.ragged", "engine.ragged")
 random = _Namespace(
     "tf.random",

@@ -1,5 +1,8 @@
 """TensorFlow Datasets' names: `from feedline.compat import tfds`."""
 
+# Type checkers and editors see the modules for which the namespaces stand.
+# mypy: disable-error-code="assignment"
+
 import os as _os
 from typing import Any as _Any
 

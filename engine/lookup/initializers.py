@@ -10,7 +10,7 @@ from ..core.tensor import Tensor
 from ..dtypes import DType, as_dtype
 from ..errors import InvalidArgumentError
 from ..strings.kernels import array_of, as_bytes
-from ..strings.lines import lines_of, without_mark
+from ..strings.lines import lines_of, start_of_lines
 from ..strings.numbers import NotANumberError, parse_numbers
 
 
@@ -93,7 +93,7 @@ class TextFileInitializer(Initializer):
     def _entries(self, *inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         path = files.location(inputs[0].item())
         with files.op_errors():
-            lines = lines_of(without_mark(files.read_bytes(path), path))[: self._size]
+            lines = lines_of(start_of_lines(files.read_bytes(path), path))[: self._size]
         name = files.redact(path)
         if len(lines) < (self._size or 0):
             raise InvalidArgumentError(

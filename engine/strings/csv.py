@@ -34,20 +34,40 @@ class Dialect:
             raise ValueError(f"field_delim must be one ASCII character, got {field_delim!r}.")
         return cls(as_bytes(field_delim), bool(use_quote_delim))
 
+    def _field(self, barred: bytes = b"") -> bytes:
+        """The pattern of a field that holds none of the `barred` bytes."""
+        bare = b"[^%s\r\n%s]*+" % (re.escape(self.delimiter), barred + b'"' * self.quoting)
+        quoted = b'(?:"[^"%s]*+")++' % barred
+        return b"(?:%s|%s)" % (quoted, bare) if self.quoting else bare
+
     @functools.cached_property
     def _ended_field(self) -> re.Pattern[bytes]:
         """A field with its delimiter; or else all the rest, with no group."""
-        delimiter = re.escape(self.delimiter)
-        bare = b"[^%s\r\n%s]*+" % (delimiter, b'"' * self.quoting)
-        field = rb'(?:"[^"]*+(?:""[^"]*+)*+"|%s)' % bare if self.quoting else bare
-        return re.compile(b"(%s%s)|.+" % (field, delimiter), re.S)
+        return re.compile(b"(%s%s)|.+" % (self._field(), re.escape(self.delimiter)), re.S)
 
-    def is_plain(self, text: bytes) -> bool:
+    def _is_plain(self, text: bytes) -> bool:
         """Whether every delimiter in `text` parts two fields."""
         return not (b"\n" in text or b"\r" in text or (self.quoting and b'"' in text))
 
+    def all_fields(self, records: Sequence[bytes], width: int) -> list[bytes] | None:
+        """The fields of many records in a few passes; None unless each has `width` sound ones."""
+        joined = self.delimiter.join(records)
+        if self._is_plain(joined):
+            gaps = set(map(bytes.count, records, itertools.repeat(self.delimiter)))
+            return joined.split(self.delimiter) if gaps == {width - 1} else None
+        if b"\0" in joined or self.delimiter == b"\0" or not self.quoting:
+            return None
+        field, text = self._field(rb"\x00"), b"\0".join([b"", *records, b""])
+        row = b"(?:%s%s){%d}%s" % (field, re.escape(self.delimiter), width - 1, field)
+        if not re.fullmatch(rb"\x00(?:%s\x00)*+" % row, text):
+            return None
+        # Every other part is outside the quotes, and an empty one is the middle of a doubled quote.
+        parts = text.split(b'"')
+        parts[::2] = [part.replace(self.delimiter, b"\0") or b'"' for part in parts[::2]]
+        return b"".join(parts).split(b"\0")[1:-1]
+
     def fields(self, record: bytes) -> list[bytes]:
-        if self.is_plain(record):
+        if self._is_plain(record):
             return record.split(self.delimiter)
         found = self._ended_field.findall(record.rstrip(b"\r\n") + self.delimiter)
         if not found[-1]:
@@ -73,13 +93,10 @@ def _texts(
     records: Sequence[bytes], count: int, dialect: Dialect, selected: Sequence[int] | None
 ) -> list[Sequence[bytes]]:
     """The text of each wanted column."""
-    delimiter = dialect.delimiter
-    joined = delimiter.join(records)
-    gaps = set(map(bytes.count, records, itertools.repeat(delimiter)))
-    if len(gaps) == 1 and dialect.is_plain(joined):
-        fields, widths = joined.split(delimiter), [gaps.pop() + 1]
-        rows = None
-    else:
+    if not records:
+        return [()] * count
+    widths = [len(dialect.fields(records[0]))]
+    if (fields := dialect.all_fields(records, widths[0])) is None:
         rows = list(map(dialect.fields, records))
         widths = list(map(len, rows))
     for record, width in zip(records, widths):
@@ -90,10 +107,10 @@ def _texts(
                 + dialect.hint(record)
             )
     places = selected or range(count)
-    if rows is None:
+    if fields is not None:
         return [fields[place :: widths[0]] for place in places]
     columns = list(zip(*rows))
-    return [columns[place] if rows else () for place in places]
+    return [columns[place] for place in places]
 
 
 def _values(texts: Sequence[bytes], default: np.ndarray, missing: bytes, label: Any) -> np.ndarray:

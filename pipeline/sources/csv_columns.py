@@ -99,7 +99,7 @@ def _dtype_of(texts: list[bytes]) -> dtypes.DType:
 
 def _warn_of_stray_text(name: str, texts: list[bytes]) -> None:
     strays = [text for text in texts[:_SAMPLE] if _dtype_of([text]) is dtypes.string]
-    if strays and 2 * len(strays) <= len(texts[:_SAMPLE]):
+    if 0 < len(set(strays)) <= 2 and 2 * len(strays) <= len(texts[:_SAMPLE]):
         warnings.warn(
             f"The column {name!r} is read as strings because of {strays[0][:80]!r}, among values "
             "that are numbers. If that means a missing value, pass it as na_value; otherwise mend "

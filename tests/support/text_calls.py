@@ -81,6 +81,13 @@ STRING_CALLS = {
     "replace first": (TEXT, lambda tf, x: tf.strings.regex_replace(x, "(a)|(,)", r"\2\\\1", False)),
     "match": (TEXTS, lambda tf, x: [tf.strings.regex_full_match(x, f".*{p}.*") for p in PATTERNS]),
     "hash": (BYTES, lambda tf, x: tf.strings.to_hash_bucket_fast(x, 2**62 + 1)),
+    "base64": (
+        BYTES,
+        lambda tf, x: [
+            (text, tf.io.decode_base64(text))
+            for text in (tf.io.encode_base64(x), tf.io.encode_base64(x, pad=True))
+        ],
+    ),
     "join": (TEXTS, lambda tf, x: tf.strings.join(["[", x, x[0]], "-")),
     "reduce_join": (
         GRID,

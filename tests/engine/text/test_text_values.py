@@ -1,9 +1,13 @@
 """Known values and errors of the string ops, the tables, and ragged and sparse tensors."""
 
 import codecs
+import csv
+import io
 import pickle
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from feedline.compat import tf
 
@@ -33,6 +37,19 @@ def test_hash_buckets_are_those_in_tensorflows_manual():
 def test_csv_fields_take_their_defaults():
     columns = tf.io.decode_csv(['1,"a,""b""",NA', ",,2.5\r\n"], [7, "?", 0.5], na_value="NA")
     assert [x.numpy().tolist() for x in columns] == [[1, 7], [b'a,"b"', b"?"], [0.5, 2.5]]
+
+
+@given(
+    st.lists(st.lists(st.text('a,"\n \0é', max_size=3), min_size=3, max_size=3), min_size=1),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_csv_fields_come_back_as_python_wrote_them(rows, quoting):
+    records = []
+    for row in rows:
+        csv.writer(text := io.StringIO(), quoting=quoting).writerow(row)
+        records.append(text.getvalue().removesuffix("\r\n"))
+    columns = tf.io.decode_csv(records, [""] * 3)
+    assert [[x.numpy().decode() for x in row] for row in zip(*columns)] == rows
 
 
 @pytest.mark.parametrize(
