@@ -108,7 +108,7 @@ class TruncatedNormal(RandomNormal):
 
 @dataclasses.dataclass
 class VarianceScaling(Initializer):
-    """Draws with the variance `scale / n`, where n counts a unit's inputs, outputs or their mean."""
+    """Draws with the variance `scale / n`, where n counts a unit's inputs, outputs or both."""
 
     scale: float = 1.0
     mode: str = "fan_in"

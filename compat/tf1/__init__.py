@@ -11,7 +11,6 @@ from ...engine.sessions import variable_scopes as _variable_scopes
 from ...pipeline import io as _io
 from ...pipeline.feeding import iterators as _iterators
 from ...pipeline.feeding import readers as _readers
-
 from .. import forwarding as _forwarding
 from .. import inert as _inert
 from .. import namespaces as _namespaces
@@ -21,9 +20,10 @@ from ..namespaces import Namespace as _Namespace
 from ..tf import *
 from . import _arguments, _settings
 from ._building import GraphNamespace as _GraphNamespace
-from ._building import control_dependencies, name_scope  # type: ignore[assignment]
+from ._building import control_dependencies as control_dependencies
 from ._building import in_graph as _in_graph
 from ._building import made_in_graph as _made_in_graph
+from ._building import name_scope as name_scope
 
 __version__ = VERSION = _tf.__version__
 

@@ -181,8 +181,8 @@ IMAGE = {
     "resize_nearest_neighbor": _resizer(1),
     "sample_distorted_bounding_box": older(
         image.sample_distorted_bounding_box,
-        "image_size bounding_boxes seed seed2:seed min_object_covered aspect_ratio_range area_range "
-        "max_attempts use_image_if_no_bounding_boxes name",
+        "image_size bounding_boxes seed seed2:seed min_object_covered aspect_ratio_range "
+        "area_range max_attempts use_image_if_no_bounding_boxes name",
     ),
 }
 RANDOM = {

@@ -1,5 +1,7 @@
 """`tf.test`: unittest with sessions and array assertions."""
 
+# ruff: noqa: PT009, PT028
+
 import contextlib
 import functools
 import tempfile

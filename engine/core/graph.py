@@ -183,11 +183,12 @@ class Graph:
     @contextlib.contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
         """Removes the nodes and names that the block added, if it fails."""
-        sizes = len(self._nodes), len(self._name_counts)
+        tables: list[dict[str, Any]] = [self._nodes, self._name_counts]
+        sizes = list(map(len, tables))
         try:
             yield
         except Exception:
-            for table, size in zip((self._nodes, self._name_counts), sizes):
+            for table, size in zip(tables, sizes):
                 while len(table) > size:
                     table.popitem()
             raise

@@ -79,7 +79,7 @@ class Operation:
         return NodeDef(name=self.name, op=self.type, input=inputs, attr=attrs)
 
     def _stored_attrs(self) -> dict[str, Any]:
-        """The kernel's attributes but for the private ones, and those that follow from the inputs."""
+        """The kernel's public attributes, and those that follow from the inputs."""
         op = self._definition
         words = op.input_words(len(self.inputs))
         stored: dict[str, Any] = {

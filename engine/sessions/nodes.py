@@ -49,7 +49,7 @@ def add_node(
 ) -> Operation:
     """Adds a node whose `attrs` are named as in a GraphDef, where they cover its inputs too."""
     tensors = op._converted(list(inputs), TypeError)
-    own = op.attrs | {key: value for key, value in attrs.items() if key in op.attrs}
+    own = dict(op.attrs) | {key: value for key, value in attrs.items() if key in op.attrs}
     if op.random:
         seeds = Seeds(attrs.get("seed", 0) % 2**64, attrs.get("seed2", 0))
         own["seed"] = seeds if any(seeds) else None

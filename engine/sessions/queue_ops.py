@@ -75,14 +75,14 @@ def _enqueue_many(handle: np.ndarray, *columns: np.ndarray, layout: QueueLayout)
 
 
 def _stacked(elements: Sequence[Element], index: int, spec: TensorSpec) -> np.ndarray:
-    """One component of a batch. Rows of unequal shapes, which only some queues admit, are padded."""
+    """One component of a batch. Unequal rows, which only some queues admit, are padded."""
     rows = [element[index] for element in elements]
     shapes = {row.shape for row in rows} or {tuple(size or 0 for size in spec.shape)}
     if len(shapes) == 1 and rows:
         return np.stack(rows)
     batch = np.full((len(rows), *map(max, zip(*shapes))), zero_of(spec.dtype.as_numpy_dtype))
     for place, row in enumerate(rows):
-        batch[(place, *map(slice, row.shape))] = row
+        batch[place][tuple(map(slice, row.shape))] = row
     return batch
 
 

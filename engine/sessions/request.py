@@ -20,11 +20,12 @@ from .variables import Variable
 
 _HASHED = frozenset({Tensor, Operation, str})
 _RUNS_BEFORE_COMPILING = 20  # By then, compiling has a fair chance to pay for itself.
+_MAX_COMPILED_STEPS = 10_000  # Past this, the one run that compiles would stall for seconds.
 
 
 def fingerprint(elements: Any) -> Hashable:
     """Equal for the same graph elements in the same structure, while those elements live."""
-    kind = type(elements)
+    kind: Any = type(elements)
     if kind in _HASHED:
         return elements
     if isinstance(elements, list | tuple):
@@ -65,7 +66,7 @@ class Request:
 
     def _interpret(self, feeds: Sequence[np.ndarray], context: Context) -> list[np.ndarray]:
         self._runs += 1
-        if self._runs > _RUNS_BEFORE_COMPILING:
+        if self._runs > _RUNS_BEFORE_COMPILING and len(self._plan.steps) <= _MAX_COMPILED_STEPS:
             self._program = compile_plan(self._plan, len(feeds), context)
             return self._program(feeds, context)
         return self._plan.run(feeds, context)

@@ -13,6 +13,7 @@ from ..core.op import Op, as_tensor, convert_to_tensor
 from ..core.tensor import Tensor
 from ..core.values import Resource
 from ..errors import InvalidArgumentError, OutOfRangeError
+from ..files import gfile
 from ..ops.rules import like_first
 from ..sessions.queues import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
 from .runners import QueueRunner, add_queue_runner
@@ -44,6 +45,12 @@ def limit_epochs(tensor: Any, num_epochs: int | None = None, name: str | None = 
         raise ValueError(f"num_epochs must be positive or None, got {num_epochs}.")
     with _in_graph_of([tensor]), name_scope(name, "limit_epochs") as scope:
         return _EPOCH(tensor, limit=num_epochs, counter=scope, name=scope)
+
+
+def match_filenames_once(pattern: Any, name: str | None = None) -> Tensor:
+    """The names of the files that match a pattern, or one of several, as they are now."""
+    with _in_graph_of([]):
+        return convert_to_tensor(gfile.glob(pattern), dtypes.string, name=name or "matching_files")
 
 
 def input_producer(

@@ -129,7 +129,7 @@ def _beside(variable: Variable, name: str, shape: Any, start: Any) -> Variable:
     """A new untrainable variable in the graph and of the dtype of `variable`."""
     graph = getattr(variable, "graph", None)
     with building(graph), init_scope(graph), name_scope(None):
-        return Variable(lambda: ops.fill(list(shape), *_like(variable, start)), False, name=name)
+        return Variable(lambda: ops.fill(list(shape), _like(variable, start)[0]), False, name=name)
 
 
 def _like(variable: Variable, *settings: Any) -> list[Tensor]:

@@ -34,7 +34,7 @@ CheckpointState = Schema(
 class Saver:
     """Stores `var_list`, or the global variables that exist so far, under their names.
 
-    A dict gives other names. Of the checkpoints that this saver writes, the last `max_to_keep` stay.
+    A dict gives other names. Of this saver's checkpoints, the last `max_to_keep` stay.
     """
 
     def __init__(

@@ -10,9 +10,9 @@ import numpy as np
 from ...engine import dtypes, nest, structure
 from ...engine.core.context import Context
 from ...engine.core.graph import Operation, building, current_graph, get_default_graph
-from ...engine.core.op import Op, as_tensor, convert_to_tensor
+from ...engine.core.op import Op, convert_to_tensor
 from ...engine.core.plan import Plan
-from ...engine.core.tensor import Tensor, is_symbolic
+from ...engine.core.tensor import Tensor
 from ...engine.core.values import Resource, box
 from ...engine.errors import (
     FailedPreconditionError,

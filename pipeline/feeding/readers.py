@@ -9,11 +9,10 @@ import numpy as np
 
 from ...engine import dtypes, files
 from ...engine.core.context import Context
-from ...engine.core.graph import name_scope
 from ...engine.core.op import Op
 from ...engine.core.tensor import Tensor
 from ...engine.core.values import Resource
-from ...engine.errors import InvalidArgumentError, OutOfRangeError
+from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
 from ..records.dataset import TFRecordDataset
 from ..records.frames_twin import FRAMING

@@ -100,6 +100,18 @@ def test_gradients_of_many_layers_agree(use_resource):
     assert_all_agree(model, as_text=use_resource)
 
 
+def test_tensorflow_runs_random_initializers():
+    with tf1.Graph().as_default() as graph:
+        tf1.set_random_seed(1)
+        tf1.get_variable("uniform", [100, 200])
+        tf1.get_variable("normal", [100, 200], initializer=tf1.glorot_normal_initializer())
+        tf1.global_variables_initializer()
+    session = session_on(real, graph.as_graph_def())
+    session.run("init")
+    values = session.run([f"{name}/Read/ReadVariableOp:0" for name in ("uniform", "normal")])
+    np.testing.assert_allclose(np.var(values, (1, 2)), 2 / 300, rtol=0.05)
+
+
 def test_control_flow_in_a_text_file_is_named():
     with real.Graph().as_default() as graph:
         v = real.Variable(1)

@@ -70,13 +70,13 @@ def test_an_attribute_that_would_change_the_result_is_not_ignored():
     tf.nn.bias_add(tf.ones([2, 2, 2]), tf.ones([2]), name="sum")
     graph_def = tf.get_default_graph().as_graph_def()
     graph_def.node[-1].attr["novelty"].b = True
-    with pytest.raises(errors.UnimplementedError, match="novelty=True.*'sum'"):
+    with pytest.raises(errors.UnimplementedError, match=r"novelty=True.*'sum'"):
         imported(graph_def)
 
 
 def test_python_functions_are_refused_by_name():
     tf.py_func(abs, [1], tf.int32, name="callback")
-    with pytest.raises(ValueError, match="'callback'.*Build this part of the graph in Python"):
+    with pytest.raises(ValueError, match=r"'callback'.*Build this part of the graph in Python"):
         imported(tf.get_default_graph().as_graph_def())
 
 

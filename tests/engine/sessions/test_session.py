@@ -153,10 +153,12 @@ def test_a_tensor_of_another_graph_names_its_node_and_line():
 
 
 def test_wrong_shapes_and_dtypes_are_refused_while_building():
-    with pytest.raises(ValueError, match="'product'"):
-        tf.matmul(tf.ones([2, 3]), tf.ones([2, 3]), name="product")
-    with pytest.raises(TypeError, match="int32, but must be float32"):
-        tf.add(tf.constant(1.0), tf.constant(1))
+    x, line = tf.ones([2, 3], tf.int32, name="counts"), here()
+    with pytest.raises(ValueError, match=r"'product'.*\(2, 3\).*test_session.py:"):
+        tf.matmul(x, x, name="product")
+    with pytest.raises(TypeError, match="int32, but must be float32") as caught:
+        tf.add(tf.constant(1.0), x)
+    assert_names(caught, "counts", line)
 
 
 def test_a_constant_check_fails_in_every_run():

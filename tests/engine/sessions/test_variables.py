@@ -67,9 +67,9 @@ def test_scopes_name_and_share():
 
 
 def test_a_scope_gives_its_defaults():
-    with tf.variable_scope("a", initializer=tf.ones_initializer(), regularizer=tf.nn.l2_loss):
-        with tf.variable_scope("b", dtype=tf.float64):
-            v = tf.get_variable("v", [4])
+    outer = tf.variable_scope("a", initializer=tf.ones_initializer(), regularizer=tf.nn.l2_loss)
+    with outer, tf.variable_scope("b", dtype=tf.float64):
+        v = tf.get_variable("v", [4])
     with tf.Session() as session:
         session.run(v.initializer)
         losses = session.run(tf.get_collection(tf.GraphKeys.REGULARIZATION_LOSSES))

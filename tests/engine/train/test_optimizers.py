@@ -37,7 +37,7 @@ def test_all_gradients_see_the_old_values_and_constraints_hold():
 
 def test_a_loss_without_gradients_is_refused():
     tf.Variable(1.0, name="unused")
-    with pytest.raises(ValueError, match="No gradients.*unused"):
+    with pytest.raises(ValueError, match=r"No gradients.*unused"):
         tf.train.AdamOptimizer().minimize(tf.constant(1.0))
 
 

@@ -25,7 +25,8 @@ def test_records_are_parsed_and_batched(tmp_path):
             example = tf.train.Example(features=tf.train.Features(feature={"pixels": pixels}))
             writer.write(example.SerializeToString())
     assert len(list(tf.python_io.tf_record_iterator(path))) == 6
-    _, record = tf.TFRecordReader().read(tf.train.string_input_producer([path], 1))
+    names = tf.train.match_filenames_once(f"{tmp_path}/ex*")
+    _, record = tf.TFRecordReader().read(tf.train.string_input_producer(names, 1))
     parsed = tf.parse_single_example(record, {"pixels": tf.FixedLenFeature([], tf.string)})
     pixels = tf.to_float(tf.reshape(tf.decode_raw(parsed["pixels"], tf.uint8), [2]))
     batches = until_the_end(tf, tf.Session(), tf.train.batch([pixels], 3))
