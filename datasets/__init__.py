@@ -7,6 +7,7 @@ from .importing import ImageFolder, prepare_from_examples, prepare_from_files
 from .loading import builder, builder_from_directories, builder_from_directory, data_source, load
 from .metadata import Split
 from .metadata.slicing import even_splits, split_for_jax_process
+from .reading.benchmark import benchmark
 from .reading.config import ReadConfig
 from .reading.numpy_view import as_numpy
 from .registry import builder_cls, list_builders
@@ -20,6 +21,7 @@ __all__ = [
     "Split",
     "as_dataframe",
     "as_numpy",
+    "benchmark",
     "builder",
     "builder_cls",
     "builder_from_directories",

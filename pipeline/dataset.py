@@ -189,7 +189,7 @@ class Dataset(CompositeTensor):
         *,
         output_signature: Any = None,
     ) -> "Dataset":
-        """Like `numpy_map`, as `map_func(element, rng)`, with a NumPy generator for each element."""
+        """Like `numpy_map`, as `map_func(element, rng)`, with a NumPy generator of its own."""
         arguments = self._node, map_func, num_parallel_calls, output_signature
         return Dataset(mapping.numpy_mapped(*arguments, with_rng=True, seed=seed))
 
@@ -410,7 +410,7 @@ class Dataset(CompositeTensor):
         return Dataset(sequences.packed(self._node, length, split, truncate, padding_values))
 
     def distribute(self, num_replicas: int, rank: int) -> "Dataset":
-        """This rank's rows of every batch. Call it after batching, with the same seeds everywhere."""
+        """This rank's rows of every batch. Call it after batching, with equal seeds on all."""
         return Dataset(distributing.distributed(self._node, num_replicas, rank))
 
     # Running
@@ -441,7 +441,7 @@ class Dataset(CompositeTensor):
         return merged
 
     def profile(self, num_elements: int | None = None) -> profiling.Profile:
-        """Runs one epoch, or `num_elements`, and gives the rate and each stage's time and memory."""
+        """Runs one epoch, or `num_elements`, and gives the rate, and time and memory by stage."""
         return profiling.profile(require_bound(self._node, "profile"), num_elements)
 
     # Reading

@@ -127,6 +127,9 @@ class _Eager(threading.local):
     def context(self) -> Context:
         return self.element or self.shared
 
+    def __reduce__(self) -> str:
+        return "eager"
+
 
 eager = _Eager()
 

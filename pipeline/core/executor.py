@@ -10,8 +10,10 @@ import numpy as np
 from .chunk import Chunk, Row, join_chunks
 from .lanes import Cancelled, Lane, Pool, Task
 from .marks import SPACING
-from .pacing import CHUNK_SECONDS, Meter
+from .pacing import Meter
 from .pieces import Piece
+
+_WORTH_A_THREAD_SECONDS = 0.004
 
 
 class Pace(NamedTuple):
@@ -84,7 +86,7 @@ class Executor:
     def _in_order(self, tasks: Iterator[Task], meter: Meter, pace: Pace) -> Iterator[Chunk]:
         """Runs tasks here until they prove worth a thread, and from then on in a lane."""
         may_share = self.pool.size and not pace.on_demand
-        while not (may_share and (pace.prefetch or meter.seconds > CHUNK_SECONDS)):
+        while not (may_share and (pace.prefetch or meter.seconds > _WORTH_A_THREAD_SECONDS)):
             if (task := next(tasks, None)) is None:
                 return
             yield task()

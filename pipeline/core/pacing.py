@@ -10,7 +10,7 @@ import numpy as np
 
 from .chunk import Chunk
 
-CHUNK_SECONDS = 0.004  # Long beside a hand-off between threads, short beside a training step.
+CHUNK_SECONDS = 0.016  # Long beside the Python that each chunk costs, short beside a training step.
 CHUNK_BYTES = 4 << 20
 AHEAD_BYTES = 64 << 20
 

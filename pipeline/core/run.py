@@ -43,7 +43,7 @@ class Run(NamedTuple):
         return self.executor.gather(piece, rows, (node.label, "gather"), inline=self.inline)
 
     def nested(self, node: Any, outer_seed: int, position: int) -> "Run":
-        """The run of a dataset that is an element. No state holds its seeds, so they are derived."""
+        """The run of a dataset that is an element. No state holds its seeds, so it derives them."""
         seeds = {
             seed: make_key(outer_seed, number) if seed.given is None else seed.value
             for number, seed in enumerate(node.seeds)

@@ -83,7 +83,7 @@ class BufferOrder:
         return (fold_in(self._key, np.arange(start, stop)) % self._size).astype(np.intp)
 
     def buffer_at(self, step: int) -> np.ndarray:
-        """Scans back until every slot's last refill is found, which takes about `size * ln size`."""
+        """Scans back until every slot's last refill is found, in about `size * ln size` steps."""
         known_step, known = self._last_buffer
         if known is None or known_step > step:
             known_step, known = 0, np.arange(self._size)

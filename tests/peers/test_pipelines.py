@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow
-from hypothesis import given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from stage_cases import DETERMINISTIC, as_lists, build, recipes
 
@@ -11,10 +11,12 @@ from feedline.compat import tf
 
 
 @pytest.mark.parametrize("stage", DETERMINISTIC)
-@settings(max_examples=8)
+@settings(max_examples=8, phases=[Phase.generate])
 @given(data=st.data(), length=st.integers(0, 26))
 def test_elements_and_specs_are_tf_datas(stage, data, length):
     recipe = data.draw(recipes(stage, DETERMINISTIC))
+    # tf.data refuses to read a file cache twice while it is being written.
+    assume(all(name != "cache in a file" for name, *_ in recipe[:-1]))
     ours, theirs = (build(lib, lib.data.Dataset.range(length), recipe) for lib in (tf, tensorflow))
     assert list(map(as_lists, ours)) == list(map(as_lists, theirs))
     specs = tf.nest.flatten(ours.element_spec), tensorflow.nest.flatten(theirs.element_spec)

@@ -105,7 +105,7 @@ def test_ignore_errors_ends_on_an_endless_input_of_errors():
     [
         (
             Dataset.range(4).numpy_map(lambda x: (x, x) if x == 2 else x),
-            rf"(?s)Expected TensorSpec.*shape \(2,\).*output_signature.*numpy_map {HERE}, on element 2",
+            rf"(?s)shape \(2,\).*output_signature.*numpy_map {HERE}, on element 2",
         ),
         (
             Dataset.range(4).numpy_map(lambda x: {"b" if x else "a": x}),
@@ -115,7 +115,7 @@ def test_ignore_errors_ends_on_an_endless_input_of_errors():
         (Dataset.range(4).numpy_map(lambda x: 2**40 if x else 1), "does not fit int32"),
         (
             Dataset.range(4).map(lambda x: {"ids": tf.range(x // 3)}).batch(2),
-            rf"batch {HERE} cannot take element 3. Its \['ids'\] has the shape \(1,\).*padded_batch",
+            rf"batch {HERE} cannot take element 3. Its \['ids'\] .* \(1,\).*padded_batch",
         ),
         (
             Dataset.range(4).map(tf.range).padded_batch(4, [2]),

@@ -5,6 +5,7 @@ import inspect
 import json
 from unittest import mock
 
+import cloudpickle
 import pytest
 import stage_cases
 from hypothesis import given, reject, settings
@@ -36,7 +37,7 @@ def pacing(threads, chunk_size):
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.object(executor, "Meter", FixedMeter))
         stack.enter_context(
-            mock.patch("feedline.pipeline.iterator.thread_count", lambda _: threads)
+            mock.patch("feedline.pipeline.iterator.thread_count", return_value=threads)
         )
         stack.enter_context(mock.patch.object(orders, "_BLOCK", 5))
         for module in (executor, chaining, sequential):
@@ -167,3 +168,10 @@ def test_a_python_map_is_called_once_for_each_element_consumed_and_in_that_order
     with pacing(4, 3):
         batches = list(ds.batch(batch_size).as_numpy_iterator())
     assert calls == [x for batch in batches for x in batch]
+
+
+@every_stage
+def test_a_pipeline_survives_the_trip_to_a_spawned_worker(stage):
+    ds = build(tf, source(12, streamed=False), [(stage, 2, 3), ("map with a draw", 1, 1)])
+    expected = outcomes(ds.iterator(epoch=1))
+    assert outcomes(cloudpickle.loads(cloudpickle.dumps(ds)).iterator(epoch=1)) == expected

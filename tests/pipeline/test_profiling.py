@@ -4,6 +4,7 @@ import time
 import numpy as np
 import pytest
 
+from feedline.compat import tfds
 from feedline.pipeline import Dataset
 
 
@@ -31,3 +32,10 @@ def test_profiling_leaves_the_epoch_as_it_is_and_needs_a_count_for_an_endless_da
     assert next(iter(ds)) == ds[0]
     with pytest.raises(ValueError, match="num_elements"):
         ds.profile()
+
+
+def test_tfds_benchmark_prints_the_profile_and_counts_examples(capsys):
+    assert tfds.benchmark(Dataset.range(10).batch(4), batch_size=4).examples == 10
+    batches = tfds.as_numpy(Dataset.from_tensors(np.zeros(4)).repeat())
+    assert tfds.benchmark(batches, num_iter=3, batch_size=4).examples == 12
+    assert "12 examples in" in capsys.readouterr().out

@@ -1,0 +1,50 @@
+"""The rules of the source tree: imports run one way, and public names are meant."""
+
+import ast
+import graphlib
+import importlib
+
+import pytest
+from real_data import ROOT
+
+PACKAGES = ["engine", "pipeline", "datasets", "compat"]
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for package in PACKAGES
+    for path in (ROOT / package).rglob("*.py")
+}
+
+
+def imported_by(name):
+    """The modules of Feedline's that a module imports, lazily too."""
+    path = MODULES[name]
+    package = name.split(".")[: None if path.name == "__init__.py" else -1]
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            parts = package[: len(package) - node.level + 1] + (node.module or "").split(".")
+            base = ".".join(filter(None, parts))
+            for alias in node.names:
+                inner = f"{base}.{alias.name}".lstrip(".")
+                yield inner if inner in MODULES else base
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", None) == "lazy_import":
+            target = getattr(node.args[0], "value", "")
+            if target.startswith("feedline."):
+                yield target.removeprefix("feedline.")
+
+
+def test_imports_run_one_way_without_cycles():
+    imports = {name: (set(imported_by(name)) & set(MODULES)) - {name} for name in MODULES}
+    assert sum(map(len, imports.values())) > len(MODULES)
+    graphlib.TopologicalSorter(imports).prepare()
+
+    def layer(name):
+        return PACKAGES.index(name.partition(".")[0])
+
+    assert [(a, b) for a in imports for b in imports[a] if layer(b) > layer(a)] == []
+
+
+@pytest.mark.parametrize("package", PACKAGES[:3])
+def test_each_public_name_exists(package):
+    module = importlib.import_module(f"feedline.{package}")
+    assert [name for name in module.__all__ if not hasattr(module, name)] == []
+    assert len(set(module.__all__)) == len(module.__all__)
