@@ -53,7 +53,7 @@ class FixedLengthRecordDataset(Dataset):
         name: str | None = None,
     ) -> None:
         margins = (0 if size is None else size for size in (header_bytes, footer_bytes))
-        layout = compression_name(compression_type), record_bytes, *margins
+        layout: list[Any] = [compression_name(compression_type), record_bytes, *margins]
         super().__init__(
             read_files(
                 filenames, lambda names: FixedLengthRecords(names, *layout), num_parallel_reads

@@ -9,6 +9,7 @@ import pytest
 from text_files import COMPRESS, CSV_DEFAULTS, random_lines, random_table, write
 
 from feedline import engine
+from feedline.compat import tf1
 from feedline.engine import errors, files
 from feedline.pipeline import Dataset, FixedLengthRecordDataset, TextLineDataset
 from feedline.pipeline.experimental import CsvDataset, make_csv_dataset
@@ -219,3 +220,19 @@ def test_a_shuffled_table_gives_each_row_once_an_epoch(tmp_path):
     first, second = (batch["n"].tolist() for batch in values(dataset.take(2)))
     assert sorted(first) == sorted(second) == list(range(60))
     assert first != second
+
+
+def test_fed_file_names_and_tables_in_a_session(tmp_path):
+    words, first, second = write(tmp_path, [b"b\na\n", b"a b\nc", b"b b a"])
+    with tf1.Graph().as_default(), tf1.Session() as session:
+        names, vocabulary = tf1.placeholder(tf1.string, [None]), tf1.placeholder(tf1.string, [])
+        entries = tf1.lookup.TextFileInitializer(vocabulary, tf1.string, -2, tf1.int64, -1)
+        table = tf1.lookup.StaticHashTable(entries, tf1.constant(9, tf1.int64))
+        lines = tf1.data.TextLineDataset(names)
+        ids = lines.map(lambda line: table.lookup(tf1.string_split([line]).values))
+        iterator = tf1.data.make_initializable_iterator(ids.padded_batch(5, padding_values=7))
+        batch = iterator.get_next()
+        session.run(tf1.tables_initializer(), {vocabulary: words})
+        for fed, wanted in [([first], [[1, 0], [9, 7]]), ([second], [[0, 0, 1]])]:
+            session.run(iterator.initializer, {names: fed})
+            assert session.run(batch).tolist() == wanted
