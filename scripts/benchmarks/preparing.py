@@ -1,7 +1,4 @@
-"""The workloads that prepare a dataset: its speed, and how time and memory grow with its size.
-
-Run this file to see the growth alone. It needs 6 GiB of free disk.
-"""
+"""How time and memory grow with the size of a dataset that is prepared. It needs 6 GiB of disk."""
 
 import concurrent.futures
 import multiprocessing
@@ -20,15 +17,15 @@ MIB = 2**20
 GROWTH_CASES = {"small": (100_000, 100), "large": (3_000, 100_000)}
 
 
-def prepare(tfds, features, examples, folder=None):
-    """The seconds that `tfds`, the real library or Feedline's, takes to prepare the examples."""
+def prepare(features, examples, folder=None):
+    """The seconds that it takes to prepare the examples."""
 
-    class Measured(tfds.core.GeneratorBasedBuilder, skip_registration=True):
-        VERSION = tfds.core.Version("1.0.0")
+    class Measured(datasets.core.GeneratorBasedBuilder, skip_registration=True):
+        VERSION = datasets.core.Version("1.0.0")
 
         def _info(self):
-            return tfds.core.DatasetInfo(
-                builder=self, features=tfds.features.FeaturesDict(features)
+            return datasets.core.DatasetInfo(
+                builder=self, features=datasets.features.FeaturesDict(features)
             )
 
         def _split_generators(self, dl_manager):
@@ -38,20 +35,9 @@ def prepare(tfds, features, examples, folder=None):
             yield from enumerate(examples)
 
     with tempfile.TemporaryDirectory(dir=folder) as data_dir:
-        config = tfds.download.DownloadConfig(try_download_gcs=False)
         start = time.perf_counter()
-        Measured(data_dir=data_dir).download_and_prepare(download_config=config)
+        Measured(data_dir=data_dir).download_and_prepare()
         return time.perf_counter() - start
-
-
-def build(tfds, images, labels):
-    """Examples a second in preparing digits from arrays of shapes (n, 28, 28, 1) and (n,)."""
-    features = {
-        "image": tfds.features.Image(shape=(28, 28, 1)),
-        "label": tfds.features.ClassLabel(num_classes=10),
-    }
-    examples = ({"image": image, "label": label} for image, label in zip(images, labels))
-    return len(images) / prepare(tfds, features, examples)
 
 
 class Cost(NamedTuple):
@@ -73,7 +59,7 @@ def growth(count, example_bytes, folder=None):
 def _cost(count, example_bytes, folder):
     def prepare_blobs(count):
         examples = ({"blob": bytes([n % 256]) * example_bytes} for n in range(count))
-        return prepare(datasets, {"blob": np.str_}, examples, folder)
+        return prepare({"blob": np.str_}, examples, folder)
 
     prepare_blobs(2)
     baseline = _peak_mib()
@@ -84,12 +70,3 @@ def _cost(count, example_bytes, folder):
 def _peak_mib():
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / MIB
-
-
-if __name__ == "__main__":
-    for case in GROWTH_CASES.values():
-        for cost in growth(*case):
-            print(
-                f"{cost.examples:>9,} examples, {cost.data_mib:>5,.0f} MiB: "
-                f"{cost.seconds:6.1f} s, {cost.held_mib:3.0f} MiB held"
-            )

@@ -1,0 +1,106 @@
+"""The measurements beside the races. Each takes the settings, and returns Markdown."""
+
+import contextlib
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import preparing
+from contestants import HERE, Contestant, environment
+from races import PAIR, race
+from tables import mebibytes, table, with_spread
+
+SAMPLES_A_SECOND = 200
+
+
+def _output_of(settings, *command, python=sys.executable):
+    options = {"cwd": HERE, "env": environment(settings.inputs), "text": True}
+    return subprocess.check_output([python, *map(str, command)], **options).strip()
+
+
+def epochs(settings):
+    rows = []
+    for workload in "pets", "digits", "taxi", "sentences", "arrays":
+        with contextlib.ExitStack() as stack:
+            contestant = Contestant(stack, "Feedline", workload, settings.inputs)
+            peaks = {1: contestant.peak}
+            for epoch in range(2, 11):
+                contestant.seconds_per_epoch(0)
+                peaks[epoch] = contestant.peak
+        rows.append([workload, *(mebibytes(peaks[epoch]) for epoch in (1, 2, 5, 10))])
+    header = ["Workload", "Epoch 1", "2", "5", "10"]
+    return f"Feedline's peak memory in MiB, up to the end of each epoch.\n\n{table(header, rows)}"
+
+
+def scale(settings):
+    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+        _output_of(settings, "scale.py", "write", folder, 10**7 // settings.shrink)
+        return _output_of(settings, "scale.py", "measure", folder)
+
+
+def cold(settings):
+    rows = []
+    for records in "pets", "taxi":
+        results = [race(f"cold_{records}{order}", settings) for order in ("", "_shuffled")]
+        for name in PAIR:
+            in_order, shuffled = (result.rates[name] for result in results)
+            share = statistics.median(shuffled) / statistics.median(in_order)
+            figures = with_spread(in_order), with_spread(shuffled), f"{share:.0%}"
+            rows.append([records, name, *figures, mebibytes(results[1].peaks[name])])
+    header = ["Records of", "Loader", "In order", "Shuffled", "Share", "MiB when shuffled"]
+    return (
+        "Raw records a second, from files that are dropped from the page cache before each epoch. "
+        "The shuffle covers all records, so TensorFlow reads them in order into its buffer."
+        f"\n\n{table(header, rows)}"
+    )
+
+
+def gil(settings):
+    seconds = max(round(5 * settings.seconds), 1)
+    rows = []
+    for workload in "pets", "taxi":
+        with contextlib.ExitStack() as stack:
+            contestant = Contestant(stack, "Feedline", workload, settings.inputs)
+            command = [
+                *(Path(sys.executable).with_name("py-spy"), "record", f"--pid={contestant.pid}"),
+                *("--gil", "--idle", "--nonblocking", "--format=raw"),
+                *(f"--rate={SAMPLES_A_SECOND}", f"--duration={seconds}"),
+                f"--output={contestant.scratch / 'stacks'}",
+            ]
+            spy = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+            while spy.poll() is None:
+                contestant.seconds_per_epoch(settings.seconds)
+            if not (counts := re.search(r"Samples: (\d+) Errors: (\d+)", spy.stdout.read())):
+                sys.exit("py-spy took no samples. It needs the right to trace other processes.")
+        # A sample fails when the stack changes as it is read, which takes the GIL.
+        held = sum(map(int, counts.groups()))
+        rows.append([workload, f"{held / (seconds * SAMPLES_A_SECOND):.1%}", "10%"])
+    return (
+        "The share of wall time in which a thread holds the GIL, from "
+        f"{seconds * SAMPLES_A_SECOND:,} samples by `py-spy --gil`."
+        f"\n\n{table(['Workload', 'Holds the GIL', 'At most'], rows)}"
+    )
+
+
+def store(settings):
+    """s3fs is in the development environment."""
+    subprocess.run([HERE.parent / "install-seaweedfs"], stdout=sys.stderr, check=True)
+    dev = subprocess.check_output([HERE.parent / "environment", "dev"], text=True).strip()
+    arguments = settings.inputs, settings.rounds, settings.seconds
+    return _output_of(settings, "store.py", *arguments, python=f"{dev}/bin/python")
+
+
+def growth(settings):
+    rows = [
+        [f"{cost.examples:,}", *(f"{figure:,.1f}" for figure in cost[1:])]
+        for count, example_bytes in preparing.GROWTH_CASES.values()
+        for cost in preparing.growth(count // settings.shrink, example_bytes, settings.inputs)
+    ]
+    header = ["Examples", "MiB of data", "Seconds", "MiB held"]
+    return f"Preparing a dataset, and one ten times as large.\n\n{table(header, rows)}"
+
+
+STUDIES = {study.__name__: study for study in (epochs, scale, cold, gil, store, growth)}
