@@ -83,8 +83,8 @@ def main():
         compileall.compile_dir(ROOT / package, quiet=1)
 
     print(
-        f"`{' '.join(['scripts/benchmark', *sys.argv[1:]])}` on {hardware()} A timing is the median "
-        f"of {settings.rounds} rounds, ± half their range.\n",
+        f"`{' '.join(['scripts/benchmark', *sys.argv[1:]])}` on {hardware()} A timing is the "
+        f"median of {settings.rounds} rounds, ± half their range.\n",
         flush=True,
     )
     raced = announced(name for name in races.TARGETS if name in names)

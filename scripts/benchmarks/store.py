@@ -1,4 +1,4 @@
-"""`pets` from an S3 server on loopback that is slow to answer, against the same from local files."""
+"""`pets` from an S3 server on loopback that is slow to answer, and from local files."""
 
 import contextlib
 import importlib
@@ -39,8 +39,8 @@ def main(inputs, rounds, seconds):
         for name, values in rates.items()
     ]
     print(
-        f"`pets` from SeaweedFS on loopback, through a proxy that adds {DELAY * 1000:.0f} ms to each "
-        "request. Both run on the same cores as the loader.\n"
+        f"`pets` from SeaweedFS on loopback, through a proxy that adds {DELAY * 1000:.0f} ms to "
+        "each request. Both run on the same cores as the loader.\n"
     )
     print(table(["Files", "Examples a second", "Share", "Peak MiB"], rows))
 
