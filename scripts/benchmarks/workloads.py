@@ -47,8 +47,9 @@ def pets(places):
 
 
 def cache(places):
-    """The untimed first pass writes the file."""
     cached = _resized_pets(places).cache(str(places.scratch / "cache"))
+    for _ in cached:  # This writes the file, so that the pass that is compared reads it too.
+        pass
     return _looped(cached.shuffle(1000).batch(64))
 
 
