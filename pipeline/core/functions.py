@@ -1,5 +1,6 @@
 """The user's function of a stage: traced into a plan, or else called as Python."""
 
+import functools
 import random
 import sys
 import warnings
@@ -18,6 +19,7 @@ from ...engine.core.origin import user_stacklevel
 from ...engine.core.tensor import NeedsValueError
 from ...engine.core.tracing import trace
 from ...engine.core.values import frozen as read_only
+from . import packed
 from .chunk import Chunk, Row
 from .elements import Conformer, as_element, map_leaves
 from .node import Description, frozen
@@ -40,13 +42,17 @@ class Traced(Description):
     def may_draw(self) -> bool:
         return self.stateful or bool(self.function.seeds)
 
+    @functools.cached_property
+    def only_parses(self) -> bool:
+        return packed.only_parses(self.function)
+
     def caller(self, input_spec: Callable[[], Any]) -> Callable[[Row, Context], Row]:
         run, captured = self.function.plan.run, self.captured
         return lambda row, context: run([*row, *captured], context)
 
     def over_chunk(self, chunk: Chunk, context: Context) -> Chunk | None:
         """The results for all good rows at once; None if they must be computed one by one."""
-        if self.stateful or chunk.good_count == 1:
+        if self.stateful:
             return None
         feeds = [*chunk.columns, *map(Same, self.captured)]
         try:
@@ -60,6 +66,7 @@ class Python:
     """A function that is called on real values. Without a spec, its first result sets one."""
 
     stateful = may_draw = True
+    only_parses = False
 
     def __init__(self, call: Callable[[Any], Any], *, plain: bool, spec: Any = None) -> None:
         self._call = call
@@ -136,13 +143,16 @@ def _global_generators() -> tuple[Any, ...]:
     return random.getstate(), numpy_state
 
 
-def with_one_owner(columns: list[Column]) -> list[Column]:
+def with_one_owner(chunk: Chunk) -> Chunk:
     """Makes columns read-only that share memory, as `x[:-1]` and `x[1:]` do."""
+    if len(columns := chunk.columns) < 2:
+        return chunk
     firsts = [column[0] if isinstance(column, list) else column for column in columns]
     owners = [id(array if array.base is None else array.base) for array in firsts]
     if len(set(owners)) == len(owners):
-        return columns
-    return [x if owners.count(owner) == 1 else share(x) for x, owner in zip(columns, owners)]
+        return chunk
+    columns = [x if owners.count(owner) == 1 else share(x) for x, owner in zip(columns, owners)]
+    return Chunk(columns, chunk.size, chunk.errors)
 
 
 def share(column: Column) -> Column:

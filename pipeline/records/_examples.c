@@ -2,6 +2,8 @@
 
 #include "columns.h"
 
+enum { MANY_ROWS = 512 }; /* From here on, a copy outlasts handing the GIL over. */
+
 static bool span_of(PyObject *bytes, Span *span) {
     char *text;
     Py_ssize_t size;
@@ -59,28 +61,38 @@ static bool fill_strings(PyObject *array, const Vector *values) {
     return sound;
 }
 
-static bool fill_numbers(PyObject *array, const Vector *values) {
+/* Numbers are copied later, all at once and without the GIL. Nobody else has these arrays yet. */
+static bool plan_copy(PyObject *array, Vector *values) {
     Py_buffer view;
     if (PyObject_GetBuffer(array, &view, PyBUF_WRITABLE) < 0) return false;
     bool sound = (size_t)view.len == values->count * values->itemsize;
-    if (sound && view.len) memcpy(view.buf, values->items, view.len);
+    if (sound && view.len) values->destination = view.buf;
     PyBuffer_Release(&view);
     return sound || fail("an array has the wrong size");
 }
 
+static void copy_numbers(const Parser *parser) {
+    for (Column *column = parser->columns; column < parser->columns + parser->count; column++) {
+        const Vector *vectors[] = {&column->values, &column->counts, &column->steps};
+        for (int i = 0; i < 3; i++)
+            if (vectors[i]->destination)
+                memcpy(vectors[i]->destination, vectors[i]->items, vectors[i]->count * vectors[i]->itemsize);
+    }
+}
+
 static PyObject *new_array; /* numpy.empty */
 
-static PyObject *to_array(const Vector *values, int kind) {
+static PyObject *to_array(Vector *values, int kind) {
     const char *dtype = kind == BYTES ? "O" : kind == FLOAT ? "f" : sizeof(long) == 8 ? "l" : "q";
     PyObject *array = PyObject_CallFunction(new_array, "ns", (Py_ssize_t)values->count, dtype);
-    if (array && !(kind == BYTES ? fill_strings : fill_numbers)(array, values)) Py_CLEAR(array);
+    if (array && !(kind == BYTES ? fill_strings(array, values) : plan_copy(array, values))) Py_CLEAR(array);
     return array;
 }
 
 static PyObject *to_columns(const Parser *parser) {
     PyObject *columns = PyList_New(parser->count);
     for (size_t i = 0; columns && i < parser->count; i++) {
-        const Column *column = parser->columns + i;
+        Column *column = parser->columns + i;
         PyObject *values = to_array(&column->values, column->kind), *counts = NULL, *steps = NULL;
         if (values) counts = column->size < 0 ? to_array(&column->counts, INT64) : Py_NewRef(Py_None);
         if (counts) steps = parser->sequences ? to_array(&column->steps, INT64) : Py_NewRef(Py_None);
@@ -146,14 +158,33 @@ static Py_ssize_t read_examples(Parser *parser, const Record *records, Py_ssize_
     return count;
 }
 
+static PyObject *parse_records(const Record *records, Py_ssize_t count, PyObject *requests, bool sequences) {
+    Parser parser = {.sequences = sequences};
+    PyObject *result = NULL;
+    if (build_parser(&parser, requests)) {
+        Py_ssize_t read;
+        Py_BEGIN_ALLOW_THREADS
+        read = read_examples(&parser, records, count);
+        Py_END_ALLOW_THREADS
+        result = read < count ? PyLong_FromSsize_t(read) : to_columns(&parser);
+        PyThreadState *state = count > MANY_ROWS ? PyEval_SaveThread() : NULL;
+        if (result) copy_numbers(&parser);
+        if (state) PyEval_RestoreThread(state);
+    }
+    if (free_parser(&parser)) {
+        Py_CLEAR(result);
+        PyErr_NoMemory();
+    }
+    return result;
+}
+
 static PyObject *parse(PyObject *module, PyObject *args) {
-    PyObject *array, *requests, *result = NULL;
+    PyObject *array, *requests;
     int sequences;
     Py_buffer view;
     if (!PyArg_ParseTuple(args, "OO!p", &array, &PyTuple_Type, &requests, &sequences) ||
         !view_vector(array, OBJECTS, 0, &view))
         return NULL;
-    Parser parser = {.sequences = sequences};
     Py_ssize_t count = view.shape[0], held = 0;
     Record *records = calloc(count + 1, sizeof(Record));
     if (!records) PyErr_NoMemory();
@@ -162,18 +193,33 @@ static PyObject *parse(PyObject *module, PyObject *args) {
         records[held].owner = Py_NewRef(items[held]);
     }
     PyBuffer_Release(&view);
-    if (!PyErr_Occurred() && build_parser(&parser, requests)) {
-        Py_ssize_t read;
-        Py_BEGIN_ALLOW_THREADS
-        read = read_examples(&parser, records, count);
-        Py_END_ALLOW_THREADS
-        result = read < count ? PyLong_FromSsize_t(read) : to_columns(&parser);
-    }
-    if (free_parser(&parser)) {
-        Py_CLEAR(result);
-        PyErr_NoMemory();
-    }
+    PyObject *result = PyErr_Occurred() ? NULL : parse_records(records, count, requests, sequences);
     while (held) Py_DECREF(records[--held].owner);
+    free(records);
+    return result;
+}
+
+static PyObject *parse_packed(PyObject *module, PyObject *args) {
+    PyObject *data, *array, *requests;
+    int sequences;
+    Span bytes;
+    Py_buffer view;
+    if (!PyArg_ParseTuple(args, "SOO!p", &data, &array, &PyTuple_Type, &requests, &sequences) ||
+        !span_of(data, &bytes) || !view_vector(array, INT64S, 0, &view))
+        return NULL;
+    Py_ssize_t count = view.shape[0] / 2;
+    Record *records = calloc(count + 1, sizeof(Record));
+    if (!records) PyErr_NoMemory();
+    for (Py_ssize_t row = 0; records && row < count; row++) {
+        uint64_t start = ((uint64_t *)view.buf)[2 * row], end = ((uint64_t *)view.buf)[2 * row + 1];
+        if (start > end || end > span_size(bytes)) {
+            PyErr_SetString(PyExc_ValueError, "a span lies outside the data");
+            break;
+        }
+        records[row].bytes = (Span){bytes.at + start, bytes.at + end};
+    }
+    PyBuffer_Release(&view);
+    PyObject *result = PyErr_Occurred() ? NULL : parse_records(records, count, requests, sequences);
     free(records);
     return result;
 }
@@ -197,6 +243,7 @@ static PyObject *pack_varints(PyObject *module, PyObject *array) {
 static PyMethodDef methods[] = {
     {"pack_varints", pack_varints, METH_O, NULL},
     {"parse", parse, METH_VARARGS, NULL},
+    {"parse_packed", parse_packed, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

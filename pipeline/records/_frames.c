@@ -23,9 +23,9 @@ enum {
 typedef struct {
     int64_t shard, start, end;
     Py_ssize_t row;
-    PyObject *path, *record; /* Owned. A request with no record has failed already. */
-    const char *path_text;
-    uint8_t *payload;
+    PyObject *record; /* Owned. */
+    const char *path;
+    uint8_t *payload; /* Where the record goes. A request without one has failed already. */
     uint16_t tag;
     bool done;
 } Request;
@@ -46,7 +46,7 @@ static void check(Request *request, const uint8_t *header, const uint8_t *payloa
 
 /* Serves a request from the `size` bytes that lie at `base` in its file. */
 static void serve(Request *request, const uint8_t *bytes, int64_t base, int64_t size) {
-    if (!request->record || request->start < base || request->end - base > size) return;
+    if (!request->payload || request->start < base || request->end - base > size) return;
     const uint8_t *frame = bytes + (request->start - base);
     size_t length = request->end - request->start - FRAMING;
     memcpy(request->payload, frame + HEADER, length);
@@ -98,7 +98,7 @@ static void close_file(OpenFile *file) {
 static int file_for(OpenFile *file, const Request *request) {
     if (file->shard != request->shard) {
         close_file(file);
-        *file = (OpenFile){request->shard, open(request->path_text, O_RDONLY | O_CLOEXEC)};
+        *file = (OpenFile){request->shard, open(request->path, O_RDONLY | O_CLOEXEC)};
     }
     return file->descriptor;
 }
@@ -160,7 +160,7 @@ static bool read_requests(Request *first, Request *last, uint8_t *scratch) {
 
 static int compare_places(const void *left, const void *right) {
     const Request *a = left, *b = right;
-    if (!a->record || !b->record) return !a->record - !b->record;
+    if (!a->payload || !b->payload) return !a->payload - !b->payload;
     if (a->shard != b->shard) return a->shard < b->shard ? -1 : 1;
     return (a->start > b->start) - (a->start < b->start);
 }
@@ -170,23 +170,71 @@ static Request *sort_requests(Request *requests, Py_ssize_t count) {
     Py_ssize_t sorted = 1;
     while (sorted < count && compare_places(requests + sorted - 1, requests + sorted) <= 0) sorted++;
     if (sorted < count) qsort(requests, count, sizeof(Request), compare_places);
-    while (count && !requests[count - 1].record) count--;
+    while (count && !requests[count - 1].payload) count--;
     return requests + count;
+}
+
+/* Finding records, which needs no GIL either */
+
+typedef struct {
+    const char *path;
+    char *entries; /* The table of its index. */
+    Py_ssize_t size;
+} Shard;
+
+typedef struct {
+    PyObject *owner; /* Keeps paths and tables alive, whatever another thread does to the list. */
+    Shard *shards;
+    Py_ssize_t count;
+    Py_buffer starts;
+} Files;
+
+/* A record that is not in the table keeps an empty span. */
+static void look_up(Request *request, const Shard *shard, int64_t record) {
+    if (record < 0 || record >= shard->size / 8 - 1) return;
+    uint64_t entry = load64((uint8_t *)shard->entries + 8 * (record + 1));
+    request->start = load64((uint8_t *)shard->entries + 8 * record) >> TAG_BITS;
+    request->end = entry >> TAG_BITS;
+    request->tag = (uint16_t)entry;
+    request->path = shard->path;
+}
+
+static void look_up_in_files(Request *request, const Files *files, int64_t position) {
+    const int64_t *first = files->starts.buf;
+    Py_ssize_t low = 0, high = files->starts.shape[0];
+    while (low < high) {
+        Py_ssize_t middle = low + (high - low) / 2;
+        if (first[middle] <= position) low = middle + 1;
+        else high = middle;
+    }
+    request->shard = low - 1;
+    if (low > 0 && low <= files->count && first[low - 1] >= 0)
+        look_up(request, files->shards + low - 1, position - first[low - 1]);
 }
 
 /* Before and after, with the GIL */
 
-/* Finds a record's frame in an index's table. One that is not there keeps an empty span. */
-static bool look_up(Request *request, PyObject *table, int64_t record) {
-    char *entries;
-    Py_ssize_t size;
-    if (PyBytes_AsStringAndSize(table, &entries, &size) < 0) return false;
-    if (record < 0 || record >= size / 8 - 1) return true;
-    uint64_t entry = load64((uint8_t *)entries + 8 * (record + 1));
-    request->start = load64((uint8_t *)entries + 8 * record) >> TAG_BITS;
-    request->end = entry >> TAG_BITS;
-    request->tag = (uint16_t)entry;
+static bool view_files(Files *files, PyObject *list, PyObject *starts) {
+    if (!(files->owner = PyList_AsTuple(list)) || !view_vector(starts, INT64S, 0, &files->starts))
+        return false;
+    files->count = PyTuple_Size(files->owner);
+    if (!(files->shards = calloc(files->count + 1, sizeof(Shard)))) return PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < files->count; i++) {
+        PyObject *pair = PyTuple_GetItem(files->owner, i), *table;
+        Shard *shard = files->shards + i;
+        if (pair == Py_None) continue;
+        if (!(table = PyTuple_GetItem(pair, 1)) ||
+            !(shard->path = PyBytes_AsString(PyTuple_GetItem(pair, 0))) ||
+            PyBytes_AsStringAndSize(table, &shard->entries, &shard->size) < 0)
+            return false;
+    }
     return true;
+}
+
+static void release_files(Files *files) {
+    Py_XDECREF(files->owner);
+    PyBuffer_Release(&files->starts);
+    free(files->shards);
 }
 
 /* Makes the bytes objects to fill. As a pass of its own, it lets the look-ups' cache misses overlap. */
@@ -201,30 +249,10 @@ static bool allocate(Request *first, Request *last, int64_t limit, bool fill) {
     return true;
 }
 
-static bool look_up_in_files(Request *request, PyObject *shards, const Py_buffer *starts,
-                             int64_t position) {
-    const int64_t *first = starts->buf;
-    Py_ssize_t low = 0, high = starts->shape[0];
-    while (low < high) {
-        Py_ssize_t middle = low + (high - low) / 2;
-        if (first[middle] <= position) low = middle + 1;
-        else high = middle;
-    }
-    request->shard = low - 1;
-    if (low == 0 || low > PyList_Size(shards) || first[low - 1] < 0) return true;
-    PyObject *shard = PyList_GetItem(shards, low - 1), *table;
-    if (shard == Py_None) return true;
-    if (!(table = PyTuple_GetItem(shard, 1))) return false;
-    request->path = Py_NewRef(PyTuple_GetItem(shard, 0));
-    request->path_text = PyBytes_AsString(request->path);
-    return request->path_text && look_up(request, table, position - first[low - 1]);
-}
-
 /* Frees the requests. Given `out`, stores their records there and lists the rows that failed. */
 static PyObject *finish(Request *requests, Py_ssize_t count, Py_buffer *out) {
     PyObject *failed = PyErr_Occurred() ? NULL : PyList_New(0);
     for (Request *request = requests; requests && request < requests + count; request++) {
-        Py_XDECREF(request->path);
         if (request->done) {
             store_object(out, request->row, request->record);
             continue;
@@ -265,14 +293,13 @@ static PyObject *read_files(PyObject *module, PyObject *args) {
     long long limit;
     if (!PyArg_ParseTuple(args, "O!OOLO", &PyList_Type, &shards, &starts, &positions, &limit, &out))
         return NULL;
-    Py_buffer start_view = {0}, wanted = {0}, out_view = {0};
+    Files files = {0};
+    Py_buffer wanted = {0}, out_view = {0};
     Request *requests = begin(positions, &wanted, out, &out_view);
     Py_ssize_t count = requests ? wanted.shape[0] : 0;
-    bool ready = requests && view_vector(starts, INT64S, 0, &start_view);
-    for (Py_ssize_t row = 0; ready && row < count; row++) {
-        int64_t position = ((int64_t *)wanted.buf)[row];
-        ready = look_up_in_files(requests + row, shards, &start_view, position);
-    }
+    bool ready = requests && view_files(&files, shards, starts);
+    for (Py_ssize_t row = 0; ready && row < count; row++)
+        look_up_in_files(requests + row, &files, ((int64_t *)wanted.buf)[row]);
     ready = ready && allocate(requests, requests + count, limit, out_view.obj);
     bool cold = false;
     uint8_t *scratch = ready ? malloc(RUN_BYTES) : NULL;
@@ -286,9 +313,72 @@ static PyObject *read_files(PyObject *module, PyObject *args) {
     } else if (ready) {
         PyErr_NoMemory();
     }
-    PyBuffer_Release(&start_view);
+    release_files(&files);
     PyBuffer_Release(&wanted);
     return Py_BuildValue("NO", finish(requests, count, &out_view), cold ? Py_True : Py_False);
+}
+
+/* Sets where each record ends when they are laid end to end. Returns the last end, or -1. */
+static int64_t lay_out(Request *requests, const Files *files, const int64_t *positions, int64_t *ends,
+                       Py_ssize_t count, int64_t limit) {
+    int64_t total = 0;
+    for (Py_ssize_t row = 0; row < count; row++) {
+        look_up_in_files(requests + row, files, positions[row]);
+        int64_t length = requests[row].end - requests[row].start - FRAMING;
+        if (length < 0 || length > limit - total) return -1;
+        ends[row] = total += length;
+    }
+    return total;
+}
+
+static bool fill_packed(Request *requests, Py_ssize_t count, uint8_t *next, bool *cold) {
+    uint8_t *scratch = malloc(RUN_BYTES);
+    for (Request *request = requests; request < requests + count; request++) {
+        request->payload = next;
+        next += request->end - request->start - FRAMING;
+    }
+    if (scratch) *cold = read_requests(requests, sort_requests(requests, count), scratch);
+    free(scratch);
+    while (count && requests[count - 1].done) count--;
+    return !count;
+}
+
+static PyObject *read_packed(PyObject *module, PyObject *args) {
+    PyObject *shards, *starts, *positions, *out, *data = NULL;
+    Py_ssize_t limit;
+    if (!PyArg_ParseTuple(args, "O!OOnO", &PyList_Type, &shards, &starts, &positions, &limit, &out))
+        return NULL;
+    Files files = {0};
+    Py_buffer wanted = {0}, ends = {0};
+    bool whole = false, cold = false;
+    if (view_files(&files, shards, starts) && view_vector(positions, INT64S, 0, &wanted) &&
+        view_vector(out, INT64S, PyBUF_WRITABLE, &ends)) {
+        Py_ssize_t count = wanted.shape[0];
+        Request *requests = NULL;
+        int64_t total = -1;
+        if (ends.shape[0] != count || limit < 0) {
+            PyErr_SetString(PyExc_ValueError, "needs a limit, and one end for each record");
+        } else {
+            Py_BEGIN_ALLOW_THREADS
+            if ((requests = calloc(count + 1, sizeof(Request))))
+                total = lay_out(requests, &files, wanted.buf, ends.buf, count, limit);
+            Py_END_ALLOW_THREADS
+        }
+        if (total >= 0 && (data = PyBytes_FromStringAndSize(NULL, total))) {
+            uint8_t *bytes = (uint8_t *)PyBytes_AsString(data);
+            Py_BEGIN_ALLOW_THREADS
+            whole = fill_packed(requests, count, bytes, &cold);
+            Py_END_ALLOW_THREADS
+        }
+        free(requests);
+    }
+    release_files(&files);
+    PyBuffer_Release(&wanted);
+    PyBuffer_Release(&ends);
+    PyObject *result = PyErr_Occurred() ? NULL
+                                        : PyTuple_Pack(2, whole ? data : Py_None, cold ? Py_True : Py_False);
+    Py_XDECREF(data);
+    return result;
 }
 
 static PyObject *read_block(PyObject *module, PyObject *args) {
@@ -300,9 +390,10 @@ static PyObject *read_block(PyObject *module, PyObject *args) {
     if (base < 0 || out == Py_None) PyErr_SetString(PyExc_ValueError, "needs an offset and out");
     else requests = begin(records, &wanted, out, &out_view);
     Py_ssize_t count = requests ? wanted.shape[0] : 0;
-    bool ready = requests;
+    Shard shard = {0};
+    bool ready = requests && PyBytes_AsStringAndSize(table, &shard.entries, &shard.size) == 0;
     for (Py_ssize_t row = 0; ready && row < count; row++)
-        ready = look_up(requests + row, table, ((int64_t *)wanted.buf)[row]);
+        look_up(requests + row, &shard, ((int64_t *)wanted.buf)[row]);
     if (ready && allocate(requests, requests + count, block.len, true)) {
         Py_BEGIN_ALLOW_THREADS
         for (Py_ssize_t row = 0; row < count; row++) serve(requests + row, block.buf, base, block.len);
@@ -353,6 +444,7 @@ static PyMethodDef methods[] = {
     {"masked_crc", masked_crc, METH_VARARGS, NULL},
     {"read_block", read_block, METH_VARARGS, NULL},
     {"read_files", read_files, METH_VARARGS, NULL},
+    {"read_packed", read_packed, METH_VARARGS, NULL},
     {"scan", scan, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

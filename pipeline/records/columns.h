@@ -9,7 +9,7 @@ enum { SHORT_STRING = 48, RECENT_STRINGS = 256 };
 /* Columns */
 
 typedef struct {
-    uint8_t *items;
+    uint8_t *items, *destination;
     size_t count, capacity, itemsize;
     bool exhausted;
 } Vector;

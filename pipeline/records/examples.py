@@ -7,6 +7,7 @@ import numpy as np
 
 from ...engine.errors import InvalidArgumentError, did_you_mean
 from ...engine.native import load_kernels
+from ..core.packed import Packed
 from . import examples_twin as twin
 from .examples_twin import BYTES, DTYPES, FLOAT, INT64, LISTS, varint
 
@@ -90,10 +91,14 @@ class ExampleParser:
         self._required = [(index, each.key) for index, each in enumerate(wanted) if each.required]
         self._sequences = sequences
 
-    def __call__(self, records: np.ndarray) -> list[Column]:
+    def __call__(self, records: np.ndarray | Packed) -> list[Column]:
         """A column for each wanted feature. Raises InvalidArgumentError for a bad row."""
         records = records.ravel()
-        parsed = kernels.parse(records, self._requests, self._sequences)
+        if isinstance(records, Packed):
+            spans = records.spans.ravel()
+            parsed = kernels.parse_packed(records.data, spans, self._requests, self._sequences)
+        else:
+            parsed = kernels.parse(records, self._requests, self._sequences)
         if isinstance(parsed, int):
             raise _error(records, parsed, self._explain(records[parsed]))
         columns = list(map(Column._make, parsed))
@@ -123,7 +128,7 @@ class ExampleParser:
         )
 
 
-def _error(records: np.ndarray, row: int, problem: str) -> InvalidArgumentError:
+def _error(records: np.ndarray | Packed, row: int, problem: str) -> InvalidArgumentError:
     where = f"Example {row} of the {len(records)}" if len(records) > 1 else "The Example"
     return InvalidArgumentError(f"{where} {problem}")
 

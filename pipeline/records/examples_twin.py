@@ -101,3 +101,11 @@ def parse(records: np.ndarray, requests: tuple[Request, ...], sequences: bool) -
         )
         for (_, kind, size, _), (values, counts, steps) in zip(requests, columns)
     ]
+
+
+def parse_packed(
+    data: bytes, spans: np.ndarray, requests: tuple[Request, ...], sequences: bool
+) -> Any:
+    """As `parse`, for records that lie in `data`. `spans` holds each one's start and end."""
+    records = [data[start:end] for start, end in spans.reshape(-1, 2).tolist()]
+    return parse(np.array(records, object), requests, sequences)

@@ -107,6 +107,24 @@ def read_files(
     return failed, False
 
 
+def read_packed(
+    shards: list[tuple[bytes, bytes] | None],
+    starts: np.ndarray,
+    positions: np.ndarray,
+    limit: int,
+    ends: np.ndarray,
+) -> tuple[bytes | None, bool]:
+    """As `read_files`, but gives the records end to end, and sets `ends` to where each one ends.
+
+    It gives None instead if one fails, or if together they have more than `limit` bytes.
+    """
+    records = np.empty(len(positions), object)
+    if read_files(shards, starts, positions, limit, records)[0] or sum(map(len, records)) > limit:
+        return None, False
+    ends[:] = np.cumsum(list(map(len, records)))
+    return b"".join(records), False
+
+
 def _span(table: bytes, record: int) -> tuple[int, int]:
     if 0 <= record < count_of(table):
         return offset_of(table, record), offset_of(table, record + 1)

@@ -12,6 +12,7 @@ from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk
 from ..core.marks import Mark
 from ..core.node import Node, Stage, frozen
+from ..core.packed import Packed
 from ..core.pieces import Piece, ready, skipping
 from ..core.run import Run
 from ..stages.chaining import chained
@@ -83,6 +84,9 @@ class Records(Files):
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         return _chunk(*self.reader.read(positions))
+
+    def read_packed(self, positions: np.ndarray, run: Run) -> Packed | None:
+        return self.reader.read_packed(positions)
 
     def expect(self, positions: np.ndarray, run: Run) -> None:
         self.reader.expect(positions)

@@ -12,6 +12,7 @@ from ...engine import files
 from ...engine.errors import DataLossError, OpError, UnavailableError
 from ...engine.lazy import lazy_import
 from ...engine.limits import RECORD_BYTES
+from ..core.packed import Packed
 from . import frames
 from .frames import kernels
 from .frames_twin import count_of
@@ -120,6 +121,21 @@ class RecordReader:
                 outage = error.message if isinstance(error, UnavailableError) else None
         return out, errors
 
+    def read_packed(self, positions: np.ndarray) -> Packed | None:
+        """The records in one buffer, if they are local and all sound. Otherwise, call `read`."""
+        if self._remote:
+            return None
+        positions = self._prepare(positions)
+        order = np.argsort(positions)
+        starts, edges = self._starts[: self._counted + 1], np.zeros(len(positions) + 1, np.int64)
+        data, waited = kernels.read_packed(
+            self._local_tables, starts, positions[order], min(RECORD_BYTES.value, 2**62), edges[1:]
+        )
+        self._note_wait(waited, len(positions))
+        spans = np.empty((len(positions), 2), np.int64)
+        spans[order, 0], spans[order, 1] = edges[:-1], edges[1:]
+        return None if data is None else Packed(data, spans)
+
     def records(self, start: int = 0, stop: int = 2**62) -> Iterator[bytes]:
         """Yields a range of records in bounded memory, and raises the first error."""
         step = 1
@@ -196,8 +212,11 @@ class RecordReader:
         starts = self._starts[: self._counted + 1]
         limit = RECORD_BYTES.value
         failed, waited = kernels.read_files(self._local_tables, starts, positions, limit, out)
-        self._cold_for = _COLD_SPELL if waited else self._cold_for - len(positions)
+        self._note_wait(waited, len(positions))
         return failed
+
+    def _note_wait(self, waited: bool, count: int) -> None:
+        self._cold_for = _COLD_SPELL if waited else self._cold_for - count
 
     def _in_stores(self, positions: np.ndarray) -> list[Wanted]:
         numbers = self._numbers(positions)

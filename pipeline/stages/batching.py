@@ -13,6 +13,7 @@ from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk, Row
 from ..core.node import Node, Stage, frozen
+from ..core.packed import Packed
 from ..core.pieces import Cursor, Piece
 from ..core.run import Run
 from .stacking import MisfitError, Stacking
@@ -66,6 +67,13 @@ class Batch(Stage):
             return chunk.failing(dict.fromkeys(last.tolist(), fault))
         return chunk
 
+    def read_packed(self, positions: np.ndarray, run: Run) -> Packed | None:
+        rows = self._whole_batches(positions, self._total(positions))
+        if rows is None or self.pad_remainder or type(self.stacking) is not Stacking:
+            return None
+        records = self.source.read_packed(rows, run)
+        return records and records.reshape(len(positions), self.batch_size, *records.shape[1:])
+
     def flow(self, run: Run, start: int) -> Iterator[Piece]:
         position = start * self.batch_size
         return self._flowing(Cursor(self.source.stream(run, position)), position, run)
@@ -82,6 +90,12 @@ class Batch(Stage):
             yield Piece(-(-piece.size // size), read, piece.serial, errors)
             position += piece.size
 
+    def _whole_batches(self, numbers: np.ndarray, total: int) -> np.ndarray | None:
+        """Their rows, unless one of them is the remainder or they are shared with other ranks."""
+        if self.num_replicas > 1 or (int(numbers.max()) + 1) * self.batch_size > total:
+            return None
+        return (numbers[:, None] * self.batch_size + np.arange(self.batch_size)).ravel()
+
     def _spans(self, numbers: np.ndarray, total: int) -> list[range]:
         """The rows that this rank reads for each batch, out of `total`."""
         spans = []
@@ -93,8 +107,7 @@ class Batch(Stage):
         return spans
 
     def _batches(self, piece: Piece, first: int, total: int, run: Run, numbers: Any) -> Chunk:
-        if self.num_replicas == 1 and (int(numbers.max()) + 1) * self.batch_size <= total:
-            rows = (numbers[:, None] * self.batch_size + np.arange(self.batch_size)).ravel()
+        if (rows := self._whole_batches(numbers, total)) is not None:
             chunk = run.gather(self.source, piece, rows)
             if whole := self._reshaped(chunk, len(numbers)):
                 return whole

@@ -108,6 +108,11 @@ class Map(Calling):
         return None
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
+        only_parses = self.function.only_parses and not self.beside
+        if only_parses and (records := self.source.read_packed(positions, run)):
+            inputs = Chunk([records], len(positions))  # type: ignore[list-item]
+            if results := self.function.over_chunk(inputs, self.context(positions, run)):
+                return with_one_owner(results)
         if self.in_order and len(positions) > 1:  # The input at least can use all threads.
             chunk = run.gather(self.source, self.source.piece(run), positions)
         else:
@@ -132,12 +137,9 @@ class Map(Calling):
         if chunk.errors:
             positions = positions[chunk.good_rows()]
         inputs = Chunk(chunk.columns, len(positions))
-        results = self.function.over_chunk(inputs, self.context(positions, run))
-        if results is None:
-            results = Chunk.of_rows(list(self._one_by_one(inputs, positions, run)))
-        if results.good_count and len(results.columns) > 1:
-            results.columns = with_one_owner(results.columns)
-        results = chunk.replacing_good(results)
+        results = inputs.size > 1 and self.function.over_chunk(inputs, self.context(positions, run))
+        results = results or Chunk.of_rows(list(self._one_by_one(inputs, positions, run)))
+        results = chunk.replacing_good(with_one_owner(results))
         return zip_chunks([chunk, results]) if self.beside else results
 
     @functools.cached_property

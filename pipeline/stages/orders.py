@@ -100,9 +100,9 @@ class BufferOrder:
         if first == last:
             return self._block(first)[places]
         result = np.empty_like(steps)
-        for number in np.unique(numbers).tolist():
-            own = numbers == number
-            result[own] = self._block(number)[places[own]]
+        for number in range(first, last + 1) if last - first < 4 else np.unique(numbers).tolist():
+            if len(own := np.flatnonzero(numbers == number)):
+                result[own] = self._block(number)[places[own]]
         return result
 
     def _block(self, number: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ...engine.core.columns import Column, rows_of
 from ...engine.core.origin import user_stacklevel
 from ...engine.errors import InvalidArgumentError
 from ..core.chunk import Chunk, join_chunks
@@ -17,6 +18,8 @@ from ..core.seeds import Seed
 from .mapping import Map
 from .orders import BufferOrder
 from .slicing import Prefetch
+
+_LARGE_ROW_BYTES = 4096
 
 
 @frozen
@@ -95,6 +98,10 @@ class _Buffer:
         self._positions: list[np.ndarray] = []
 
     def add(self, chunk: Chunk, positions: np.ndarray) -> None:
+        if chunk.estimate_bytes() > _LARGE_ROW_BYTES * chunk.size:
+            # Rows of their own are moved by reference, and keep no chunk alive.
+            columns: list[Column] = [[row.copy() for row in rows_of(x)] for x in chunk.columns]
+            chunk = Chunk(columns, chunk.size, chunk.errors)
         self._chunks.append(chunk)
         self._positions.append(positions)
 

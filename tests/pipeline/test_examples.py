@@ -43,6 +43,7 @@ def run(tmp_path_factory):
     env = {
         "FEEDLINE_DATA_DIR": str(data_dir),
         "OMP_NUM_THREADS": "1",
+        "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
         "GLOO_SOCKET_IFNAME": loopback,
     }
 
@@ -100,10 +101,10 @@ def test_the_mask_follows_the_photo_through_the_augmentation(monkeypatch):
     assert len(np.unique(masks, axis=0)) == 3 * 3 * 2
 
 
-@pytest.mark.parametrize("framework", ["jax", "keras"])
-def test_the_digits_are_learned(run, framework):
+@pytest.mark.parametrize(("framework", "batch_size"), [("jax", 24), ("keras", 32)])
+def test_the_digits_are_learned(run, framework, batch_size):
     pytest.importorskip(framework)
-    last = run(f"{framework}_digits", "--epochs=3", "--batch-size=24")[-1]
+    last = run(f"{framework}_digits", "--epochs=3", f"--batch-size={batch_size}")[-1]
     assert float(re.search(r"([\d.]+)% of 64 test digits", last)[1]) > 90
 
 

@@ -86,6 +86,11 @@ def record_case(rng, folder):
     starts = np.array([0, len(records), len(records) + 1], np.int64)
     assert_same_reads("read_files", shards, starts, wanted, rng.choice([20, 2**20]), count=12)
     assert frames.kernels.read_files(shards, starts, wanted, 2**20, None) == ([], False)
+    few, limit = wanted[: rng.randrange(4)].clip(0), rng.choice([20, 2**20])
+    ends = np.zeros((2, len(few)), np.int64)
+    native, _ = frames.kernels.read_packed(shards, starts, few, limit, ends[0])
+    assert native == frames_twin.read_packed(shards, starts, few, limit, ends[1])[0]
+    assert native is None or ends[0].tolist() == ends[1].tolist()
 
     reader = RecordReader([path])
     found, errors = reader.read(np.arange(reader.reach(2**62)))
@@ -187,6 +192,10 @@ def example_case(rng, folder):
     native, plain = examples.kernels.parse(*arguments), examples_twin.parse(*arguments)
     assert isinstance(native, int) == isinstance(plain, int)
     np.testing.assert_equal(native, plain)
+    spans = np.cumsum([0, *map(len, records)]).repeat(2)[1:-1]
+    for kernels in examples.kernels, examples_twin:
+        packed = kernels.parse_packed(b"".join(records), spans, *arguments[1:])
+        np.testing.assert_equal(packed, plain)
     numbers = np.array([rng.choice(EDGES) for _ in records], np.uint64).view(np.int64)
     assert examples.kernels.pack_varints(numbers) == examples_twin.pack_varints(numbers)
 

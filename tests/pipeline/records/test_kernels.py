@@ -43,6 +43,10 @@ RECORDS = np.array([b""], object)
         ("parse", (RECORDS, ((b"a", examples_twin.INT64, 2, bytes(8)),), False)),
         ("parse", (RECORDS, ((b"a", examples_twin.BYTES, 2, (b"",)),), False)),
         ("parse", (RECORDS, ((b"a", 1, 1, None), (b"a", 2, 1, None)), False)),
+        ("read_packed", ([], STARTS, ROWS, 9, np.zeros(2, np.int64))),
+        ("read_packed", ([], STARTS, ROWS, -1, ROWS.copy())),
+        ("parse_packed", (b"abc", np.array([2, 4]), (), False)),
+        ("parse_packed", (b"abc", np.array([-1, 2]), (), False)),
         ("pack_varints", (np.zeros(2),)),
     ],
 )
