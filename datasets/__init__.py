@@ -2,11 +2,11 @@
 
 from . import core, decode, download, features
 from .download import GenerateMode
-from .download.progress import disable_progress_bar, enable_progress_bar
 from .importing import ImageFolder, prepare_from_examples, prepare_from_files
 from .loading import builder, builder_from_directories, builder_from_directory, data_source, load
 from .metadata import Split
 from .metadata.slicing import even_splits, split_for_jax_process
+from .progress import disable_progress_bar, enable_progress_bar
 from .reading.benchmark import benchmark
 from .reading.config import ReadConfig
 from .reading.numpy_view import as_numpy

@@ -27,13 +27,14 @@ def read_text(path: files.Location) -> str:
 def read_json(path: str) -> dict[str, Any]:
     """The JSON object in a file."""
     with interpreting(path):
-        try:
-            document = json.loads(read_text(path))
-        except RecursionError:
-            raise NESTING_DEPTH.error(files.redact(path), NESTING_DEPTH.value + 1) from None
-        if not isinstance(document, dict):
-            raise ValueError("it does not hold a JSON object")
-    NESTING_DEPTH.check(files.redact(path), _depth(document))
+        return parse_json(read_text(path), files.redact(path))
+
+
+def parse_json(text: str, name: str) -> dict[str, Any]:
+    document = json.loads(text)
+    if not isinstance(document, dict):
+        raise ValueError("it does not hold a JSON object")
+    NESTING_DEPTH.check(name, _depth(document))
     return document
 
 
@@ -46,6 +47,8 @@ def interpreting(path: str) -> Iterator[None]:
     """Turns whatever a damaged file makes go wrong into one short error that names it."""
     try:
         yield
+    except RecursionError:
+        raise NESTING_DEPTH.error(files.redact(path), NESTING_DEPTH.value + 1) from None
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         cause = f"it lacks the key {error}" if isinstance(error, KeyError) else str(error)
         raise DataLossError(

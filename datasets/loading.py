@@ -15,8 +15,7 @@ from .metadata import Version
 from .naming import parse_name
 from .reading.config import ReadConfig
 from .reading.data_source import DeserializeMethod
-from .registry import DatasetNotFoundError
-from .registry import list_builders as list_builders
+from .registry import DatasetNotFoundError, list_builders
 
 
 def load(

@@ -48,8 +48,7 @@ def register(builder_class: Any) -> None:
 
 
 def catalog_names() -> list[str]:
-    entries = os.listdir(_CATALOG_FOLDER) if os.path.isdir(_CATALOG_FOLDER) else []
-    names = (entry.removesuffix(".py") for entry in entries)
+    names = os.listdir(_CATALOG_FOLDER)
     return sorted(name for name in names if name.isidentifier() and not name.startswith("_"))
 
 

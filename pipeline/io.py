@@ -16,6 +16,7 @@ from ..engine.image import (
 )
 from ..engine.strings.csv import decode_csv
 from ..engine.strings.editing import decode_base64, encode_base64
+from .records.compression import TFRecordOptions
 from .records.features import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -41,7 +42,7 @@ from .records.parsing import (
 )
 from .records.raw import decode_raw, read_file, write_file
 from .records.tensors import parse_tensor, serialize_tensor
-from .records.writer import TFRecordOptions, TFRecordWriter
+from .records.writer import TFRecordWriter
 
 __all__ = [
     "BytesList",

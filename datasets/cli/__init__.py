@@ -69,7 +69,12 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
         module = importlib.import_module(f".{name}", __name__)
         summary, _, examples = (module.__doc__ or "").partition("\n")
         command = commands.add_parser(
-            name, help=summary, description=summary, epilog=examples, formatter_class=layout
+            name,
+            help=summary,
+            description=summary,
+            epilog=examples,
+            formatter_class=layout,
+            allow_abbrev=False,  # Else each new flag could break a script that shortens an old one.
         )
         module.add_arguments(command)
         command.set_defaults(run=module.run)

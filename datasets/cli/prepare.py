@@ -20,6 +20,8 @@ from ...engine.lazy import lazy_import
 from .. import loading
 from ..builders import DatasetBuilder
 from ..download import DownloadConfig
+from ..metadata.overview import how_many
+from ..viewing import terminal
 from ._arguments import add_data_dir
 from ._importing import add_import_arguments, import_source
 
@@ -47,11 +49,11 @@ def run(args: argparse.Namespace) -> None:
     builder, already = import_source(args) or _build(args)
     info, folder = builder.info, files.redact(builder.data_dir)
     if already:
-        print(f"{info.full_name} is already prepared in {folder}. --overwrite builds it again.")
+        title = f"{info.full_name} is already prepared in {folder}. --overwrite builds it again."
     else:
-        print(f"Prepared {info.full_name} in {folder}")
-    for name, split in info.splits.items():
-        print(f"  {name}: {split.num_examples:,} examples")
+        title = f"Prepared {info.full_name} in {folder}"
+    counts = [f"  {name}: {how_many(s.num_examples, 'example')}" for name, s in info.splits.items()]
+    terminal.show([[title, *counts]])
 
 
 def _build(args: argparse.Namespace) -> tuple[DatasetBuilder, bool]:

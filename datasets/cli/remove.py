@@ -10,6 +10,7 @@ import argparse
 
 from ...engine import files
 from ..metadata import Version
+from ..viewing import terminal
 from ..writing.publishing import remove_version
 from ._arguments import add_dataset, find_prepared
 
@@ -27,4 +28,4 @@ def run(args: argparse.Namespace) -> None:
             "than the dataset. Nothing was removed."
         )
     remove_version(folder)
-    print(f"Removed {builder.info.full_name} from {files.redact(folder)}")
+    terminal.show([[f"Removed {builder.info.full_name} from {files.redact(folder)}"]])

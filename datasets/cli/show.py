@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output(parser, ".png")
     add_split(parser)
     add = parser.add_argument
-    add("--rows", type=count, default=3, help="(default: 3)")
-    add("--cols", type=count, default=4, help="(default: 4)")
+    add("--rows", type=count, default=3, help="how many rows of pictures (default: 3)")
+    add("--cols", type=count, default=4, help="how many pictures in a row (default: 4)")
     add("--size", type=count, default=280, help="each picture's side in pixels (default: 280)")
     add("--image", metavar="FEATURE", help="the image to draw, where there are several")
     add("--label", metavar="FEATURE", help="the feature to write under each picture")

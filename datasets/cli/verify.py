@@ -12,8 +12,10 @@ from ...engine import files
 from ...engine.lazy import lazy_import
 from ...pipeline.core.options import usable_cores
 from ...pipeline.records.verify import verify_shard
-from ..download.progress import counted
 from ..metadata import SplitInfo
+from ..metadata.overview import how_many
+from ..progress import counted
+from ..viewing import terminal
 from ._arguments import add_dataset, find_prepared
 
 pool = lazy_import("multiprocessing.pool")
@@ -28,11 +30,12 @@ def run(args: argparse.Namespace) -> int:
     name, splits = builder.info.full_name, builder.info.splits
     problems = [problem for split in splits.values() for problem in _problems(split)]
     if problems:
-        count = f"{len(problems):,} problem{'s' * (len(problems) > 1)}"
-        print(*problems, f"{name} in {files.redact(builder.data_dir)} has {count}.", sep="\n")
+        count = how_many(len(problems), "problem")
+        terminal.show([[*problems, f"{name} in {files.redact(builder.data_dir)} has {count}."]])
         return 1
-    shards = sum(split.num_shards for split in splits.values())
-    print(f"{name} is whole: {splits.total_num_examples:,} records in {shards:,} shards.")
+    records = how_many(splits.total_num_examples, "record")
+    shards = how_many(sum(split.num_shards for split in splits.values()), "shard")
+    terminal.show([[f"{name} is whole: {records} in {shards}."]])
     return 0
 
 

@@ -11,8 +11,8 @@ from typing import IO
 
 from ...engine.lazy import lazy_import
 from ...engine.limits import UNPACKED_BYTES
+from ..progress import progress
 from .errors import ExtractError
-from .progress import progress
 
 bz2 = lazy_import("bz2")
 gzip = lazy_import("gzip")

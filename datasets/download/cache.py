@@ -5,9 +5,9 @@ import hashlib
 import shutil
 from pathlib import Path
 
+from ..disk import locked, sync, sync_tree
 from .archives import ExtractMethod, unpack
 from .checksums import Checksum
-from .disk import locked, sync, sync_tree
 from .errors import DownloadError, ExtractError, NonMatchingChecksumError
 from .transfer import Transfer, fetch
 from .urls import base_name, file_name, without_credentials

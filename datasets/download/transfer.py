@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ...engine.lazy import lazy_import
 from ...engine.limits import UNPACKED_BYTES
+from ..progress import progress
 from .errors import DownloadError
-from .progress import progress
 from .urls import base_name, without_credentials
 
 email_message = lazy_import("email.message")

@@ -1,5 +1,6 @@
 """Decodes tensors that are stored as their raw bytes, compressed or not."""
 
+import math
 import zlib
 from typing import Any
 
@@ -13,20 +14,32 @@ from ...engine.spec import TensorSpec
 from .tensor_info import TensorInfo, check_shape
 
 _TRUSTED_BYTES = 2**27
+_STEP_BYTES = 2**10  # They inflate to 1 MiB at most.
 
 
-def _inflate(compressed: bytes) -> bytes:
+def _inflate(compressed: bytes, declared: int | None) -> bytes:
+    """A large tensor is measured first, so that one past its shape or the limit is never held."""
+    most = RECORD_BYTES.value if declared is None else declared
     try:
         stream = zlib.decompressobj()
-        raw = stream.decompress(compressed, _TRUSTED_BYTES)
-        size, is_whole = len(raw), stream.eof
-        # A larger tensor is measured first, so that one past the limit is never held.
-        while size <= RECORD_BYTES.value and stream.unconsumed_tail and not stream.eof:
-            size += len(stream.decompress(stream.unconsumed_tail, _TRUSTED_BYTES))
+        raw = stream.decompress(compressed, min(most + 1, _TRUSTED_BYTES))
+        size, is_whole, rest = len(raw), stream.eof, stream.unconsumed_tail
+        for start in range(0, len(rest), _STEP_BYTES):
+            if size > most or stream.eof:
+                break
+            size += len(stream.decompress(rest[start : start + _STEP_BYTES]))
         RECORD_BYTES.check("A compressed tensor", size)
+        if size > most:
+            raise DataLossError(f"A compressed tensor has more than its shape's {most:,} bytes.")
         return raw if is_whole else zlib.decompress(compressed)
     except zlib.error as error:
         raise DataLossError(f"A stored tensor is not a sound zlib stream: {error}.") from None
+
+
+def _checked_bytes(sizes: list[int], info: TensorInfo) -> int:
+    size = math.prod(sizes) * np.dtype(info.np_dtype).itemsize
+    RECORD_BYTES.check("A stored tensor", size)
+    return size
 
 
 def _decode(
@@ -35,8 +48,11 @@ def _decode(
     raw = value.item()
     sizes = stored_shape[0].tolist() if stored_shape else info.sizes(unknown=-1)
     if info.optional and not raw and (not stored_shape or min(sizes) < 0):
-        return np.broadcast_to(np.array(info.stand_in, info.np_dtype), info.sizes(unknown=0))
-    array = np.frombuffer(_inflate(raw) if compressed else raw, info.np_dtype).reshape(sizes)
+        _checked_bytes(sizes := info.sizes(unknown=0), info)
+        return np.broadcast_to(np.array(info.stand_in, info.np_dtype), sizes)
+    if compressed:
+        raw = _inflate(raw, None if min(sizes, default=0) < 0 else _checked_bytes(sizes, info))
+    array = np.frombuffer(raw, info.np_dtype).reshape(sizes)
     check_shape(array.shape, info.shape)
     return array
 

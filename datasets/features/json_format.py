@@ -7,10 +7,11 @@ tuples with None for an unknown size.
 import json
 from typing import Any, NamedTuple
 
-from ..documents import with_snake_case_keys
+from ..documents import parse_json, with_snake_case_keys
 
 TFDS_FEATURES = "tensorflow_datasets.core.features."
 
+_EMBEDDED = "The JSON text inside a feature"
 _NOT_CONTENT = ("python_class_name", "description", "value_range")
 _INT64_FIELDS = ("num_classes", "length", "sample_rate")
 
@@ -34,7 +35,7 @@ def read_node(document: dict[str, Any]) -> Node:
     if "type" in document:
         content = document["content"]
         if message := document.get("proto_cls"):
-            content = json.loads(content) if isinstance(content, str) else content
+            content = parse_json(content, _EMBEDDED) if isinstance(content, str) else content
             content = _read_content(content, is_dict=message.endswith(".FeaturesDict"))
         return Node(document["type"], content)
 
@@ -44,7 +45,7 @@ def read_node(document: dict[str, Any]) -> Node:
     if len(keys) != 1:
         raise ValueError(f"a feature has one kind of content, and {name} has {keys}")
     if keys[0] == "json_feature":
-        content = json.loads(fields[keys[0]].get("json", "{}"))
+        content = parse_json(fields[keys[0]].get("json", "{}"), _EMBEDDED)
     else:
         content = _read_content(fields[keys[0]], is_dict=keys[0] == "features_dict")
     return Node(name, content, fields.get("description"), fields.get("value_range"))

@@ -6,10 +6,13 @@ from typing import Any
 
 from ...engine import dtypes, files
 from ...engine.errors import did_you_mean
+from ...engine.limits import RECORD_BYTES
 from .. import documents
 from .connector import DocArg, FeatureConnector
 from .json_format import Content
 from .tensors import Tensor
+
+_NAME_BYTES = 64  # What Python spends on a short string in a list.
 
 
 class ClassLabel(Tensor, tfds_module="class_label_feature"):
@@ -37,7 +40,11 @@ class ClassLabel(Tensor, tfds_module="class_label_feature"):
     @property
     def names(self) -> list[str]:
         """The names of the classes; their numbers as text, if they have none."""
-        return list(self._names) or [str(number) for number in range(self.num_classes or 0)]
+        if self._names:
+            return list(self._names)
+        count = self.num_classes or 0
+        RECORD_BYTES.check(f"A list of {count:,} class names", count * _NAME_BYTES)
+        return [str(number) for number in range(count)]
 
     @names.setter
     def names(self, new_names: Iterable[str]) -> None:

@@ -35,6 +35,12 @@ class Field:
         else:
             raise ValueError(f"{key!r} has the dtype {dtype.name}, which needs encoding='bytes'.")
 
+    @property
+    def least_bytes(self) -> int:
+        """A stand-in is made whatever the record holds, at up to eight bytes a value."""
+        info = self.info
+        return info.least_bytes if info.stand_in is None else 8 * math.prod(info.sizes(unknown=1))
+
     def entry(self, value: Any) -> tuple[str, Any]:
         """The value as `encode_example` takes it."""
         if type(value) is bytes and self.kind == "bytes" and not self.info.shape:
@@ -100,8 +106,10 @@ class Layout:
         if len(set(keys)) < len(keys):
             twice = next(key for key in keys if keys.count(key) > 1)
             raise ValueError(f"Two features would be stored under the key {twice!r}. Rename one.")
+        total = 0
         for field in self.fields:
-            RECORD_BYTES.check(f"The feature {field.key!r}", field.info.least_bytes)
+            total += field.least_bytes
+            RECORD_BYTES.check(f"With the feature {field.key!r}, an example", total)
             if field.info.shape.count(None) > 1:
                 raise ValueError(
                     f"The feature {field.key!r} has the shape {field.info.shape}, and its record "

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import dtypes
+from ...engine.limits import NESTING_DEPTH
 
 Shape = tuple[int | None, ...]
 
@@ -26,7 +27,8 @@ class TensorInfo:
 
     def __post_init__(self) -> None:
         self.shape = tuple(None if size is None else int(size) for size in self.shape)
-        if any(size is not None and size < 0 for size in self.shape):
+        NESTING_DEPTH.check("A feature's shape", len(self.shape))
+        if any(size is not None and not 0 <= size < 2**63 for size in self.shape):
             raise ValueError(f"A shape holds sizes, and None where unknown: got {self.shape}.")
         self.dtype = dtypes.as_dtype(self.dtype)
 

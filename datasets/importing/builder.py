@@ -6,6 +6,7 @@ from typing import Any
 
 from ...engine import files
 from ...engine.lazy import lazy_import
+from ...engine.markup import visible_lines
 from ...pipeline.core.options import usable_cores
 from .. import registry
 from ..builders import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder, ReadOnlyBuilder
@@ -69,7 +70,7 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
         others = [inputs] if inputs else [name for name in rule.feature if name != label]
         given = others[0] if len(others) == 1 else {name: name for name in others}
         self._supervised_keys: Any = (given, label) if label and others else None
-        print(f"The features of {self.name}: {rule.feature}", flush=True)
+        print(visible_lines(f"The features of {self.name}: {rule.feature}"), flush=True)
         self.download_and_prepare(overwrite=overwrite)
         return ReadOnlyBuilder(self.data_dir)
 

@@ -9,13 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...engine.limits import Limit
+from ...engine.limits import COLUMNS
 from .. import features
 from . import photos
 from .numbers import parse
 from .rows import Place, brief, feature_flag, notice
-
-COLUMNS = Limit("FEEDLINE_MAX_COLUMNS", 100_000, "columns")
 
 
 class Rule(NamedTuple):

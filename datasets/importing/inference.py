@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...engine.errors import did_you_mean
-from ..download.progress import counted
 from ..features import FeatureConnector
+from ..progress import counted
 from .cells import Cells, Notation
 from .columns import Column, Declared, Fields, Given, Labels, Photos, Rule
 from .rows import Place, Splits

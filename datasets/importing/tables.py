@@ -8,9 +8,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ...engine.limits import ROW_CHARACTERS
 from .numbers import is_number
 from .rows import Place, Rows, brief, notice
-from .text import ROW_CHARACTERS, encoding_fault, read_lines
+from .text import encoding_fault, read_lines
 
 _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)

@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.lazy import lazy_import
-from ...engine.limits import Limit
+from ...engine.limits import ROW_CHARACTERS
 from .rows import Place, Row, Rows, brief
 
 gzip = lazy_import("gzip")
-
-ROW_CHARACTERS = Limit("FEEDLINE_MAX_ROW_CHARACTERS", 2**26, "characters")
 
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 

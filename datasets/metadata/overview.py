@@ -9,7 +9,7 @@ _CELL = "text-align:left;vertical-align:top;padding:3px 16px 3px 0"
 _NAMES_SHOWN = 1000
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
+def how_many(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
@@ -39,7 +39,7 @@ def feature_rows(features: dict[str, FlatFeature]) -> list[list[str]]:
 def _notes(feature: Any) -> str:
     classes, rate = (getattr(feature, name, None) for name in ("num_classes", "sample_rate"))
     notes = [
-        classes and counted(classes, "class", "classes"),
+        classes and how_many(classes, "class", "classes"),
         rate and f"{rate:,} Hz",
         getattr(feature, "bbox_format", None),
         getattr(feature.get_tensor_info(), "optional", False) and "optional",

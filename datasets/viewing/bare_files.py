@@ -15,7 +15,7 @@ from ...engine.lazy import lazy_import
 from ...pipeline.records import frames, messages
 from ...pipeline.records.reader import RecordReader
 from ...pipeline.records.streams import read_compressed
-from ..download.progress import counted
+from ..progress import counted
 from .examples import Example
 
 protobuf = lazy_import("google.protobuf.message")

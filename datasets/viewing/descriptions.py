@@ -11,7 +11,7 @@ from ...pipeline import DatasetSpec
 from ..features.flat import FlatFeature, flatten_features
 from ..features.tensor_info import map_leaves
 from ..metadata import overview
-from ..metadata.overview import counted
+from ..metadata.overview import how_many
 from ..metadata.size import Size
 from . import inventory, snippets
 from .bare_files import BareFiles, Guess
@@ -129,8 +129,8 @@ def of_files(bare: BareFiles) -> Description:
     paths = [files.redact(path) for path in bare.paths]
     size, records = Size(sum(map(files.size, bare.paths))), bare.count()
     document = {"files": paths, "compression": bare.compression, "size": size, "records": records}
-    facts = [counted(records, "record"), repr(size) if size else "", bare.compression]
-    title = paths[0] + (f" and {counted(len(paths) - 1, 'more file')}" if paths[1:] else "")
+    facts = [how_many(records, "record"), repr(size) if size else "", bare.compression]
+    title = paths[0] + (f" and {how_many(len(paths) - 1, 'more file')}" if paths[1:] else "")
     inferred, blocks = _inferred(bare)
     return document | inferred, [[title, f"  {', '.join(filter(None, facts))}"], *blocks]
 
@@ -141,7 +141,7 @@ def _inferred(bare: BareFiles) -> Description:
     features = None if guesses is None else {k: _guess_document(g) for k, g in guesses.items()}
     if guesses:
         rows = [[key, *_guess_cells(guess, sampled)] for key, guess in guesses.items()]
-        lines = [f"Features, inferred from {counted(sampled, 'record')}", *columns(rows)]
+        lines = [f"Features, inferred from {how_many(sampled, 'record')}", *columns(rows)]
     else:
         lines = ["The records are not Examples." if guesses is None else "There are no features."]
     document = {"inferred_from": sampled, "features": features, "code": code}
@@ -161,10 +161,10 @@ def _guess_document(guess: Guess) -> dict[str, Any]:
 
 def _guess_cells(guess: Guess, sampled: int) -> list[str]:
     low, high = min(guess.lengths, default=0), max(guess.lengths, default=0)
-    values = counted(low, "value") if low == high else f"{low:,} to {high:,} values"
+    values = how_many(low, "value") if low == high else f"{low:,} to {high:,} values"
     notes = [
         guess.images and f"{' or '.join(guess.images).upper()} image",
-        guess.records < sampled and f"absent from {counted(sampled - guess.records, 'record')}",
+        guess.records < sampled and f"absent from {how_many(sampled - guess.records, 'record')}",
     ]
     dtype = " or ".join(sorted(guess.dtypes))
     return [dtype, values + " a step" * guess.is_list, "; ".join(str(n) for n in notes if n)]

@@ -18,7 +18,7 @@ from ...engine import files
 from ...engine.lazy import lazy_import
 from ...pipeline.records import index
 from ...pipeline.records.reader import RecordReader
-from ..download.progress import counted, notify
+from ..progress import counted, notify
 from .encoding import Encoder
 from .job import Job, WrittenSplit, write_shard
 from .ordering import Place, Placed, shard_lengths

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from ...engine import files
 from ...engine.lazy import lazy_import
-from ..download.disk import locked, sync, sync_tree
+from ..disk import exchange, locked, sync, sync_tree
+from ..metadata.info import INFO_FILENAME
 
 futures = lazy_import("concurrent.futures")
 socket = lazy_import("socket")
 
-_MARK = "dataset_info.json"  # A version is whole if it has this file.
 _WORK = "incomplete.feedline-"  # TFDS passes over folders whose names start with `incomplete.`.
 _SIMULTANEOUS_COPIES = 16
 
@@ -62,7 +62,7 @@ class _Version:
         self._prefix = prefix
 
     def is_whole(self) -> bool:
-        return files.exists(files.join(self.folder, _MARK))
+        return files.exists(files.join(self.folder, INFO_FILENAME))
 
     def _beside(self, tag: str | None = None) -> str:
         return files.join(self._parent, f"{self._prefix}{tag or os.urandom(4).hex()}_{self._name}")
@@ -89,12 +89,13 @@ class _OnDisk(_Version):
         if os.path.exists(self._replaced) and not os.path.exists(self.folder):
             os.rename(self._replaced, self.folder)
         for leftover in self._leftovers():
-            shutil.rmtree(leftover, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                _delete(leftover)
 
     def begin(self, overwrite: bool) -> str:
         if not overwrite and os.path.exists(self.folder) and os.listdir(self.folder):
             raise FileExistsError(
-                f"{self.folder} holds files but no {_MARK}, so it is no prepared dataset. "
+                f"{self.folder} holds files but no {INFO_FILENAME}, so it is no prepared dataset. "
                 "Move it away, or replace it with --overwrite (overwrite=True)."
             )
         os.mkdir(work := self._beside())
@@ -103,16 +104,18 @@ class _OnDisk(_Version):
     def publish(self, work: str, overwrite: bool) -> None:
         try:
             sync_tree(Path(work))
-            if os.path.exists(self.folder):  # No rename can replace a folder that has files.
-                os.rename(self.folder, self._replaced)
-            os.rename(work, self.folder)
+            if not os.path.exists(self.folder):
+                os.rename(work, self.folder)
+            elif not exchange(work, self.folder):
+                os.rename(self.folder, self._replaced)  # A death here is undone by `recover`.
+                os.rename(work, self.folder)
             sync(Path(self._parent))
         finally:
             self.recover()
 
     def remove(self) -> None:
         os.rename(self.folder, doomed := self._beside())
-        shutil.rmtree(doomed)
+        _delete(doomed)
 
 
 class _InStore(_Version):
@@ -146,7 +149,7 @@ class _InStore(_Version):
         self._move_in(work, overwrite)
 
     def remove(self) -> None:
-        files.remove(files.join(self.folder, _MARK))
+        files.remove(files.join(self.folder, INFO_FILENAME))
         _discard(self.folder)
 
     def _move_in(self, work: str, overwrite: bool) -> None:
@@ -154,16 +157,26 @@ class _InStore(_Version):
             files.copy(files.join(work, name), files.join(self.folder, name))
 
         if overwrite and self.is_whole():
-            files.remove(files.join(self.folder, _MARK))
+            files.remove(files.join(self.folder, INFO_FILENAME))
         if not self.is_whole():
-            names = {name for name in files.listdir(work) if not name.startswith(".")} - {_MARK}
+            names = {name for name in files.listdir(work) if not name.startswith(".")} - {
+                INFO_FILENAME
+            }
             with futures.ThreadPoolExecutor(_SIMULTANEOUS_COPIES) as pool:
                 list(pool.map(copy, names))
-            for name in set(files.listdir(self.folder)) - names - {_MARK}:
+            for name in set(files.listdir(self.folder)) - names - {INFO_FILENAME}:
                 files.remove(files.join(self.folder, name))
-            copy(_MARK)
+            copy(INFO_FILENAME)
         files.remove(files.join(work, ".whole"))
         _discard(work)
+
+
+def _delete(folder: str) -> None:
+    """Of a version that is a link, only the link goes."""
+    if os.path.islink(folder):
+        os.unlink(folder)
+    else:
+        shutil.rmtree(folder)
 
 
 def _discard(folder: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...pipeline.core.options import usable_cores
 from ..download import DownloadConfig
-from ..download.progress import counted
+from ..progress import counted
 from .cluster import write_on_cluster
 from .encoding import Encoder, Serialize
 from .job import Generate, Job, WrittenSplit, write_shard

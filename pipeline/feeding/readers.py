@@ -14,9 +14,9 @@ from ...engine.core.tensor import Tensor
 from ...engine.core.values import Resource
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
+from ..records.compression import TFRecordOptions
 from ..records.dataset import TFRecordDataset
 from ..records.frames_twin import FRAMING
-from ..records.writer import TFRecordOptions
 from ..sources.datasets import FixedLengthRecordDataset, TextLineDataset
 
 __all__ = ["FixedLengthRecordReader", "TFRecordReader", "TextLineReader", "WholeFileReader"]

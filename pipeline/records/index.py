@@ -23,7 +23,7 @@ VERSION = 1
 _MAGIC = b"FLINDEX\0"
 _HEADER = struct.Struct("<8sIIII")  # Magic, version, revision, the table's checksum, its own.
 _LARGE_RECORD = 2**15
-_SMALL_FILE = 2**18  # It is scanned as soon as an index is read.
+_SMALL_FILE = 2**18  # Scanning it takes no longer than reading an index.
 
 
 class Scan(NamedTuple):

@@ -5,15 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...engine import files
 from ...engine.errors import OpError
 from ...engine.limits import RECORD_BYTES
 from . import frames
+from .compression import decompress
 from .frames import EMPTY_TABLE, kernels
 from .frames_twin import FRAMING, HEADER, count_of, offset_of
-from .writer import window_bits
-
-_BLOCK_BYTES = 2**19
 
 Block = tuple[np.ndarray, dict[int, Exception]]
 
@@ -65,33 +62,3 @@ def _records(path: str, block: bytearray, table: bytes, first: int, base: int) -
             frames.explain(path, first + row, base + start, head, available),
         )
     return out, errors
-
-
-def decompress(path: str, compression: str) -> Iterator[bytes]:
-    """Yields pieces of bounded size, however well the file was compressed."""
-    pieces = pieces_of(path)
-    data = next(pieces, b"")
-    if (found := frames.compression_of(data)) not in (None, compression):
-        raise frames.wrong_compression(path, found, compression)
-    while data:  # Streams may follow one another, as after `cat a.gz b.gz`.
-        stream = zlib.decompressobj(window_bits(compression))
-        while not stream.eof:
-            data = data or next(pieces, b"")
-            piece = stream.decompress(data, _BLOCK_BYTES)
-            if not (piece or data or stream.eof):
-                raise zlib.error("it is cut short")
-            yield piece
-            data = stream.unconsumed_tail
-        data = stream.unused_data or next(pieces, b"")
-
-
-def pieces_of(path: str) -> Iterator[bytes]:
-    """The bytes of a file, which is never open while the consumer waits."""
-    size, step = files.seekable_status(path).size, files.block_size(path)
-    for start in range(0, size, step):
-        end = min(start + step, size)
-        block = files.read_range(path, start, end)
-        if len(block) < end - start:
-            raise zlib.error("the file shrank while it was being read")
-        for at in range(0, len(block), _BLOCK_BYTES):
-            yield block[at : at + _BLOCK_BYTES]

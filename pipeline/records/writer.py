@@ -1,71 +1,14 @@
 """Writing TFRecord files."""
 
-import dataclasses
 import os
 import zlib
 from typing import Any, Self
 
 from ...engine import files
-from ...engine.core.tensor import Tensor
 from ...engine.errors import FailedPreconditionError
 from . import frames, index
+from .compression import TFRecordOptions, compressor
 from .frames_twin import FOOTER, FRAMING, count_of, entry, offset_of
-
-COMPRESSION_TYPES = ("", "ZLIB", "GZIP")
-
-
-def compression_name(compression_type: Any) -> str:
-    """`""`, `"ZLIB"` or `"GZIP"`, from any of TensorFlow's ways to say it."""
-    if isinstance(compression_type, TFRecordOptions):
-        compression_type = compression_type.compression_type
-    if isinstance(compression_type, Tensor):
-        compression_type = compression_type.numpy()
-    if isinstance(compression_type, bytes):
-        compression_type = compression_type.decode()
-    if compression_type in range(len(COMPRESSION_TYPES)):
-        return COMPRESSION_TYPES[compression_type]
-    if compression_type is None or compression_type in COMPRESSION_TYPES:
-        return compression_type or ""
-    raise ValueError(f"compression_type must be '', 'GZIP' or 'ZLIB': got {compression_type!r}")
-
-
-def window_bits(compression: str, bits: int = zlib.MAX_WBITS) -> int:
-    """zlib's `wbits` for a kind of stream."""
-    return bits + 16 if compression == "GZIP" and bits <= zlib.MAX_WBITS else bits
-
-
-@dataclasses.dataclass
-class TFRecordOptions:
-    """How to compress a TFRecord file. The settings are zlib's; buffer sizes have no effect."""
-
-    compression_type: Any = None
-    flush_mode: int | None = None
-    input_buffer_size: int | None = None
-    output_buffer_size: int | None = None
-    window_bits: int | None = None
-    compression_level: int | None = None
-    compression_method: int | None = None
-    mem_level: int | None = None
-    compression_strategy: int | None = None
-
-    def __post_init__(self) -> None:
-        compression_name(self.compression_type)
-
-    @staticmethod
-    def get_compression_type_string(options: Any) -> str:
-        return compression_name(options)
-
-
-def _compressor(options: TFRecordOptions) -> Any:
-    if not (compression := compression_name(options)):
-        return None
-    return zlib.compressobj(
-        -1 if options.compression_level is None else options.compression_level,
-        options.compression_method or zlib.DEFLATED,
-        window_bits(compression, options.window_bits or zlib.MAX_WBITS),
-        options.mem_level or 9,
-        options.compression_strategy or zlib.Z_DEFAULT_STRATEGY,
-    )
 
 
 class TFRecordWriter:
@@ -77,7 +20,7 @@ class TFRecordWriter:
         if not isinstance(options, TFRecordOptions):
             options = TFRecordOptions(options)
         self._path = files.location(path)
-        self._compressor = _compressor(options)
+        self._compressor = compressor(options)
         with files.op_errors():
             self._file = files.open(path, "wb")
 

@@ -10,8 +10,8 @@ from ...engine import files
 from ...engine.strings.csv import Dialect
 from ...engine.strings.kernels import as_bytes
 from ..dataset import AUTOTUNE, Dataset
+from ..records.compression import compression_name
 from ..records.filenames import read_files
-from ..records.writer import compression_name
 from . import csv_columns
 from .datasets import default_values
 from .delimited import CsvRows

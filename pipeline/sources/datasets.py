@@ -7,8 +7,8 @@ from ...engine.core.folding import constant_value
 from ...engine.strings.csv import Dialect, as_defaults, as_selection
 from ...engine.strings.kernels import as_bytes
 from ..dataset import Dataset
+from ..records.compression import compression_name
 from ..records.filenames import read_files
-from ..records.writer import compression_name
 from .delimited import CsvRows, TextLines
 from .fixed_length import FixedLengthRecords
 

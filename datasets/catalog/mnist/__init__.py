@@ -2,7 +2,7 @@
 
 import abc
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,6 +11,7 @@ import numpy as np
 from ....engine.errors import DataLossError
 from ... import features
 from ...builders import GeneratorBasedBuilder
+from ...builders.generating import KeyedExamples
 from ...download import DownloadManager
 from ...metadata import DatasetInfo, Version
 
@@ -42,7 +43,7 @@ class IdxBuilder(GeneratorBasedBuilder):
             homepage=self.HOMEPAGE,
         )
 
-    def _split_generators(self, dl_manager: DownloadManager) -> dict[str, Any]:
+    def _split_generators(self, dl_manager: DownloadManager) -> dict[str, KeyedExamples]:
         urls = {
             split: [f"{self.URL}{stem}-{part}-ubyte.gz" for part in ("images-idx3", "labels-idx1")]
             for split, stem in (("train", "train"), ("test", "t10k"))
@@ -50,9 +51,7 @@ class IdxBuilder(GeneratorBasedBuilder):
         paths = dl_manager.download_and_extract(urls)
         return {split: self._generate_examples(*paths[split]) for split in urls}
 
-    def _generate_examples(
-        self, images_path: Path, labels_path: Path
-    ) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _generate_examples(self, images_path: Path, labels_path: Path) -> KeyedExamples:
         images, labels = _read_idx(images_path, _IMAGE_SHAPE[:2]), _read_idx(labels_path, ())
         if len(images) != len(labels):
             raise DataLossError(

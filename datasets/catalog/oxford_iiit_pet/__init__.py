@@ -1,6 +1,5 @@
 """Oxford-IIIT Pet: photos of 37 breeds, with masks."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ from ....engine import image
 from ....engine.lazy import lazy_import
 from ... import features
 from ...builders import GeneratorBasedBuilder
+from ...builders.generating import KeyedExamples
 from ...download import DownloadManager
 from ...metadata import DatasetInfo, Version
 from .._reading import voc_box
@@ -62,7 +62,7 @@ class OxfordIIITPet(GeneratorBasedBuilder):
             homepage="http://www.robots.ox.ac.uk/~vgg/data/pets/",
         )
 
-    def _split_generators(self, dl_manager: DownloadManager) -> dict[str, Any]:
+    def _split_generators(self, dl_manager: DownloadManager) -> dict[str, KeyedExamples]:
         site = (
             "https://thor.robots.ox.ac.uk/~vgg/data/pets"
             if self._is_version_4
@@ -76,9 +76,7 @@ class OxfordIIITPet(GeneratorBasedBuilder):
             for split, listing in (("train", "trainval.txt"), ("test", "test.txt"))
         }
 
-    def _generate_examples(
-        self, images: Path, annotations: Path, listing: str
-    ) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _generate_examples(self, images: Path, annotations: Path, listing: str) -> KeyedExamples:
         for line in (annotations / listing).read_text("utf-8").splitlines():
             stem, label, species, _ = line.split()
             photo = images / f"{stem}.jpg"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ....engine import nest
 from ....engine.markup import Html, join, table, tag, visible
 from ...metadata import overview
-from ...metadata.overview import counted
+from ...metadata.overview import how_many
 from ..examples import Example, first_split
 from ..pictures import Painter, embedded
 from ..values import as_text
@@ -161,7 +161,7 @@ def _classes(survey: Survey) -> Iterator[Html]:
         names = {label: as_text(label, flat, 60) for label in labels}
         totals = [sum(row) for label, row in counts.items() if label != -1] or [0]
         summary = (
-            f"{counted(len(totals), 'class', 'classes')}, each seen from {min(totals):,} to "
+            f"{how_many(len(totals), 'class', 'classes')}, each seen from {min(totals):,} to "
             f"{max(totals):,} times"
         )
         title = tag("h3", name, " ", tag("span", summary))

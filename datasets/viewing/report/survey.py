@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ....pipeline.core.options import usable_cores
-from ...download.progress import progress
 from ...metadata import DatasetInfo
+from ...progress import progress
 from .distribution import Distribution
 from .duplicates import Digests, Duplicates, Place
 from .measuring import CLASS, TEXT, TEXT_LENGTH, Gauge, Measures

@@ -196,3 +196,16 @@ def test_remove_spares_a_folder_that_may_hold_more(run, version, tmp_path):
     project = version.rename(tmp_path / "project")
     status, text = run("remove", project)
     assert (status, "Nothing was removed" in text, project.exists()) == (1, True, True)
+
+
+def test_names_in_the_metadata_cannot_drive_the_terminal(run, version):
+    info = json.loads((version / "dataset_info.json").read_text())
+    info["name"] = info["splits"][0]["name"] = "\x1b[2J"
+    (version / "dataset_info.json").write_text(json.dumps(info))
+    for command in ("verify", "prepare", "remove"):
+        text = run(command, "mnist:3.0.1")[1]
+        assert ("\x1b" in text, r"\x1b[2J" in text) == (False, True)
+
+
+def test_a_flag_cannot_be_shortened(run):
+    assert run("list", "--js")[0] == 2

@@ -14,13 +14,13 @@ import pytest
 from command_line import wait_until
 from http_server import Fault, serve
 
+from feedline.datasets import progress
 from feedline.datasets.download import (
     DownloadConfig,
     DownloadError,
     DownloadManager,
     GenerateMode,
     NonMatchingChecksumError,
-    progress,
     transfer,
 )
 from feedline.engine.errors import ResourceExhaustedError

@@ -67,3 +67,8 @@ def test_new_writes_a_builder_that_builds_and_a_test_that_checks_it(run, monkeyp
     assert "1 failed" in its_test()
     assert "exists" in run("new reviews --dir project")[1]
     assert Path("project/reviews/test.csv").read_text() == "id,text,label\n"
+
+
+def test_a_columns_name_cannot_drive_the_terminal(run):
+    Path("table.csv").write_text("a\x1b[2J,b\n1,2\n")
+    assert r"'a\x1b[2J': " in run("prepare own --from table.csv")[1]

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ from http_server import Fault, serve
 from small_datasets import contents, write_idx_files
 
 from feedline.datasets.cli import main
+from feedline.datasets.disk import exchange
+from feedline.datasets.writing import publishing
 from feedline.datasets.writing.publishing import new_version
 
 SLOW_BUILDER = """
@@ -129,20 +132,67 @@ def test_a_kill_at_every_moment_of_an_overwrite_leaves_the_old_or_the_new(prepar
     assert main(overwrite) == 0
     new = contents(version)
     states = []
+    can_exchange = exchange(tempfile.mkdtemp(dir=tmp_path), tempfile.mkdtemp(dir=tmp_path))
     with dying_command() as run:
         for moment in itertools.count():
             shutil.rmtree(version.parent)
             shutil.copytree(tmp_path / "old", version)
             if not run(overwrite, version.parent, moment):
                 break
-            if not version.exists():  # Between the two renames. No source file is needed.
-                with new_version(version) as work:
-                    assert work is None
+            if not can_exchange and not version.exists():
+                assert main(prepare) == 0
             states.append([old, new].index(contents(version)))
             assert main(overwrite) == 0
             assert visible(version.parent) == ["3.0.1"]
     assert states == sorted(states)
     assert set(states) == {0, 1}
+
+
+def publish(version, text, **options):
+    with new_version(version, **options) as work:
+        if work:
+            Path(work, "dataset_info.json").write_text(text)
+    return (version / "dataset_info.json").read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs renameat2")
+def test_an_overwrite_never_moves_the_old_version_away_first(tmp_path, monkeypatch):
+    publish(tmp_path / "1.0.0", "old")
+    monkeypatch.delattr(os, "rename")
+    assert publish(tmp_path / "1.0.0", "new", overwrite=True) == "new"
+    assert visible(tmp_path) == ["1.0.0"]
+
+
+def test_without_an_exchange_a_death_between_the_renames_is_undone(tmp_path, monkeypatch):
+    version, rename = tmp_path / "1.0.0", os.rename
+
+    def mortal(source, target):
+        if target == str(version):
+            raise SystemExit
+        rename(source, target)
+
+    monkeypatch.setattr(publishing, "exchange", lambda *paths: False)
+    publish(version, "old")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "rename", mortal)
+        with pytest.raises(SystemExit):
+            publish(version, "new", overwrite=True)
+    assert not version.exists()
+    assert publish(version, "unused") == "old"
+    assert publish(version, "new", overwrite=True) == "new"
+    assert visible(tmp_path) == ["1.0.0"]
+
+
+def test_a_version_that_is_a_link_is_replaced_or_removed_and_its_target_spared(tmp_path, data):
+    shared, version = tmp_path / "shared/1.0.0", data / "1.0.0"
+    publish(shared, "theirs")
+    data.mkdir()
+    version.symlink_to(shared)
+    publishing.remove_version(version)
+    assert visible(data) == []
+    version.symlink_to(shared)
+    assert publish(version, "mine", overwrite=True) == "mine"
+    assert (visible(data), publish(shared, "unused")) == (["1.0.0"], "theirs")
 
 
 def test_a_kill_at_every_moment_of_a_removal_shows_no_half_version(prepare, data):

@@ -1,17 +1,20 @@
 """What lets several processes share a folder, and lets any of them die at any moment."""
 
 import contextlib
+import ctypes
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...engine.lazy import lazy_import
+from ..engine.lazy import lazy_import
 from .progress import notify
 
 filelock = lazy_import("filelock")
 pool = lazy_import("multiprocessing.pool")
 
 _SIMULTANEOUS_SYNCS = 32
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 @contextlib.contextmanager
@@ -46,3 +49,10 @@ def sync_tree(path: Path) -> None:
     paths = [*path.rglob("*"), path]
     with pool.ThreadPool(min(_SIMULTANEOUS_SYNCS, len(paths))) as threads:
         threads.map(sync, paths)
+
+
+def exchange(first: str, second: str) -> bool:
+    """Swaps two names in one step, and says whether it could. Linux can on a local disk."""
+    rename = sys.platform == "linux" and getattr(ctypes.CDLL(None), "renameat2", None)
+    paths = _AT_FDCWD, os.fsencode(first), _AT_FDCWD, os.fsencode(second)
+    return rename(*paths, _RENAME_EXCHANGE) == 0 if rename else False
