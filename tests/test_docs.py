@@ -5,12 +5,18 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 from real_data import ROOT
 from small_datasets import prepare_small_datasets
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+OPTIONAL = {
+    "clusters-and-stores.md": ["fsspec"],
+    "inspecting.md": ["pandas"],
+    "training.md": ["jax", "torch"],
+}
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -31,6 +37,8 @@ def prepared(tmp_path_factory):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if program_of(p).strip()], ids=lambda p: p.name)
 def test_examples_run(page, prepared, tmp_path):
+    if missing := [name for name in OPTIONAL.get(page.name, []) if not find_spec(name)]:
+        pytest.skip(f"needs {' and '.join(missing)}")
     shutil.copytree(prepared, tmp_path / "data")
     (tmp_path / "work").mkdir()
     (script := tmp_path / f"{page.stem}_page.py").write_text(program_of(page))
