@@ -24,7 +24,9 @@ def parse_name(text: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if parts is None:
         raise ValueError(
             f"Invalid dataset name {text!r}: expected name[/config][:version], as in 'mnist' or "
-            "'voc/2007:5.*.*'. To read a folder by its path, use builder_from_directory()."
+            "'voc/2007:5.*.*'. A name has only letters, digits and underscores.\n"
+            "To make a dataset of your own files, run `feedline prepare NAME --from PATH`. To open "
+            "a prepared one by its path, use builder_from_directory()."
         )
     pairs = parts["arguments"].split(",") if parts["arguments"] else []
     arguments = {key: _literal(value) for key, _, value in (pair.partition("=") for pair in pairs)}

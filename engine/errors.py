@@ -98,7 +98,12 @@ class UnknownError(OpError):
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, with a leading space; or nothing."""
-    nearest = difflib.get_close_matches(name, list(known), n=1)
+    names = sorted(known)
+    nearest = (
+        difflib.get_close_matches(name, names, n=1, cutoff=0.8)
+        or [each for each in names if name.removesuffix("s") in each.split("_")[1:]]  # As "pets".
+        or difflib.get_close_matches(name, names, n=1)
+    )
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 

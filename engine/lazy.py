@@ -18,9 +18,9 @@ class _LazyModule:
             if self.__extra is None:
                 raise
             raise ModuleNotFoundError(
-                f"This needs {self.__name}, which is not installed. "
+                f"This needs {error.name}, which is not installed. "
                 f"Install Feedline with its extra: pip install '.[{self.__extra}]'",
-                name=self.__name,
+                name=error.name,
             ) from error
         value = getattr(module, attribute)
         setattr(self, attribute, value)

@@ -248,7 +248,7 @@ class DatasetBuilder(abc.ABC):
         plain_name = self.info.full_name.rpartition("/")[0]
         return (
             f"{self.info.full_name} is not prepared in {files.redact(self.data_dir_root)}. "
-            f"Run `feedline prepare {plain_name}`, pass download=True, or give another data_dir."
+            f"Run `feedline prepare {plain_name}`, or name another data directory."
             + (f" Version {others[0]} is there: load '{plain_name}:{others[0]}'." if others else "")
         )
 

@@ -16,7 +16,7 @@ from ...engine.core.context import Context, eager
 from ...engine.core.function import Function
 from ...engine.core.graph import Operation, building
 from ...engine.core.origin import user_stacklevel
-from ...engine.core.tensor import NeedsValueError
+from ...engine.core.tensor import NeedsValueError, Tensor
 from ...engine.core.tracing import trace
 from ...engine.core.values import frozen as read_only
 from . import packed
@@ -102,6 +102,8 @@ class Python:
 def _learn(result: Any) -> Conformer:
     spec = structure.spec_of(as_element(result))
     advice = "The first result set this. Return one structure, or pass output_signature."
+    if isinstance(result, tuple) and all(map(np.isscalar, result)):  # Perhaps a list of ids.
+        advice += " A list is several values: return np.array(...) for one sequence."
     return Conformer(nest.map_structure(lambda x: x._relaxed(), spec), convert=False, advice=advice)
 
 
@@ -117,6 +119,7 @@ def try_tracing(call: Callable[[Any], Any], spec: Any) -> Traced | None:
     except Exception as error:
         if _needs_value(error):
             return None
+        _advise(error, spec)
         raise
     if _global_generators() != generators:
         warnings.warn(
@@ -125,6 +128,16 @@ def try_tracing(call: Callable[[Any], Any], spec: Any) -> Traced | None:
             stacklevel=user_stacklevel(),
         )
     return Traced(function, function.captured)
+
+
+def _advise(error: Exception, spec: Any) -> None:
+    """Python's own messages for the commonest mistakes do not say what the function was given."""
+    if isinstance(error, AttributeError) and isinstance(error.obj, Tensor):
+        error.add_note("For the methods of arrays and bytes, call numpy() first, or use numpy_map.")
+    elif isinstance(error, TypeError) and "positional argument" in str(error):
+        error.add_note(
+            f"A tuple arrives as an argument for each part, and a dict as one. Here it is {spec}."
+        )
 
 
 def _needs_value(error: BaseException | None) -> bool:

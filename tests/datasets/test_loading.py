@@ -158,6 +158,9 @@ def test_the_highest_whole_version_wins(tmp_path):
     [
         ("fotos", "Did you mean 'photos'"),
         ("oxford_iit_pet", "Did you mean 'oxford_iiit_pet'"),
+        ("pet", "Did you mean 'oxford_iiit_pet'"),
+        ("pets", "Did you mean 'oxford_iiit_pet'"),
+        ("my-photos/", "underscores.\n.*--from PATH"),
         ("photos:2.*.*", r"no version 2\.\*\.\*: it has 1\.0\.0"),
         ("photos:1", "Invalid version"),
         ("photos/big", "no config 'big'"),
