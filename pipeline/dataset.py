@@ -57,6 +57,14 @@ _NOT_AN_ARRAY = (
     "A Dataset is no array. Loop over it, or hand it to a framework with to_keras(), to_torch() or "
     "to_jax(). Its shapes are in element_spec."
 )
+_NO_POSITION = (
+    " A position is an iterator's: call this on `batches = iter(ds)`, and loop over that."
+)
+_ADVICE = {
+    "shape": f" {_NOT_AN_ARRAY}",
+    "state_dict": _NO_POSITION,
+    "load_state_dict": _NO_POSITION,
+}
 _Function = Callable[..., Any]
 
 
@@ -87,8 +95,8 @@ class Dataset(CompositeTensor):
     @staticmethod
     def range(*args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> "Dataset":
         """The numbers of Python's `range`."""
-        if not 1 <= len(args) <= 3:
-            raise ValueError(f"range takes stop, or start, stop and step: got {len(args)} values.")
+        if not 1 <= len(args) <= 3 or any(arg is None for arg in args):
+            raise ValueError(f"range takes stop, or start, stop and step: got {args}.")
         start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
         return Dataset(memory.Range(start, stop, step, dtypes.as_dtype(output_type)))
 
@@ -98,6 +106,14 @@ class Dataset(CompositeTensor):
     ) -> "Dataset":
         """Numbers without end."""
         return Dataset(memory.Range(start, None, step, dtypes.as_dtype(dtype)))
+
+    @staticmethod
+    def random(
+        seed: Any = None, rerandomize_each_iteration: bool | None = None, name: str | None = None
+    ) -> "Dataset":
+        """Random int64 values below 2**32, without end. With a seed, the same in each epoch."""
+        once = seed is not None and not rerandomize_each_iteration
+        return Dataset(memory.Random(_seed(seed), once))
 
     @staticmethod
     def from_generator(
@@ -254,7 +270,9 @@ class Dataset(CompositeTensor):
         size = whole_number(buffer_size, "buffer_size of shuffle")
         size = None if isinstance(size, int) and size == reading.UNKNOWN_CARDINALITY else size
         reshuffle = reshuffle_each_iteration is None or reshuffle_each_iteration
-        return Dataset(shuffling.Shuffle(self._node, size, reshuffle, _seed(seed)))
+        seed, fed = (0, seed) if is_symbolic(seed) else (seed, None)
+        stage_seed = _seed(seed, once=not reshuffle)
+        return Dataset(shuffling.Shuffle(self._node, size, reshuffle, stage_seed, fed))
 
     def take(self, count: Any, name: str | None = None) -> "Dataset":
         """At most the first `count` elements; all of them for -1."""
@@ -276,7 +294,7 @@ class Dataset(CompositeTensor):
 
     def concatenate(self, dataset: "Dataset", name: str | None = None) -> "Dataset":
         """These elements, and then those of `dataset`."""
-        return _checked(chaining.Concatenate(*_nodes([self, dataset], "concatenate")))
+        return Dataset(chaining.concatenated(*_nodes([self, dataset], "concatenate")))
 
     def enumerate(self, start: Any = 0, name: str | None = None) -> "Dataset":
         """Pairs of a number and an element."""
@@ -334,11 +352,7 @@ class Dataset(CompositeTensor):
         self, batch_size: Any, drop_remainder: bool = False, name: str | None = None
     ) -> "Dataset":
         """The same rows in batches of another size, or of the sizes in a list in turn."""
-        if is_symbolic(batch_size) or np.size(batch_size) == 1:
-            size = batch_size if is_symbolic(batch_size) else np.asarray(batch_size).item()
-            return self.unbatch().batch(size, drop_remainder)
-        sizes = tuple(whole_number(size, "batch_size of rebatch", 1) for size in batch_size)
-        return Dataset(grouping.Rebatch(self.unbatch()._node, sizes, drop_remainder))
+        return Dataset(grouping.rebatched(self.unbatch()._node, batch_size, drop_remainder))
 
     def window(
         self,
@@ -547,7 +561,7 @@ class Dataset(CompositeTensor):
         return stages_html(self._node, repr(self))
 
     def __getattr__(self, name: str) -> Any:
-        hint = f" {_NOT_AN_ARRAY}" if name == "shape" else did_you_mean(name, dir(self))
+        hint = _ADVICE.get(name) or did_you_mean(name, dir(self))
         if not name.startswith("_") and self._node.spec_is_known:
             spec = self._node.spec
             if isinstance(spec, dict) and name in spec:
@@ -584,10 +598,10 @@ def _checked(node: Node) -> Dataset:
     return Dataset(node)
 
 
-def _seed(seed: Any) -> Seed:
+def _seed(seed: Any, *, once: bool = False) -> Seed:
     if is_symbolic(seed) and (seed := constant_value(seed)) is None:
         raise NeedsValueError("A stage's seed must be known when the pipeline is built.")
-    return Seed.make(whole_number(seed, "seed"))
+    return Seed.make(whole_number(seed, "seed"), once=once)
 
 
 def _require_scalars(node: Node, allowed: frozenset[dtypes.DType], what: str) -> None:

@@ -31,6 +31,7 @@ __all__ = [
     "make_csv_dataset",
     "map_and_batch",
     "parallel_interleave",
+    "prefetch_to_device",
     "sample_from_datasets",
     "scan",
     "shuffle_and_repeat",
@@ -127,6 +128,11 @@ def parallel_interleave(
 ) -> _Transformation:
     """`interleave`. The order is fixed, even with `sloppy`."""
     return lambda dataset: dataset.interleave(map_func, cycle_length, block_length, AUTOTUNE)
+
+
+def prefetch_to_device(device: Any, buffer_size: Any = None) -> _Transformation:
+    """`prefetch`. Elements stay in the host's memory."""
+    return lambda dataset: dataset.prefetch(buffer_size)
 
 
 def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) -> _Transformation:

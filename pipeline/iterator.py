@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from ..engine import structure
+from ..engine.core import graph as graphs
+from ..engine.core.tensor import NeedsValueError
 from ..engine.errors import CancelledError, FailedPreconditionError, OutOfRangeError
 from .core import state
 from .core.binding import require_bound
@@ -17,7 +19,7 @@ from .core.lanes import Cancelled
 from .core.marks import Marks
 from .core.node import Node
 from .core.options import thread_count
-from .core.run import Run
+from .core.run import Run, adopt_seeds
 from .core.seeds import take_epoch
 
 
@@ -33,6 +35,7 @@ class Iterator:
         self._build: Callable[[Row], Any] | None = None
         self._process = os.getpid()
         self._lock = threading.Lock()
+        adopt_seeds(node)
         self._start(take_epoch(node.seeds) if epoch is None else epoch, 0, [])
 
     def _start(self, epoch: int, position: int, marks: list[list[int]]) -> None:
@@ -57,6 +60,8 @@ class Iterator:
         return self
 
     def __next__(self) -> Any:
+        if (graph := graphs.state.graph) and graph.building_function:
+            raise NeedsValueError("An iterator has no next element while a function is traced.")
         try:
             row = self._next_arrays()
         except Exception:

@@ -38,10 +38,13 @@ class Chunk:
         rows = np.arange(self.size)
         return np.delete(rows, list(self.errors)) if self.errors else rows
 
+    def good(self) -> Iterator[Row]:
+        if not self.columns:
+            return itertools.repeat((), self.good_count)
+        return zip(*map(rows_of, self.columns))
+
     def rows(self) -> Iterator[Row | Exception]:
-        good: Iterator[Row] = itertools.repeat((), self.size)
-        if self.columns:
-            good = zip(*map(rows_of, self.columns))
+        good = self.good()
         if not self.errors:
             return good
         return (self.errors[at] if at in self.errors else next(good) for at in range(self.size))

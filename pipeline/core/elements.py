@@ -91,6 +91,9 @@ class Conformer:
             array = _converted(value, spec.dtype)
         else:
             array = to_array(value, copy=True)
+        is_learned_float = spec.dtype.is_floating and not self._convert
+        if is_learned_float and isinstance(value, int | list) and _rounds_integers(value, array):
+            raise ValueError(f"These integers do not fit {spec.dtype.name}.")
         if self._convert and dtype_of(array) is not spec.dtype:
             array = _converted(array, spec.dtype)
         if dtype_of(array) is not spec.dtype or not _fits(array.shape, spec.shape._dims):
@@ -103,6 +106,11 @@ def _converted(value: Any, dtype: dtypes.DType) -> np.ndarray:
     if dtype.is_integer and not isinstance(value, np.ndarray) and np.any(array != value):
         raise ValueError(f"The value does not fit {dtype.name}.")
     return array
+
+
+def _rounds_integers(value: Any, array: np.ndarray) -> bool:
+    exact = np.asarray(value)
+    return exact.dtype.kind == "i" and bool((array != exact).any())
 
 
 def _fits(shape: tuple[int, ...], wanted: tuple[int | None, ...] | None) -> bool:

@@ -62,6 +62,12 @@ class Pool:
                 thread.start()
                 self._threads.append(thread)
 
+    def widen(self, size: int) -> None:
+        """Makes room for more threads, unless this is a pool that must have none."""
+        with self.lock:
+            if 0 < self.size < size:
+                self.size, self.governor = size, Governor(size)
+
     def close(self) -> None:
         """Ends the threads. One that is stuck in the user's code ends when that returns."""
         with self.lock:

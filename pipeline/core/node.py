@@ -12,7 +12,8 @@ import functools
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from types import NoneType
+from typing import Any, ClassVar, TypeVar, dataclass_transform, get_args
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from ...engine.errors import InvalidArgumentError
 from .chunk import Chunk
 from .executor import Pace
 from .packed import Packed
-from .pieces import Piece
+from .pieces import Piece, failed
 from .run import Run
 from .seeds import Seed
 
@@ -84,6 +85,8 @@ class Node(Description):
     def __post_init__(self) -> None:
         for field, least in self.minimums.items():
             value = whole_number(getattr(self, field), f"{field} of {self.name}", least)
+            if value is None and NoneType not in get_args(self.__dataclass_fields__[field].type):
+                raise TypeError(f"The {field} of {self.name} must be a whole number, but is None.")
             object.__setattr__(self, field, value)
 
     # What it is.
@@ -179,6 +182,9 @@ class Node(Description):
     def expect(self, positions: np.ndarray, run: Run) -> None:
         """Says that these positions will soon be read."""
 
+    def adopt_seeds(self) -> None:
+        """Called before each run but a restored one, for a node with an earlier run's data."""
+
     def describe(self, position: int, run: Run) -> str | None:
         """Where an element is stored, for messages."""
         return None
@@ -186,6 +192,11 @@ class Node(Description):
     def fault(self) -> Exception | None:
         """An error that `reach` has met and that hides an unknown number of elements."""
         return next(filter(None, (node.fault() for node in self.inputs)), None)
+
+    @property
+    def drops(self) -> bool:
+        """Whether it may pass over the position of a fault, which is then raised at the end."""
+        return False
 
     # The same for all nodes.
 
@@ -243,6 +254,9 @@ class Node(Description):
         while start < (stop := self.reach(start + size)):
             yield span(start, stop)
             start, size = stop, min(size * 8, _LONGEST_PIECE)
+        may_have_dropped = start == stop and any(node.drops for node in (*self.upstream, self))
+        if may_have_dropped and (fault := self.fault()):
+            yield failed(fault)
 
     def __str__(self) -> str:
         return f"{self.name} ({self.origin})"

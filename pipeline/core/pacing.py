@@ -10,7 +10,7 @@ import numpy as np
 
 from .chunk import Chunk
 
-CHUNK_SECONDS = 0.016  # Long beside the Python that each chunk costs, short beside a training step.
+CHUNK_SECONDS = 0.032  # Long beside the Python that each chunk costs, short beside a training step.
 CHUNK_BYTES = 4 << 20
 AHEAD_BYTES = 64 << 20
 
@@ -57,7 +57,8 @@ class Governor:
         self.width = self._threads = threads
         self._rate_to_beat: float | None = None
         self._spells_to_trial, self._patience = 2, 4
-        self._busy = self._cpu = self._since = 0.0
+        self._busy = self._cpu = 0.0
+        self._since = time.perf_counter()
         self._elements = self._chunks = 0
 
     def tick(self, was_busy: bool) -> None:

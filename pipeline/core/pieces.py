@@ -13,6 +13,8 @@ import numpy as np
 
 from .chunk import Chunk, join_chunks
 
+_FAULT = "_feedline_fault"  # The mark stays on an error through all the stages that buffer it.
+
 
 class Piece(NamedTuple):
     size: int
@@ -20,14 +22,14 @@ class Piece(NamedTuple):
     """Computes some rows, which come in rising order."""
     serial: bool = False
     """Reading calls a function that must see the elements one at a time and in order."""
-    known_errors: Mapping[int, Exception] = {}
-    """Failures that are known without reading, such as the one that cut a source short."""
+    faults: Mapping[int, Exception] = {}
+    """The errors that cut a source short, by row. They hide elements, so none may be dropped."""
 
     def between(self, start: int, stop: int) -> "Piece":
         if stop - start == self.size:
             return self
         read = self.read
-        errors = {at - start: e for at, e in self.known_errors.items() if start <= at < stop}
+        errors = {at - start: e for at, e in self.faults.items() if start <= at < stop}
         return Piece(stop - start, lambda rows: read(rows + start), self.serial, errors)
 
 
@@ -40,12 +42,24 @@ def ready(chunk: Chunk) -> Piece:
         start, stop = int(rows[0]), int(rows[-1]) + 1
         return chunk.between(start, stop) if stop - start == len(rows) else chunk.take(rows)
 
-    return Piece(chunk.size, read, known_errors=chunk.errors)
+    faults = {at: error for at, error in chunk.errors.items() if is_fault(error)}
+    return Piece(chunk.size, read, faults=faults)
+
+
+def from_source(chunk: Chunk) -> Piece:
+    """Like `ready`, for a source whose errors may stand for any number of elements."""
+    for error in chunk.errors.values():
+        vars(error)[_FAULT] = True
+    return ready(chunk)
+
+
+def is_fault(row: object) -> bool:
+    return isinstance(row, Exception) and _FAULT in vars(row)
 
 
 def failed(error: Exception) -> Piece:
-    """The piece of one element, which is this error."""
-    return ready(Chunk([], 1, {0: error}))
+    """The piece of one error, which stands for all that could not be read."""
+    return from_source(Chunk([], 1, {0: error}))
 
 
 def join_pieces(pieces: Sequence[Piece]) -> Piece:
@@ -63,7 +77,7 @@ def join_pieces(pieces: Sequence[Piece]) -> Piece:
     errors = {
         start + at: error
         for start, piece in zip(starts, pieces)
-        for at, error in piece.known_errors.items()
+        for at, error in piece.faults.items()
     }
     return Piece(starts[-1], read, any(piece.serial for piece in pieces), errors)
 

@@ -45,13 +45,19 @@ class Run(NamedTuple):
     def nested(self, node: Any, outer_seed: int, position: int) -> "Run":
         """The run of a dataset that is an element. No state holds its seeds, so it derives them."""
         seeds = {
-            seed: make_key(outer_seed, number) if seed.given is None else seed.value
+            seed: seed.value if seed.fixed else make_key(outer_seed, number)
             for number, seed in enumerate(node.seeds)
         }
         return self._replace(epoch=make_key(self.epoch, position), seeds=seeds, inline=True)
 
 
+def adopt_seeds(root: Any) -> None:
+    for node in (*root.upstream, root) if root.seeds else ():
+        node.adopt_seeds()
+
+
 def inline_run(node: Any, epoch: int = 0, *, probing: bool = False) -> Run:
     """A run on the caller's thread, which needs no closing."""
+    adopt_seeds(node)
     seeds = {seed: seed.value for seed in node.seeds}
     return Run(epoch, seeds, Executor(0), Marks(), inline=True, probing=probing)

@@ -22,10 +22,13 @@ class Seed:
     """What the user passed as `seed=`."""
     reproducible: bool
     """Whether another process that runs the same program gets the same value."""
+    fixed: bool
+    """Whether it keeps its value inside another dataset, as a split by shuffling must."""
     next_epoch: int = 0
 
     @classmethod
-    def make(cls, given: int | None = None) -> Self:
+    def make(cls, given: int | None = None, *, once: bool = False) -> Self:
+        """`once` says that the stage gives the same in every epoch."""
         graph = get_default_graph()
         outer = global_seed()
         if given is not None:
@@ -37,7 +40,9 @@ class Seed:
         else:
             key = entropy()
         given = None if given is None else int(given)
-        return cls(key % _EXACT_IN_JSON, given, given is not None or outer is not None)
+        in_function = graph.building_function or eager.element is not None
+        fixed = given is not None or (once and not in_function)
+        return cls(key % _EXACT_IN_JSON, given, given is not None or outer is not None, fixed)
 
 
 def global_seed() -> int | None:

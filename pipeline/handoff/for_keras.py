@@ -16,17 +16,19 @@ _PEEK = 2  # Keras looks at this many batches to build a model, and then starts 
 
 
 class KerasDataset(keras.utils.PyDataset):  # type: ignore[name-defined]
-    """Gives the batches in the pipeline's own order, however Keras shuffles their indices.
+    """Indexing gives the next batch whatever the index, so Keras cannot undo the pipeline's order.
 
-    An index serves only to tell where a pass of Keras's begins: it is then one already seen.
+    An index only tells where Keras starts again: it is then one already seen. If epochs differ in
+    length, each of Keras's goes on where the last one stopped.
     """
 
     def __init__(self, node: Node, num_batches: int | None) -> None:
         super().__init__()
         self._node = node
-        self._length = node.length() if num_batches is None else num_batches
-        if self._length is None:
-            self._length = sum(1 for _ in Iterator(node, epoch=next_epoch(node.seeds)))
+        length = node.length() if num_batches is None else num_batches
+        if length is None:
+            length = sum(1 for _ in Iterator(node, epoch=next_epoch(node.seeds)))
+        self._length = length
         self._iterator: Iterator | None = None
         self._seen: set[int] = set()
 
@@ -39,7 +41,7 @@ class KerasDataset(keras.utils.PyDataset):  # type: ignore[name-defined]
 
     def __getitem__(self, index: int) -> Any:
         if index in self._seen:
-            self.on_epoch_end(restart=True)
+            self._end_pass()
         if self.num_batches or index <= _PEEK:
             self._seen.add(index)
         if self._iterator is None or (batch := next(self._iterator, None)) is None:
@@ -47,7 +49,12 @@ class KerasDataset(keras.utils.PyDataset):  # type: ignore[name-defined]
             batch = self._iterator.get_next()
         return batch
 
-    def on_epoch_end(self, restart: bool = False) -> None:
+    def on_epoch_end(self) -> None:
         # With steps_per_epoch, a pass goes on over several of Keras's epochs.
-        if restart or not _PEEK < len(self._seen) < self._length:
-            self._iterator, self._seen = None, set()
+        if not _PEEK < len(self._seen) < self._length:
+            self._end_pass()
+
+    def _end_pass(self) -> None:
+        if 0 < len(self._seen) < self._length:
+            self._iterator = None
+        self._seen = set()

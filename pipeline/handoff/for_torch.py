@@ -12,6 +12,7 @@ from ..core.node import Node, whole_number
 from ..core.options import Options, WithOptions, options_in, usable_cores
 from ..core.seeds import take_epoch
 from ..iterator import Iterator
+from ..stages.memory import Generated
 from ..stages.nesting import unseeded_stage
 from ..stages.slicing import Shard, Skip
 from .elements import ConvertingIterator
@@ -87,6 +88,14 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
         if (worker := torch.utils.data.get_worker_info()) is None:
             return _MainIterator(self, *self._schedule.begin_pass(0, 0))
         epoch, start = self._schedule.begin_pass(worker.id, worker.num_workers)
+        if worker.id == 1 and any(
+            isinstance(n, Generated) for n in (*self._node.upstream, self._node)
+        ):
+            warnings.warn(
+                "Each worker runs from_generator's function and keeps every Nth element, so it "
+                "must yield the same in all. Leave any randomness to shuffle() and random_map().",
+                stacklevel=1,
+            )
         node: Node = Shard(Skip(self._node, start), worker.num_workers, worker.id)
         if not any(options.threading.private_threadpool_size for options in options_in(node)):
             options = Options()

@@ -13,7 +13,7 @@ from ..core.chunk import Chunk
 from ..core.marks import Mark
 from ..core.node import Node, Stage, frozen
 from ..core.packed import Packed
-from ..core.pieces import Piece, ready, skipping
+from ..core.pieces import Piece, from_source, skipping
 from ..core.run import Run
 from ..stages.chaining import chained
 from .order import InterleavedOrder
@@ -150,4 +150,4 @@ class CompressedRecords(Files):
     compression_type: str
 
     def pieces(self, path: str) -> Iterator[Piece]:
-        return (ready(_chunk(*block)) for block in read_compressed(path, self.compression_type))
+        return (from_source(_chunk(*block)) for block in read_compressed(path, self.compression_type))

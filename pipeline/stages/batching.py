@@ -14,7 +14,7 @@ from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk, Row
 from ..core.node import Node, Stage, frozen
 from ..core.packed import Packed
-from ..core.pieces import Cursor, Piece
+from ..core.pieces import Cursor, Piece, failed
 from ..core.run import Run
 from .stacking import MisfitError, Stacking
 
@@ -43,7 +43,11 @@ class Batch(Stage):
 
     def reach(self, limit: int) -> int:
         whole, rest = divmod(self.source.reach(limit * self.batch_size), self.batch_size)
-        return whole + bool(rest and (not self.drop_remainder or self.source.fault()))
+        return whole + bool(rest and not self.drop_remainder)
+
+    @property
+    def drops(self) -> bool:
+        return bool(self.drop_remainder)
 
     @property
     def lookahead(self) -> int:
@@ -60,12 +64,7 @@ class Batch(Stage):
         self.source.expect(_joined(self._spans(positions, self._total(positions))), run)
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        total = self._total(positions)
-        chunk = self._batches(self.source.piece(run), 0, total, run, positions)
-        if self.drop_remainder and total % self.batch_size and (fault := self.source.fault()):
-            last = np.flatnonzero(positions == total // self.batch_size)
-            return chunk.failing(dict.fromkeys(last.tolist(), fault))
-        return chunk
+        return self._batches(self.source.piece(run), 0, self._total(positions), run, positions)
 
     def read_packed(self, positions: np.ndarray, run: Run) -> Packed | None:
         rows = self._whole_batches(positions, self._total(positions))
@@ -82,11 +81,11 @@ class Batch(Stage):
         size = self.batch_size
         while available := cursor.available():
             piece = cursor.take(max(available // size, 1) * size)
-            # A remainder is kept if it holds an error, which may be why the input ended.
-            if piece.size < size and self.drop_remainder and not piece.known_errors:
+            if piece.size < size and self.drop_remainder:
+                yield from map(failed, list(piece.faults.values())[:1])
                 return
             read = functools.partial(self._batches, piece, position, piece.size, run)
-            errors = {at // size: error for at, error in piece.known_errors.items()}
+            errors = {at // size: error for at, error in piece.faults.items()}
             yield Piece(-(-piece.size // size), read, piece.serial, errors)
             position += piece.size
 

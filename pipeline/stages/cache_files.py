@@ -7,7 +7,7 @@ import json
 import os
 import struct
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from ..core.executor import Pace
 from ..core.node import ENDLESS, Node, frozen
 from ..core.pieces import Piece, ready
 from ..core.run import Run
+from ..core.seeds import Seed
 from ..records import frames
 from ..records.reader import RecordReader
 from .caching import Pinned
@@ -74,6 +75,7 @@ class _Stored(Node):
     name = "cache"
     reader: RecordReader
     count: int
+    order_seeds: list[int]
 
     def reach(self, limit: int) -> int:
         return min(self.count, limit)
@@ -121,11 +123,23 @@ class FileCache(Pinned):
                 f"of Feedline reads up to {VERSION}. Upgrade Feedline, or delete the file."
             )
         if header["fingerprint"] == self._fingerprint and footer == _footer(count):
-            yield _Stored(reader, count)
+            yield _Stored(reader, count, header["seeds"])
+
+    @functools.cached_property
+    def _order_seeds(self) -> list[Seed]:
+        return [seed for node in self.upstream if node.signature() for seed in node.own_seeds]
+
+    def adopt_seeds(self) -> None:
+        """Takes those of the file, so that a state holds whether or not the file is there later."""
+        for stored in self._found:
+            for seed, value in zip(self._order_seeds, stored.order_seeds):
+                seed.value = value
 
     @property
     def _reading(self) -> Node:
-        return self._found[0] if self._found else self.source
+        """The file, unless it is missing or a loaded state asks for another order."""
+        seeds = [seed.value for seed in self._order_seeds]
+        return next((each for each in self._found if each.order_seeds == seeds), self.source)
 
     @property
     def filling(self) -> bool:
@@ -169,31 +183,38 @@ class FileCache(Pinned):
             self._found[:] = self._find()
             if self._found:
                 stack.close()
-                yield from self._found[0].stream(run, 0)
+                yield from self._reading.stream(run, 0)
             else:
                 yield from self._write(run)
 
     def _write(self, run: Run) -> Iterator[Piece]:
-        partial, count, whole = self._path + ".partial", 0, True
-        header = json.dumps({"version": VERSION, "fingerprint": self._fingerprint})
+        seeds = [run.seeds[seed] for seed in self._order_seeds]
+        header = {"version": VERSION, "fingerprint": self._fingerprint, "seeds": seeds}
+        count, whole = 0, True
         try:
-            with open(partial, "wb") as file:
-                file.write(frames.frame(header.encode()))
+            with open(self._path + ".partial", "wb") as file:
+                file.write(frames.frame(json.dumps(header).encode()))
                 for chunk in run.chunks(self.source):
-                    whole = whole and not chunk.errors
+                    count, whole = count + chunk.size, whole and not chunk.errors
                     if whole:
-                        file.writelines(frames.frame(_encode(row)) for row in chunk.rows())  # type: ignore[arg-type]
-                    count += chunk.size
+                        file.writelines(map(frames.frame, map(_encode, chunk.good())))
+                        # The consumer may know the length too, and never ask for the end.
+                        if self.indexed and self.source.reach(count + 1) == count:
+                            self._publish(file, count)
                     yield ready(chunk)
-                file.write(frames.frame(_footer(count)))
-                file.flush()
-                os.fsync(file.fileno())
-            if whole:
-                os.replace(partial, self._path)
-                self._found[:] = self._find()
+                if whole and not file.closed:
+                    self._publish(file, count)
         finally:
             with contextlib.suppress(FileNotFoundError):
-                os.remove(partial)
+                os.remove(self._path + ".partial")
+
+    def _publish(self, file: BinaryIO, count: int) -> None:
+        with file:
+            file.write(frames.frame(_footer(count)))
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(file.name, self._path)
+        self._found[:] = self._find()
 
 
 def _footer(count: int) -> bytes:

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ...engine.core.values import frozen as read_only
 from ..core.chunk import Chunk, join_chunks
 from ..core.executor import Pace
 from ..core.functions import share
-from ..core.node import ENDLESS, Stage, frozen
+from ..core.node import Stage, frozen
 from ..core.pieces import Piece, ready, skipping
 from ..core.run import Run
 
@@ -23,9 +23,10 @@ _SMALL_BYTES = 1 << 20
 class _Store:
     """Elements by position: in one array for a component of fixed shape, else one by one."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, reach: Callable[[int], int]) -> None:
         self._lock = threading.Lock()
-        self._present = np.zeros(capacity, bool)
+        self._reach = reach
+        self._present = np.zeros(0, bool)
         self._columns: list[np.ndarray] = []
         self._dense: list[bool] = []
         self.count = 0
@@ -36,8 +37,9 @@ class _Store:
         """Each once, in the order in which they come."""
         with self._lock:
             if (needed := int(positions.max()) + 1) > len(self._present):
+                size = self._reach(8 * needed)  # Pages that are never written cost nothing.
                 self._present, *self._columns = [
-                    _grown(array, 2 * needed) for array in (self._present, *self._columns)
+                    _grown(array, size) for array in (self._present, *self._columns)
                 ]
             absent = positions[~self._present[positions]]
         return absent[np.sort(np.unique(absent, return_index=True)[1])] if len(absent) else absent
@@ -103,11 +105,9 @@ class Cache(Pinned):
     def _store(self, run: Run) -> _Store:
         key = tuple(run.seeds[seed] for seed in self.seeds)
         if (store := self._stores.get(key)) is None:
-            length = self.source.length() if self.indexed and not self.counts_slowly else 0
-            store = _Store(0 if length == ENDLESS else length or 0)
             if self._stores.keys() - {key}:
                 self._stores.clear()
-            store = self._stores.setdefault(key, store)
+            store = self._stores.setdefault(key, _Store(self.source.reach))
         return store
 
     @property

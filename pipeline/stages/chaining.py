@@ -1,18 +1,23 @@
 """Stages that give one input after another: `repeat` and `concatenate`."""
 
+import contextlib
+import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...engine import structure
+from ...engine.core.keys import make_key
+from ...engine.core.tensor import NeedsValueError
 from ..core.chunk import Chunk
 from ..core.marks import SPACING, Mark
 from ..core.node import Node, Stage, UnknownLengthError, frozen
 from ..core.packed import Packed
 from ..core.pieces import Piece, read_groups, skipping
 from ..core.run import Run
+from .mapping import NoElementError
 
 _PASSES_IN_AN_ENDLESS_EPOCH = 2**32
 
@@ -51,7 +56,10 @@ class Repeat(Stage):
 
     def _pass(self, run: Run, number: int) -> Run:
         passes = _PASSES_IN_AN_ENDLESS_EPOCH if self.count < 0 else self.count
-        return run.at_epoch(run.epoch * passes + number) if self.source.seeds else run
+        epoch = run.epoch * passes + number
+        # Keys have 64 bits, in which the epochs of nested endless repeats would collide.
+        epoch = epoch if epoch < 2**63 else make_key(run.epoch, number)
+        return run.at_epoch(epoch) if self.source.seeds else run
 
     def reach(self, limit: int) -> int:
         try:
@@ -105,39 +113,53 @@ class Repeat(Stage):
             [self.source.stream(self._pass(run, mark.part), mark.taken)],
             (self.source.stream(self._pass(run, number), 0) for number in later),
         )
-        return skipping(chained(self, parts, mark, run, until_empty=True), start - mark.made)
+        return skipping(
+            chained(self, parts, mark, run, until_empty=self.count < 0), start - mark.made
+        )
+
+
+def shared_spec(stage: Node, sources: Sequence[Node]) -> Any:
+    """The spec that covers the elements of all `sources`."""
+    try:
+        return functools.reduce(structure.common_spec, [node.spec for node in sources])
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"{stage} needs elements of one structure and dtype. {error} "
+            "Make them agree with a map."
+        ) from None
 
 
 @frozen
 class Concatenate(Node):
+    """A chain of calls is one node, however long it is."""
+
     name = "concatenate"
-    first: Node
-    second: Node
+    sources: tuple[Node, ...]
+    checked_spec: Any = None
 
     @property
     def spec(self) -> Any:
-        try:
-            return structure.common_spec(self.first.spec, self.second.spec)
-        except (TypeError, ValueError) as error:
-            raise TypeError(
-                f"{self} needs elements of one structure and dtype. {error} "
-                "Make them agree with a map."
-            ) from None
+        return shared_spec(self, self.sources) if self.checked_spec is None else self.checked_spec
 
     def reach(self, limit: int) -> int:
-        try:
-            length = self.first.reach(limit)
-        except UnknownLengthError:
-            if self.second.reach(limit) == limit:
-                return limit
-            raise
-        return length if length == limit else length + self.second.reach(limit - length)
+        length, unknown = 0, None
+        for node in self.sources:
+            try:
+                length += node.reach(limit - length) if length < limit else 0
+            except UnknownLengthError as error:
+                unknown = error
+        if unknown and length < limit:
+            raise unknown
+        return length
 
     def _split(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The input of each position, and its position there."""
-        length = self.first.reach(int(positions.max()) + 1)
-        parts = (positions >= length).astype(int)
-        return parts, positions - parts * length
+        starts, limit = [0], int(positions.max()) + 1
+        for node in self.sources:
+            if starts[-1] < limit:
+                starts.append(starts[-1] + node.reach(limit - starts[-1]))
+        parts = np.searchsorted(starts, positions, side="right") - 1
+        return parts, positions - np.array(starts)[parts]
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         def read(part: int, own: np.ndarray) -> Chunk:
@@ -161,3 +183,11 @@ class Concatenate(Node):
         first, *later = self.inputs[mark.part :]
         parts = [first.stream(run, mark.taken), *(node.stream(run, 0) for node in later)]
         return skipping(chained(self, parts, mark, run), start - mark.made)
+
+
+def concatenated(first: Node, second: Node) -> Node:
+    pair = Concatenate((first, second))
+    sources = first.sources if isinstance(first, Concatenate) else (first,)
+    with contextlib.suppress(NeedsValueError, NoElementError):
+        return Concatenate((*sources, second), pair.spec)
+    return pair

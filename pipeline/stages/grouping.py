@@ -9,15 +9,17 @@ import numpy as np
 
 from ...engine import dtypes, nest, structure
 from ...engine.core.columns import column_of
+from ...engine.core.tensor import is_symbolic
 from ...engine.core.values import box
 from ...engine.errors import InvalidArgumentError
 from ...engine.shapes import TensorShape
 from ...engine.spec import TensorSpec
 from ..core.binding import DatasetSpec
 from ..core.chunk import Chunk, Row
-from ..core.node import frozen
+from ..core.node import Node, frozen, whole_number
+from ..core.pieces import is_fault
 from ..core.run import Run
-from .batching import misfit
+from .batching import batched, misfit
 from .memory import Held
 from .sequential import Sequential, split_measure
 from .stacking import MisfitError, Padding, Stacking
@@ -56,8 +58,10 @@ class Window(Sequential):
     def transform(self, chunks: Iterator[Chunk], position: int, run: Run) -> Iterator[Chunk]:
         held: list[Row | Exception] = []
         start = 0  # Of the next window, in `held`.
+        fault = None
         for chunk in chunks:
             held += chunk.rows()
+            fault = next(filter(is_fault, chunk.errors.values()), fault)
             starts = range(start, len(held) - self._span + 1, self.shift)
             yield self._windows(held, starts)
             start += len(starts) * self.shift
@@ -66,8 +70,8 @@ class Window(Sequential):
             start -= done
         if not self.drop_remainder:
             yield self._windows(held, range(start, len(held), self.shift))
-        elif held and isinstance(held[-1], Exception) and self.source.length() is None:
-            yield Chunk.of_rows(held[-1:])  # It may be why the input ended.
+        if fault := fault or self.source.fault():  # It may have lain between the windows.
+            yield Chunk.of_rows([fault])
 
     def _windows(self, held: list[Row | Exception], starts: range) -> Chunk:
         windows = [held[start : start + self._span : self.stride] for start in starts]
@@ -232,3 +236,15 @@ class Rebatch(Sequential):
                 except MisfitError as error:
                     yield Chunk.of_rows([misfit(self, position + error.row, error, run)])
             position += size
+
+
+def rebatched(rows: Node, batch_size: Any, drop_remainder: bool) -> Node:
+    given = [batch_size] if is_symbolic(batch_size) else np.ravel(batch_size).tolist()
+    sizes = tuple(whole_number(size, "batch_size of rebatch", 1) for size in given)
+    if len(set(sizes)) != 1:
+        return Rebatch(rows, sizes, drop_remainder)
+    # Where the batches that came divide evenly, there is no remainder, and the size is static.
+    leaf = nest.flatten(rows.inputs[0].spec)[0]
+    before = leaf.shape[0] if isinstance(leaf, TensorSpec) and not is_symbolic(batch_size) else None
+    divides = before is not None and before % sizes[0] == 0
+    return batched(rows, sizes[0], drop_remainder or divides, False, Stacking())

@@ -20,9 +20,9 @@ from ..core.chunk import Chunk, Row, zip_chunks
 from ..core.closures import snapshot
 from ..core.elements import as_arguments
 from ..core.executor import Pace
-from ..core.functions import Python, Traced, as_element_error, share, try_tracing, with_one_owner
+from ..core.functions import Python, Traced, as_element_error, try_tracing, with_one_owner
 from ..core.node import Node, Stage, frozen, whole_number
-from ..core.pieces import Piece
+from ..core.pieces import Piece, ready
 from ..core.run import Run, inline_run
 from ..core.seeds import Seed, global_seed, next_epoch
 
@@ -119,6 +119,13 @@ class Map(Calling):
             chunk = self.source.read(positions, run)
         return self._apply(chunk, positions, run)
 
+    def stream(self, run: Run, start: int) -> Iterator[Piece]:
+        """A function that waits to be asked does not keep its input from prefetching."""
+        ahead = self.source.pace
+        if self.in_order and ahead.prefetch and not (ahead.on_demand or run.probing):
+            return self._mapped(map(ready, run.chunks(self.source, start)), start, run)
+        return super().stream(run, start)
+
     def flow(self, run: Run, start: int) -> Iterator[Piece]:
         return self._mapped(self.source.stream(run, start), start, run)
 
@@ -157,18 +164,18 @@ class Map(Calling):
         limit: Any = contextlib.nullcontext()
         if self.python_calls > 1:
             limit = run.executor.shared.setdefault(self, threading.Semaphore(self.python_calls))
-        for row, position in zip(inputs.rows(), positions.tolist()):
+        for row, position in zip(inputs.good(), positions.tolist()):
             run.executor.check_open()
             key = run.epoch, position, run.seeds[self.seed] if self.seed else 0
             try:
                 if (result := self._probed.pop(key, None)) is None:
                     with limit:
-                        result = self._call(row, self.context(position, run))  # type: ignore[arg-type]
+                        result = self._call(row, self.context(position, run))
             except Exception as error:
                 yield self.blamed(error, position, run)
                 continue
             if run.probing and self.function.stateful:
-                self._probed[key] = result = share(list(result))  # type: ignore[assignment]
+                self._probed[key] = [array.copy() for array in result]
             yield result
 
 

@@ -1,6 +1,7 @@
 """Sources that need no files: arrays, ranges and Python generators."""
 
 import functools
+import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from ...engine import dtypes, files, nest, structure
 from ...engine.core.columns import Column, column_of, rows_of
+from ...engine.core.keys import fold_in
 from ...engine.core.values import box
 from ...engine.errors import InvalidArgumentError, NotFoundError, annotate
 from ...engine.spec import CompositeTensor, TensorSpec
@@ -19,6 +21,7 @@ from ..core.functions import as_element_error, share
 from ..core.node import Node, frozen
 from ..core.pieces import Piece, failed, ready, skipping
 from ..core.run import Run
+from ..core.seeds import Seed
 
 
 @frozen
@@ -58,7 +61,7 @@ def _checksum(column: Column) -> int:
         return zlib.crc32(repr(list(map(_checksum, column))).encode())
     if column.dtype == object:
         return zlib.crc32(repr(column.tolist()).encode())
-    return zlib.crc32(np.ascontiguousarray(column).view(np.uint8).data)
+    return zlib.crc32(np.ascontiguousarray(column).reshape(-1).view(np.uint8).data)
 
 
 @frozen
@@ -112,6 +115,8 @@ def from_tensor_slices(value: Any) -> Node:
     if isinstance(value, list) and value and hasattr(value[0], "element_spec"):
         spec = functools.reduce(structure.common_spec, map(structure.spec_of, value))
         return Held(spec, ([box(dataset._node) for dataset in value],), len(value))
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        raise ValueError("from_tensor_slices takes a dict of columns, not a list of dicts.")
     if hasattr(value, "to_numpy") and not isinstance(value, CompositeTensor):
         value = value.to_numpy()
     whole = structure.spec_of(element := as_element(value))
@@ -126,14 +131,21 @@ def from_tensor_slices(value: Any) -> Node:
 class FileNames(Held):
     name = "list_files"
 
+    @property
+    def _names(self) -> list[str]:
+        return [name.item().decode() for name in rows_of(self.chunk.columns[0])]
+
     def signature(self) -> str:
-        names = [files.basename(name.item().decode()) for name in rows_of(self.chunk.columns[0])]
+        names = list(map(files.basename, self._names))
         return f"{self.name}({len(names)} names, {zlib.crc32(ascii(names).encode()):08x})"
+
+    def contents(self) -> object:
+        return [files.status(name) for name in self._names if not files.isdir(name)]
 
     @functools.cached_property
     def chunk(self) -> Chunk:
         patterns = [pattern.decode() for pattern in self.columns[0].ravel()]
-        names = [name.encode() for pattern in patterns for name in sorted(files.glob(pattern))]
+        names = sorted(name.encode() for pattern in patterns for name in files.glob(pattern))
         if not names:
             raise NotFoundError(
                 f"No files match {', '.join(map(files.redact, patterns))}. "
@@ -181,6 +193,24 @@ class Range(Node):
 
 
 @frozen
+class Random(Node):
+    name = "random"
+    seed: Seed
+    once: bool
+
+    @property
+    def spec(self) -> Any:
+        return TensorSpec((), dtypes.int64)
+
+    def reach(self, limit: int) -> int:
+        return limit
+
+    def read(self, positions: np.ndarray, run: Run) -> Chunk:
+        key = (run.at_epoch(0) if self.once else run).key(self.seed)
+        return Chunk([(fold_in(key, positions) >> 32).astype(np.int64)], len(positions))
+
+
+@frozen
 class Generated(Node):
     name = "from_generator"
     indexed = False
@@ -193,18 +223,24 @@ class Generated(Node):
     def spec(self) -> Any:
         return self.element_spec
 
+    def signature(self) -> str:
+        return f"{self.name}({_checksum(list(self.args)):08x})"
+
     @functools.cached_property
-    def _probed(self) -> list[tuple[list[Piece], Iterator[Piece]]]:
-        """What a probe has taken, and the rest. The generator may be one that runs only once."""
-        return []
+    def _probed(self) -> dict[int, tuple[list[Piece], Iterator[Piece]]]:
+        """What a probe has taken, and the rest, for a generator that runs only once.
+
+        It goes by process, since a forked child would share the offsets of the generator's files.
+        """
+        return {}
 
     def flow(self, run: Run, start: int) -> Iterator[Piece]:
         return skipping(self._pieces(run), start)
 
     def _pieces(self, run: Run) -> Iterator[Piece]:
-        taken, rest = self._probed.pop() if self._probed else ([], self._generate())
+        taken, rest = self._probed.pop(os.getpid(), ([], self._generate()))
         if run.probing:
-            self._probed.append((taken, rest))
+            self._probed[os.getpid()] = taken, rest
         yield from list(taken)
         for piece in rest:
             if run.probing:
@@ -216,19 +252,19 @@ class Generated(Node):
         conform = Conformer(self.element_spec, convert=True, advice=advice)
         position = 0
         try:
-            for item in self.generator(*(array[()] for array in self.args)):
+            for item in self.generator(*(array.copy()[()] for array in self.args)):
                 try:
                     piece = ready(Chunk([array[None] for array in conform(item)], 1))
                 except InvalidArgumentError as error:
-                    piece = self._failed(error, position)
+                    piece = ready(Chunk.of_rows([self._blamed(error, position)]))
                 yield piece
                 position += 1
         except Exception as error:
-            yield self._failed(as_element_error(error), position)
+            yield failed(self._blamed(as_element_error(error), position))
 
-    def _failed(self, error: Exception, position: int) -> Piece:
+    def _blamed(self, error: Exception, position: int) -> Exception:
         annotate(error, f"in {self}, at element {position}")
-        return failed(error)
+        return error
 
 
 def from_generator(generator: Callable[..., Iterable[Any]], args: Sequence[Any], spec: Any) -> Node:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import nest, structure
+from ...engine import nest
 from ...engine.core.keys import fold_in
 from ...engine.core.tensor import is_symbolic
 from ...engine.errors import InvalidArgumentError
@@ -16,6 +16,7 @@ from ..core.node import Node, frozen
 from ..core.pieces import Cursor, Piece, failed, read_groups, skipping
 from ..core.run import Run
 from ..core.seeds import Seed
+from .chaining import shared_spec
 
 
 @frozen
@@ -52,10 +53,10 @@ def _zipped(cursors: list[Cursor]) -> Iterator[Piece]:
     def read(pieces: list[Piece], rows: np.ndarray) -> Chunk:
         return zip_chunks([piece.read(rows) for piece in pieces])
 
-    while all(cursor.available() for cursor in cursors):
-        size = min(cursor.available() for cursor in cursors)
+    # Every input is asked, so that a cache in each sees its end.
+    while size := min(cursor.available() for cursor in cursors):
         pieces = [cursor.take(size) for cursor in cursors]
-        errors = {at: error for piece in pieces for at, error in piece.known_errors.items()}
+        errors = {at: error for piece in pieces for at, error in piece.faults.items()}
         yield Piece(size, functools.partial(read, pieces), any(p.serial for p in pieces), errors)
 
 
@@ -67,7 +68,7 @@ def _woven(cursors: Sequence[Cursor], choices: np.ndarray) -> Piece:
         rows = np.flatnonzero(choices == choice)
         places[rows] = np.arange(len(rows))
         pieces[choice] = cursors[choice].take(len(rows))
-        errors.update({int(rows[at]): error for at, error in pieces[choice].known_errors.items()})
+        errors.update({int(rows[at]): error for at, error in pieces[choice].faults.items()})
     serial = any(piece.serial for piece in pieces.values())
 
     def read(rows: np.ndarray) -> Chunk:
@@ -97,13 +98,7 @@ class Mixing(Node):
 
     @property
     def spec(self) -> Any:
-        try:
-            return functools.reduce(structure.common_spec, [node.spec for node in self.sources])
-        except (TypeError, ValueError) as error:
-            raise TypeError(
-                f"{self} needs elements of one structure and dtype. {error} "
-                "Make them agree with a map."
-            ) from None
+        return shared_spec(self, self.sources)
 
     def mix(self, cursors: list[Cursor], run: Run) -> Iterator[Piece]:
         raise NotImplementedError

@@ -6,13 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.core.context import OF_STAGE
+from ...engine.errors import annotate
 from ..core.chunk import Chunk
-from ..core.node import Node, Stage, frozen
-from ..core.pieces import Cursor, Piece, failed, read_groups, skipping
+from ..core.functions import Traced
+from ..core.node import Node, Stage, frozen, whole_number
+from ..core.pieces import Cursor, Piece, failed, read_groups, ready, skipping
 from ..core.run import Run
 from ..core.seeds import Seed
 from .chaining import chained
-from .mapping import Calling, mapped
+from .mapping import Calling, Map, mapped
+from .slicing import Prefetch
 
 CYCLE_LENGTH = 16
 """For AUTOTUNE. The order must not depend on the machine."""
@@ -30,6 +34,7 @@ class Interleave(Stage):
     seed: Seed
     """The unseeded stages of the inner datasets draw from this."""
     name: str = "interleave"
+    parallel_calls: int | None = None
 
     @property
     def spec(self) -> Any:
@@ -54,8 +59,25 @@ class Interleave(Stage):
                 inner = row[0].item()
                 if run.distributed and not self.seed.reproducible:
                     require_same_order(inner)
-                yield inner.stream(run.nested(inner, run.seeds[self.seed], position), taken)
+                inner_run = run.nested(inner, run.seeds[self.seed], position)
+                yield self._guarded(inner, inner_run, taken, position)
             taken = 0
+
+    def _guarded(self, inner: Node, run: Run, start: int, position: int) -> Iterator[Piece]:
+        """A dataset that cannot be read fails as its element, and the others go on."""
+        try:
+            yield from self._opened(inner, run, start)
+        except Exception as error:
+            annotate(error, f"in {self}, on element {position}")
+            yield failed(error)
+
+    def _opened(self, inner: Node, run: Run, start: int) -> Iterator[Piece]:
+        if self.parallel_calls in (None, 1) or not inner.pace.on_demand or inner.serial:
+            return inner.stream(run, start)
+        # Generators do their work as they are drawn, so each needs a lane to run beside others.
+        run.executor.pool.widen(min(self.parallel_calls or 0, self.cycle_length))
+        ahead = Prefetch(inner, self.block_length, origin=self.origin)
+        return map(ready, run._replace(inline=False).chunks(ahead, start))
 
     def _interleaved(self, streams: Iterator[Iterator[Piece]]) -> Iterator[Piece]:
         block = self.block_length
@@ -94,7 +116,7 @@ def _rounds(pieces: list[Piece], block: int) -> Piece:
     errors = {
         (at // block * len(pieces) + slot) * block + at % block: error
         for slot, piece in enumerate(pieces)
-        for at, error in piece.known_errors.items()
+        for at, error in piece.faults.items()
     }
     return Piece(len(pieces) * pieces[0].size, read, serial, errors)
 
@@ -111,14 +133,23 @@ def interleaved(
         return result
 
     datasets = mapped(source, function, calls, name=name, check=dataset_of)
+    cycle = whole_number(cycle, "cycle_length of interleave")
     cycle = CYCLE_LENGTH if cycle is None or (isinstance(cycle, int) and cycle == -1) else cycle
-    return Interleave(datasets, cycle, 1 if block is None else block, Seed.make(), name)
+    return Interleave(
+        datasets, cycle, 1 if block is None else block, Seed.make(), name, datasets.parallel_calls
+    )
 
 
 def unseeded_stage(root: Node) -> Node | None:
     """A stage by which another process that runs the same program would come to another order."""
-    stages = (node for node in (*root.upstream, root) if not isinstance(node, Calling | Interleave))
+    stages = filter(_draws_order, (*root.upstream, root))
     return next((node for node in stages if any(not s.reproducible for s in node.own_seeds)), None)
+
+
+def _draws_order(node: Node) -> bool:
+    if isinstance(node, Map) and node.beside and isinstance(node.function, Traced):
+        return any(seeds.outer == OF_STAGE for seeds in node.function.function.seeds)
+    return not isinstance(node, Calling | Interleave)
 
 
 def require_same_order(root: Node) -> None:

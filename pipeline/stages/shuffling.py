@@ -4,10 +4,12 @@ import collections
 import functools
 import warnings
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from ...engine.core.columns import Column, rows_of
+from ...engine.core.keys import make_key
 from ...engine.core.origin import user_stacklevel
 from ...engine.errors import InvalidArgumentError
 from ..core.chunk import Chunk, join_chunks
@@ -31,6 +33,8 @@ class Shuffle(Stage):
     buffer_size: int | None
     reshuffle_each_iteration: bool
     seed: Seed
+    fed_seed: Any = None
+    """A seed that a graph gives only when it runs."""
 
     @functools.cached_property
     def _orders(self) -> Callable[[int], BufferOrder]:
@@ -48,7 +52,8 @@ class Shuffle(Stage):
 
     def _order(self, run: Run) -> BufferOrder:
         pinned = run if self.reshuffle_each_iteration else run.at_epoch(0)
-        return self._orders(pinned.key(self.seed))
+        key = pinned.key(self.seed)
+        return self._orders(key if self.fed_seed is None else make_key(key, int(self.fed_seed)))
 
     def locate(self, positions: np.ndarray, run: Run) -> np.ndarray:
         length = self.source.reach(int(positions.max()) + 1 + self._size)

@@ -23,6 +23,11 @@ class Take(Stage):
         limit = limit if self.count < 0 else min(limit, self.count)
         return limit and self.source.reach(limit)
 
+    def fault(self) -> Exception | None:
+        """One that was met only by reading ahead is no concern of this stage."""
+        fault = self.source.fault()
+        return None if fault and self.reach(ENDLESS) == self.count else fault
+
     def flow(self, run: Run, start: int) -> Iterator[Piece]:
         pieces = self.source.stream(run, start)
         return pieces if self.count < 0 else Cursor(pieces).take_pieces(max(self.count - start, 0))
@@ -35,6 +40,10 @@ class Skip(Stage):
     name = "skip"
     minimums = {"count": None}
     count: int
+
+    @property
+    def drops(self) -> bool:
+        return self.count > 0
 
     def reach(self, limit: int) -> int:
         return 0 if self.count < 0 else max(self.source.reach(limit + self.count) - self.count, 0)
@@ -50,13 +59,12 @@ class Skip(Stage):
         return self._from_start(Cursor(self.source.stream(run, 0)))
 
     def _from_start(self, cursor: Cursor) -> Iterator[Piece]:
-        error = None
-        for piece in cursor.take_pieces(self.count):
-            error = piece.known_errors.get(piece.size - 1)
-        if error and not cursor.available():
-            yield failed(error)  # It is why the input ended early, so it is not ours to skip.
+        faults = [
+            error for piece in cursor.take_pieces(self.count) for error in piece.faults.values()
+        ]
         while size := cursor.available():
             yield cursor.take(size)
+        yield from map(failed, faults[:1])
 
 
 @frozen
@@ -73,6 +81,10 @@ class Shard(Stage):
                 f"The index of shard must be below num_shards={self.num_shards}: got {self.index}."
             )
 
+    @property
+    def drops(self) -> bool:
+        return self.num_shards > 1
+
     def reach(self, limit: int) -> int:
         return len(range(self.index, self.source.reach(limit * self.num_shards), self.num_shards))
 
@@ -83,19 +95,18 @@ class Shard(Stage):
         return self._strided(self.source.stream(run, start * self.num_shards))
 
     def _strided(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
-        first, step, error = self.index, self.num_shards, None
+        first, step, dropped = self.index, self.num_shards, None
         for piece in pieces:
-            own = range(first, piece.size, step)
-            error = None if piece.size - 1 in own else piece.known_errors.get(piece.size - 1)
-            if own:
+            if own := range(first, piece.size, step):
                 yield _picked(piece, own)
+            dropped = next((e for at, e in piece.faults.items() if at not in own), dropped)
             first = (first - piece.size) % step
-        if error:
-            yield failed(error)  # It is why the input ended early, which concerns every shard.
+        if dropped:
+            yield failed(dropped)
 
 
 def _picked(piece: Piece, own: range) -> Piece:
-    errors = {own.index(at): error for at, error in piece.known_errors.items() if at in own}
+    errors = {own.index(at): error for at, error in piece.faults.items() if at in own}
     return Piece(
         len(own), lambda rows: piece.read(rows * own.step + own.start), piece.serial, errors
     )

@@ -116,3 +116,43 @@ def test_a_newer_cache_is_refused(tmp_path, monkeypatch):
         listed(counting([]).cache(tmp_path / "c"))
     with pytest.raises(tf.errors.UnimplementedError, match=r"version 2.*Upgrade"):
         listed(counting([]).cache(tmp_path / "c"))
+
+
+def test_a_generators_arguments_and_listed_files_count_as_the_source(tmp_path):
+    for count in 2, 4:
+        ds = Dataset.from_generator(range, tf.int64, args=[count]).cache(tmp_path / "c")
+        assert listed(ds) == list(range(count))
+    for text in b"old", b"newer":
+        (tmp_path / "a.txt").write_bytes(text)
+        ds = Dataset.list_files(str(tmp_path / "*.txt")).map(tf.io.read_file).cache(tmp_path / "c")
+        assert list(ds.as_numpy_iterator()) == [text]
+
+
+@pytest.mark.parametrize("cached_when_saved", [False, True])
+def test_a_state_holds_whether_the_cache_of_an_unseeded_order_comes_or_goes(
+    cached_when_saved, tmp_path
+):
+    def pipeline():
+        return Dataset.range(20).shuffle(20).cache(tmp_path / "c")
+
+    if cached_when_saved:
+        listed(pipeline())
+    with pipeline().as_numpy_iterator() as iterator:
+        taken = [next(iterator) for _ in range(10)]
+    (tmp_path / "c.feedline-cache").unlink(missing_ok=True)
+    listed(pipeline())
+    resumed = pipeline().as_numpy_iterator()
+    resumed.load_state_dict(iterator.state_dict())
+    assert sorted([*taken, *resumed]) == list(range(20))
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_a_cache_fills_although_its_consumer_stops_at_the_last_element(in_file, tmp_path):
+    calls = []
+    ds = counting(calls) if in_file else counting(calls).filter(lambda x: x >= 0)
+    ds = Dataset.zip(Dataset.range(10), ds.cache(tmp_path / "c" if in_file else ""))
+    assert (len(list(ds)), len(list(ds)), len(calls)) == (10, 10, 10)
+
+
+def test_a_memory_cache_takes_room_as_it_fills():
+    assert listed(Dataset.range(10**12).cache().take(2)) == [0, 1]

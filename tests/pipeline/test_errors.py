@@ -67,6 +67,10 @@ def test_no_error_of_the_users_ends_an_epoch_silently(stage, raised, seen):
         lambda ds: ds.skip(9),
         lambda ds: ds.shard(2, 0),
         lambda ds: ds.window(8, drop_remainder=True),
+        lambda ds: ds.window(1, shift=4),
+        lambda ds: ds.concatenate(Dataset.range(9)).skip(7),
+        lambda ds: ds.shuffle(10, seed=0).shard(4, 0),
+        lambda ds: ds.shuffle(10, seed=0).shard(4, 1),
     ],
 )
 def test_the_error_that_cut_a_stream_short_is_never_dropped_with_its_position(dropping):
@@ -77,9 +81,42 @@ def test_the_error_that_cut_a_stream_short_is_never_dropped_with_its_position(dr
         list(dropping(ds))
 
 
-def test_a_missing_file_is_not_dropped_with_the_remainder(tmp_path):
+@pytest.mark.parametrize(
+    "source", [TFRecordDataset, tf.data.TextLineDataset, lambda path: TFRecordDataset(path, "GZIP")]
+)
+@pytest.mark.parametrize(
+    "dropping",
+    [
+        lambda make: make("absent").batch(8, drop_remainder=True),
+        lambda make: make("absent").skip(1).repeat(),
+        lambda make: make("absent").shard(2, 1).take(5),
+        lambda make: make("absent").window(3, drop_remainder=True),
+        lambda make: Dataset.from_tensors("absent").flat_map(lambda path: make(path).skip(1)),
+    ],
+)
+def test_a_missing_file_is_never_dropped_with_its_position(source, dropping):
     with pytest.raises(tf.errors.NotFoundError, match="absent"):
-        next(iter(TFRecordDataset(tmp_path / "absent").batch(8, drop_remainder=True)))
+        next(iter(dropping(source)))
+
+
+def test_a_functions_error_is_dropped_with_its_element():
+    ds = Dataset.range(5).map(lambda x: 1 // (4 - x)).filter(lambda x: x >= 0)
+    assert [len(list(part)) for part in (ds.skip(5), ds.shard(2, 1), ds.batch(2, True))] == [
+        0,
+        2,
+        2,
+    ]
+
+
+def test_an_inner_dataset_that_cannot_be_read_fails_alone():
+    ds = Dataset.range(1, 4).flat_map(
+        lambda x: Dataset.from_tensor_slices((tf.range(x), tf.range(x + x % 2 - 1)))
+    )
+    with pytest.raises(
+        ValueError, match=rf"(?s)same number of rows.*flat_map {HERE}, on element 1"
+    ):
+        list(ds)
+    assert len(list(ds.ignore_errors())) == 4
 
 
 def test_ignore_errors_counts_logs_and_can_be_capped(caplog):
@@ -148,6 +185,9 @@ def test_an_error_names_the_stage_the_element_and_the_way_out(ds, said):
         (lambda ds: ds.scan(0, lambda state, x: (x, x)), "state like the initial one"),
         (lambda ds: ds.batch(0), "batch_size of batch must be at least 1"),
         (lambda ds: ds.take(0.5), "whole number"),
+        (lambda ds: ds.batch(None), "whole number, but is None"),
+        (lambda ds: Dataset.from_tensor_slices([{"x": [1]}]), "dict of columns"),
+        (lambda ds: list(ds.numpy_map(lambda x: ([2**24 + 1] * int(x),))), "do not fit float32"),
         (lambda ds: ds.shard(2, 2), "below num_shards=2"),
         (lambda ds: ds.concatenate(Dataset.from_tensors("a")), "one structure and dtype"),
         (lambda ds: ds.pack(4), "only of sequences"),
@@ -156,6 +196,10 @@ def test_an_error_names_the_stage_the_element_and_the_way_out(ds, said):
         (lambda ds: len(ds.repeat()), "infinite"),
         (lambda ds: ds[3], "no element 3 in a dataset of 3"),
         (lambda ds: ds.get_single_element(), "has more"),
+        (lambda ds: ds.state_dict(), r"iter\(ds\)"),
+        (lambda ds: ds.map(lambda x: x.astype(float)), "numpy_map"),
+        (lambda ds: ds.map(lambda x: {"id": x}).map(lambda x, y: x), "a dict as one.*'id'"),
+        (lambda ds: list(ds.map(lambda x: [0] * (int(x) + 1))), r"return np\.array"),
         (lambda ds: ds.shufle(), "Did you mean 'shuffle'"),
         (lambda ds: ds.map(lambda x: {"id": x}).id, r"element_spec\['id'\].*example\['id'\]"),
         (lambda ds: ds.map(lambda x: {"id": x}).element_spec.id, r"element_spec\['id'\]"),

@@ -155,3 +155,18 @@ def test_an_empty_dataset_has_a_spec_and_its_repeat_ends():
     for ds in Dataset.range(0), Dataset.range(3).filter(lambda x: x > 5):
         assert (listed(ds.repeat().batch(2)), ds.element_spec) == ([], INT)
     assert listed(Dataset.range(0).numpy_map(abs).map(lambda x: x + 1)) == []
+
+
+def test_asking_for_the_spec_changes_nothing():
+    def add_in_place(x):
+        x += 1
+        return x
+
+    ds = Dataset.range(2).numpy_map(lambda x: np.zeros(1))
+    assert ds.element_spec.shape == [None]
+    assert listed(ds.numpy_map(add_in_place)) == [[1], [1]]
+
+
+def test_a_function_that_draws_on_an_iterator_is_called_for_each_element():
+    other = iter(Dataset.range(100))
+    assert listed(Dataset.range(3).map(lambda x: x + next(other))) == [0, 2, 4]

@@ -141,3 +141,29 @@ def test_keras_sees_each_example_once_an_epoch_and_predicts_in_order(model, stre
 def test_fit_on_a_bare_dataset_names_to_keras(model):
     with pytest.raises((AttributeError, TypeError), match=r"to_keras\(\)"):
         model.fit(Dataset.range(4).batch(2), verbose=0)
+
+
+def test_workers_run_a_probed_generator_from_its_start(tmp_path):
+    (tmp_path / "numbers").write_text("\n".join(map(str, range(5000))))
+
+    def numbers():
+        with open(tmp_path / "numbers") as lines:
+            yield from map(int, lines)
+
+    ds = Dataset.from_generator(numbers, tf.int32, []).numpy_map(abs).map(tf.negative).batch(500)
+    loader = torch.utils.data.DataLoader(ds.to_torch(), None, num_workers=2)
+    assert torch.cat(list(loader)).tolist() == [-x for x in range(5000)]
+
+
+def test_keras_loses_nothing_of_epochs_that_differ_in_length():
+    def pipeline():
+        return Dataset.range(60).shuffle(seed=0).map(lambda x: tf.fill([x % 9 + 1], x)).pack(12)
+
+    data, taken = pipeline().to_keras(), []
+    for _ in range(4):
+        taken += [data[index][0].tolist() for index in range(len(data))]
+        data.on_epoch_end()
+    assert (
+        taken
+        == [row.tolist() for row, *_ in pipeline().repeat(5).as_numpy_iterator()][: len(taken)]
+    )

@@ -66,3 +66,8 @@ def test_distribute_needs_batches_and_a_rank_that_exists():
         Dataset.range(8).distribute(2, 0)
     with pytest.raises(ValueError, match="below num_replicas=2"):
         Dataset.range(8).batch(2).distribute(2, 2)
+
+
+def test_an_unseeded_random_filter_cannot_be_distributed():
+    with pytest.raises(ValueError, match=r"filter .* has no seed"):
+        Dataset.range(8).filter(lambda x: tf.random.uniform([]) < 0.5).batch(4).distribute(2, 0)

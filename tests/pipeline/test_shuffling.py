@@ -1,3 +1,4 @@
+import functools
 import warnings
 
 import numpy as np
@@ -131,3 +132,32 @@ def test_sampling_follows_the_weights():
     parts = [Dataset.from_tensors(np.int64(x)).repeat() for x in range(3)]
     drawn = values(Dataset.sample_from_datasets(parts, [1, 0, 3], seed=0).take(8000))
     assert np.bincount(drawn) / 8000 == pytest.approx([0.25, 0, 0.75], abs=0.02)
+
+
+def test_a_finite_repeat_goes_on_after_an_empty_pass():
+    ds = Dataset.range(3).filter(lambda x: tf.random.uniform([], seed=1) < 0.5).repeat(100)
+    assert 120 < len(values(ds)) < 180
+
+
+def test_a_fixed_split_holds_inside_another_dataset():
+    ds = Dataset.range(100).shuffle(100, reshuffle_each_iteration=False)
+    train = ds.take(80)
+    assert np.array_equal(values(Dataset.range(1).flat_map(lambda _: train)), values(train))
+
+
+def test_nested_endless_repeats_still_reshuffle():
+    ds = Dataset.range(20).shuffle(seed=0).repeat().take(20).repeat().take(20)
+    assert not np.array_equal(values(ds), values(ds))
+
+
+def test_a_graph_may_feed_the_seed():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        seed = tf.compat.v1.placeholder(tf.int64, [])
+        batch = Dataset.range(20).shuffle(20, seed).batch(20).get_single_element()
+        first, again, other = (session.run(batch, {seed: x}).tolist() for x in (1, 1, 2))
+    assert first == again != other
+
+
+def test_a_long_chain_of_concatenations_is_flat():
+    ds = functools.reduce(Dataset.concatenate, [Dataset.range(x, x + 2) for x in range(0, 2000, 2)])
+    assert np.array_equal(np.sort(values(ds.shuffle())), np.arange(2000))

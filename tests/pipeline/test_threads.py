@@ -113,18 +113,22 @@ def test_without_prefetch_python_runs_only_on_demand():
 
 @pytest.mark.parametrize("calls", [2, 6])
 def test_a_python_map_runs_as_many_calls_at_once_as_were_asked_for(calls):
-    running, peaks = [], []
+    running, peaks, enough = [], [], threading.Event()
 
     def wait(x):
         running.append(x)
         peaks.append(len(running))
-        time.sleep(0.02)
+        if len(running) == calls:
+            enough.set()
+        time.sleep(0.04)  # Long enough to make each element a chunk of its own.
+        if x > 0:  # The first runs alone, to be measured.
+            enough.wait(30)
         running.remove(x)
         return x
 
     options = tf.data.Options()
     options.threading.private_threadpool_size = 8
-    list(Dataset.range(40).numpy_map(wait, calls).with_options(options).prefetch(1))
+    list(Dataset.range(60).numpy_map(wait, calls).with_options(options).prefetch(1))
     assert max(peaks) == calls
 
 
@@ -218,3 +222,18 @@ def test_the_governor_keeps_the_width_that_is_faster(monkeypatch):
             governor.delivered(rates[governor.width])
             widths.append(governor.width)
         assert widths.count(best) > 0.95 * len(widths)
+
+
+def test_a_parallel_interleave_runs_its_generators_side_by_side():
+    meeting = threading.Barrier(4, timeout=30)
+
+    def generate(x):
+        yield x
+        meeting.wait()
+        yield x
+
+    def opened(x):
+        return Dataset.from_generator(generate, args=[x], output_signature=INT)
+
+    ds = Dataset.range(4).interleave(opened, cycle_length=4, num_parallel_calls=4)
+    assert list(ds.as_numpy_iterator()) == [0, 1, 2, 3] * 2

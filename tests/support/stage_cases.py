@@ -92,6 +92,7 @@ OWN = {
     "map with a draw": lambda tf, ds, a, b: ds.map(
         lambda x: x + tf.random.uniform([], 0, 50, tf.int64, seed=a)
     ),
+    "random": lambda tf, ds, a, b: tf.data.Dataset.zip(ds, tf.data.Dataset.random(a, b > 2)),
     "map as Python": lambda tf, ds, a, b: ds.map(
         lambda x: np.int64(int(x) * a), -1 if b > 2 else None
     ),
