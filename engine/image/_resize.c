@@ -55,15 +55,33 @@ INLINE void gather_sized(char *out, const char *row, const Py_ssize_t *offsets, 
     for (Py_ssize_t i = 0; i < count; i++) memcpy(out + i * size, row + offsets[i], size);
 }
 
+/* Three bytes take two moves, and four take one. The spare byte is overwritten by the next pixel,
+   and lies within the source wherever a pixel further right is gathered too. */
+INLINE void gather_triples(char *out, const char *row, const Py_ssize_t *offsets, Py_ssize_t count) {
+    Py_ssize_t wide = count - 1;
+    while (wide > 0 && offsets[wide - 1] + 3 > offsets[count - 1]) wide--;
+    for (Py_ssize_t i = 0; i < wide; i++) memcpy(out + i * 3, row + offsets[i], 4);
+    gather_sized(out + wide * 3, row, offsets + wide, count - wide, 3);
+}
+
 static void gather(void *out, const char *row, const Py_ssize_t *offsets, Py_ssize_t count,
                    size_t size) {
     switch (size) { /* A constant size turns memcpy into moves. */
     case 1: gather_sized(out, row, offsets, count, 1); break;
-    case 3: gather_sized(out, row, offsets, count, 3); break;
+    case 3: gather_triples(out, row, offsets, count); break;
     case 4: gather_sized(out, row, offsets, count, 4); break;
     case 12: gather_sized(out, row, offsets, count, 12); break;
     default: gather_sized(out, row, offsets, count, size);
     }
+}
+
+/* Shrinking skips rows, which the processor does not foresee. */
+INLINE void prefetch_row(const Py_buffer *image, Py_ssize_t row) {
+#ifdef __GNUC__
+    const char *start = (const char *)image->buf + row * image->strides[0];
+    const Py_ssize_t size = Py_MIN(image->shape[1] * image->strides[1], 4096);
+    for (Py_ssize_t at = 0; at < size; at += 64) __builtin_prefetch(start + at);
+#endif
 }
 
 INLINE float lerp(float from, float to, float weight) { return from + (to - from) * weight; }
@@ -94,6 +112,9 @@ INLINE void resize_image(const Job *job, const Py_buffer *image, char *out) {
         const Sample row = locate(job, y, image->shape[0], job->height);
         const char *top = (const char *)image->buf + row.low * strides[0];
         const char *bottom = (const char *)image->buf + row.high * strides[0];
+        const Sample later = locate(job, y + 2, image->shape[0], job->height);
+        prefetch_row(image, later.low);
+        if (later.high != later.low) prefetch_row(image, later.high);
         if (job->nearest) {
             gather(out + y * count * size, top, job->left, count, size);
             continue;
