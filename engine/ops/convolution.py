@@ -15,7 +15,7 @@ from ..shapes import TensorShape
 from ..spec import TensorSpec
 from .basics import expand_dims, shape, squeeze
 from .reordering import transpose
-from .rules import like_first
+from .rules import contiguous, like_first
 
 _ONES = (1, 1, 1, 1)
 _FLOATS = {"T": dtypes.FLOATS}
@@ -119,6 +119,7 @@ def _check_channels(images: TensorShape, filters: TensorShape) -> None:
         )
 
 
+@contiguous
 def _convolve(x: np.ndarray, filters: np.ndarray, **attrs: Any) -> np.ndarray:
     _check_channels(TensorShape(x.shape), TensorShape(filters.shape))
     windows, depth = _Windows(x.shape, filters.shape, **attrs), filters.shape[3]
@@ -131,6 +132,7 @@ def _convolved_spec(x: Tensor, filters: Tensor, **attrs: Any) -> TensorSpec:
     return _output_spec(x, filters.shape.with_rank(4), filters.shape[3], **attrs)
 
 
+@contiguous
 def _to_images(sizes: np.ndarray, filters: np.ndarray, grad: np.ndarray, **attrs: Any) -> Any:
     windows = _Windows(sizes.tolist(), filters.shape, **attrs)
     rows, matrices = grad.reshape(-1, grad.shape[3]), filters.reshape(-1, *filters.shape[2:])
@@ -138,6 +140,7 @@ def _to_images(sizes: np.ndarray, filters: np.ndarray, grad: np.ndarray, **attrs
     return windows.spread(parts, grad.dtype)
 
 
+@contiguous
 def _to_filters(x: np.ndarray, sizes: np.ndarray, grad: np.ndarray, **attrs: Any) -> np.ndarray:
     patches = _Windows(x.shape, sizes.tolist(), **attrs).patches(x)
     return (patches.T @ grad.reshape(-1, grad.shape[3])).astype(x.dtype).reshape(sizes.tolist())

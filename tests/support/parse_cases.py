@@ -21,7 +21,7 @@ def _values(rng, dtype, count):
 
 
 def _stored(dtype, values):
-    return {LISTS[dtype]: {"value": values}}
+    return io.Feature(**{LISTS[dtype]: {"value": values}})
 
 
 def _partition(scheme, lengths):
@@ -86,7 +86,7 @@ class Described:
         if not self.in_list:
             return self._features()
         steps = [self._features() for _ in range(self.rng.randrange(1, 4))]
-        return {key: {"feature": [step[key] for step in steps]} for key in steps[0]}
+        return {key: io.FeatureList(feature=[step[key] for step in steps]) for key in steps[0]}
 
 
 class Case:

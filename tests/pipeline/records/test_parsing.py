@@ -30,7 +30,8 @@ SECOND = encode_example({"label": ("int64", [-1]), "weight": ("float", [0.5])})
     ],
 )
 def test_examples_have_tensorflows_bytes(kind, values, wire):
-    message = io.Example(features={"feature": {"a": {f"{kind}_list": {"value": values}}}})
+    feature = io.Feature(**{f"{kind}_list": {"value": values}})
+    message = io.Example(features={"feature": {"a": feature}})
     assert message.SerializeToString().hex() == wire
     assert encode_example({"a": (kind, values)}).hex() == wire
 

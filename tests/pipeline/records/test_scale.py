@@ -129,7 +129,7 @@ def test_without_a_compiler_the_twins_run_after_one_warning(tmp_path):
         with io.TFRecordWriter("shard") as writer:
             for shade in range(3):
                 png = io.encode_png(np.full((4, 4, 1), shade, np.uint8)).numpy()
-                features = {"feature": {"png": {"bytes_list": {"value": [png]}}}}
+                features = {"feature": {"png": io.Feature(bytes_list={"value": [png]})}}
                 writer.write(io.Example(features=features).SerializeToString())
 
         def pixel(record):
