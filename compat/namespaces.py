@@ -3,9 +3,11 @@
 import difflib
 import functools
 import importlib
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from ..engine.core.version1 import in_graph
 from .advice import ADVICE
 
 
@@ -15,7 +17,7 @@ class MissingNameError(AttributeError):
     def __str__(self) -> str:  # The search waits until now, so that `hasattr` stays cheap.
         path, name = self.args
         text = f"Feedline lacks {path}.{name}. {_advice(path, name)}"
-        return text.replace("tf1", "tf.compat.v1")
+        return re.sub(r"(?<![\w.])tf1\b", "tf.compat.v1", text)
 
 
 class Later(NamedTuple):
@@ -30,15 +32,16 @@ class Later(NamedTuple):
 
 
 class Namespace:
-    """The public names of `sources`, and `names`. Of two with one name, the later wins.
+    """The public names of `sources` but for the words of `without`, and `names`. The later wins.
 
     A source is another namespace, a module, or a module's path below `feedline`, which is imported
     on first use. So a program pays only for the parts that it calls.
     """
 
-    def __init__(self, path: str, /, *sources: Any, **names: Any) -> None:
+    def __init__(self, path: str, /, *sources: Any, without: Any = "", **names: Any) -> None:
         self.__name__ = path
         self._sources = sources
+        self._without = without.split()
         self._own = names
 
     @functools.cached_property
@@ -46,7 +49,7 @@ class Namespace:
         names: dict[str, Any] = {}
         for source in self._sources:
             names |= _public(Later(source).load() if isinstance(source, str) else source)
-        return names | self._own
+        return {name: x for name, x in names.items() if name not in self._without} | self._own
 
     @property
     def __all__(self) -> list[str]:
@@ -70,6 +73,14 @@ class Namespace:
 
     def __repr__(self) -> str:
         return f"<Feedline's {self.__name__}>"
+
+
+class GraphNamespace(Namespace):
+    """A namespace of TensorFlow 1's, whose functions build in the default graph."""
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, value := in_graph(super().__getattr__(name)))
+        return value
 
 
 def _public(source: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 # Type checkers and editors see the modules for which the namespaces stand.
 # mypy: disable-error-code="assignment"
+# ruff: noqa: F821
 
 from ..engine import *
 from ..engine import initializers as _initializers
@@ -26,34 +27,44 @@ __version__ = "2.22.0+feedline"  # The release whose behaviour the tests compare
 
 constant_initializer = _initializers.Constant
 ones_initializer = _initializers.Ones
-random_normal_initializer = _initializers.RandomNormal
-random_uniform_initializer = _initializers.RandomUniform
+random_normal_initializer = _initializers.RandomNormalV2
+random_uniform_initializer = _initializers.RandomUniformV2
 zeros_initializer = _initializers.Zeros
 
 data = _Namespace(
-    "tf.data", "pipeline", experimental=_Namespace("tf.data.experimental", "pipeline.experimental")
+    "tf.data",
+    "pipeline",
+    without="Profile StageProfile Vocabulary io ptb_dataset ptb_producer",
+    experimental=_Namespace("tf.data.experimental", "pipeline.experimental"),
 )
 bitwise = _Namespace("tf.bitwise", "engine.bitwise")
 debugging = _Namespace("tf.debugging", "engine.debugging")
 dtypes = _Namespace("tf.dtypes", "engine.dtypes", cast=cast, saturate_cast=saturate_cast)
 errors = _Namespace("tf.errors", "engine.errors")
-image = _Namespace("tf.image", "engine.image")
-io = _Namespace("tf.io", "pipeline.io", gfile=_Namespace("tf.io.gfile", "engine.files.gfile"))
+image = _Namespace("tf.image", "engine.image", without="decode_png_indices")
+io = _Namespace(
+    "tf.io",
+    "pipeline.io",
+    without="BytesList Example Feature FeatureList FeatureLists Features FloatList Int64List "
+    "SequenceExample",
+    gfile=_Namespace("tf.io.gfile", "engine.files.gfile"),
+)
 linalg = _Namespace("tf.linalg", "engine.linalg")
 lookup = _Namespace("tf.lookup", "engine.lookup")
 math = _Namespace("tf.math", "engine.math")
 nest = _Namespace("tf.nest", "engine.nest")
-nn = _Namespace("tf.nn", "engine.nn")
+nn = _Namespace("tf.nn", "engine.nn", without="xw_plus_b")
 queue = _Namespace(
     "tf.queue",
     FIFOQueue=FIFOQueue,
     PaddingFIFOQueue=PaddingFIFOQueue,
     RandomShuffleQueue=RandomShuffleQueue,
 )
-ragged = _Namespace("tf.ragged", "engine.ragged")
+ragged = _Namespace("tf.ragged", "engine.ragged", without="RaggedTensorValue")
 random = _Namespace(
     "tf.random",
     "engine.random",
+    without="stateless_shuffle",
     experimental=_Namespace(
         "tf.random.experimental",
         stateless_fold_in=_Later("engine.random", "fold_in"),
@@ -103,6 +114,13 @@ config = _Namespace(
         set_intra_op_parallelism_threads=_inert.accept,
     ),
 )
+
+# TensorFlow 2 lacks these. Programs test for them to tell the versions apart.
+del AUTO_REUSE, EagerTensor, FIFOQueue, GraphKeys, InteractiveSession, PaddingFIFOQueue
+del RandomShuffleQueue, Session, get_default_graph, get_default_session, get_variable
+del get_variable_scope, global_variables, global_variables_initializer, local_variables
+del local_variables_initializer, placeholder, placeholder_with_default, py_func, reset_default_graph
+del tables_initializer, trainable_variables, variable_scope, variables_initializer
 
 __all__ = _namespaces.public_names(globals())
 __getattr__ = _namespaces.module_getattr("tf", keras=_forwarding.keras)

@@ -99,6 +99,21 @@ class RandomNormal(Initializer):
         return random.normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
+@dataclasses.dataclass
+class RandomUniformV2(RandomUniform):
+    """`RandomUniform` with the narrow default range of TensorFlow 2."""
+
+    minval: Any = -0.05
+    maxval: Any = 0.05
+
+
+@dataclasses.dataclass
+class RandomNormalV2(RandomNormal):
+    """`RandomNormal` with the small default deviation of TensorFlow 2."""
+
+    stddev: Any = 0.05
+
+
 class TruncatedNormal(RandomNormal):
     """Draws from a normal distribution, within two standard deviations."""
 

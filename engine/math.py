@@ -59,7 +59,7 @@ from .ops.logic import (
     not_equal,
 )
 from .ops.losses import in_top_k
-from .ops.matrices import l2_normalize
+from .ops.norms import l2_normalize
 from .ops.reductions import (
     argmax,
     argmin,

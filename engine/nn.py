@@ -35,7 +35,7 @@ from .ops.losses import (
     sparse_softmax_cross_entropy_with_logits,
     weighted_cross_entropy_with_logits,
 )
-from .ops.matrices import l2_normalize
+from .ops.norms import l2_normalize
 from .ops.sorting import top_k
 
 __all__ = [

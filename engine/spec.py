@@ -116,6 +116,10 @@ class TensorSpec(TypeSpec):
         return f"TensorSpec(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
 
 
+HANDLE_SPEC = TensorSpec((), dtypes.resource)
+VARIANT_SPEC = TensorSpec((), dtypes.variant)
+
+
 class NoneTensorSpec(TypeSpec):
     """Stands where a structure holds None."""
 

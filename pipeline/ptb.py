@@ -13,17 +13,11 @@ from typing import Any
 import numpy as np
 
 from ..engine import debugging, dtypes, ops
-from ..engine.core.graph import (
-    building,
-    control_dependencies,
-    current_graph,
-    get_default_graph,
-    name_scope,
-)
+from ..engine.core.graph import control_dependencies, in_graph_of, name_scope
 from ..engine.core.op import convert_to_tensor
 from ..engine.core.tensor import Tensor
 from ..engine.core.values import to_array
-from ..engine.train.inputs import range_input_producer
+from ..engine.train.producers import range_input_producer
 from .dataset import Dataset
 
 END_OF_SENTENCE = "<eos>"
@@ -109,10 +103,7 @@ def ptb_producer(
 ) -> tuple[Tensor, Tensor]:
     """`x` and `y` as int32 tensors of a graph. Each run takes the next step, epoch after epoch."""
     _check_sizes(batch_size, num_steps)
-    with (
-        building(current_graph([raw_data]) or get_default_graph()),
-        name_scope(name, "PTBProducer"),
-    ):
+    with in_graph_of([raw_data]), name_scope(name, "PTBProducer"):
         ids = convert_to_tensor(raw_data, dtypes.int32, name="raw_data")
         ids.shape.assert_has_rank(1)
         row_length = ops.size(ids) // batch_size

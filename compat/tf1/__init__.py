@@ -1,8 +1,13 @@
 """TensorFlow 1's names: `from feedline.compat import tf1 as tf`. Ops build in the default graph."""
 
+# mypy: disable-error-code="assignment,misc"
+from typing import Any as _Any
+
 from ... import engine as _engine
+from ...engine import *
 from ...engine import initializers as _initializers
 from ...engine.core import graph as _graphs
+from ...engine.core import version1 as _version1
 from ...engine.files import gfile as _gfile
 from ...engine.image.resizing import ResizeMethodV1 as _ResizeMethodV1
 from ...engine.sessions import assignments as _assignments
@@ -15,21 +20,17 @@ from .. import forwarding as _forwarding
 from .. import inert as _inert
 from .. import namespaces as _namespaces
 from .. import tf as _tf
+from ..namespaces import GraphNamespace as _GraphNamespace
 from ..namespaces import Later as _Later
 from ..namespaces import Namespace as _Namespace
 from ..tf import *
 from . import _arguments, _settings
-from ._building import GraphNamespace as _GraphNamespace
-from ._building import control_dependencies as control_dependencies
-from ._building import in_graph as _in_graph
-from ._building import made_in_graph as _made_in_graph
-from ._building import name_scope as name_scope
 
 __version__ = VERSION = _tf.__version__
 
 
-def _take(source: object, names: str) -> dict[str, object]:
-    return {name: getattr(source, name) for name in names.split()}
+def _take(source: _Any, names: str = "") -> dict[str, object]:
+    return {name: getattr(source, name) for name in names.split() or source.__all__}
 
 
 def _on_default_graph(method: str) -> object:
@@ -37,7 +38,8 @@ def _on_default_graph(method: str) -> object:
 
 
 _functions = {
-    **_take(_tf, " ".join(_tf.__all__)),
+    **_take(_engine),
+    **_take(_tf),
     **_take(_tf.debugging, "Assert assert_integer assert_type check_numerics"),
     **_take(_tf.linalg, "diag global_norm matrix_transpose"),
     **_take(
@@ -52,17 +54,18 @@ _functions = {
     ),
     **_take(_assignments, "assign assign_add assign_sub scatter_add scatter_sub scatter_update"),
     **_take(_variable_lists, "is_variable_initialized report_uninitialized_variables"),
-    **_take(_readers, " ".join(_readers.__all__)),
+    **_take(_readers),
     **_arguments.TOP_LEVEL,
 }
-for _name in ("control_dependencies", "name_scope", "variable_scope"):  # These are contexts.
-    del _functions[_name]
-globals().update({name: _in_graph(value) for name, value in _functions.items()})
+del _functions["variable_scope"]  # It is a context, and finds its own graph.
+globals().update({name: _version1.in_graph(value) for name, value in _functions.items()})
 
-Variable = _made_in_graph(_engine.Variable, _arguments.variable)
-FIFOQueue = _made_in_graph(_engine.FIFOQueue)
-PaddingFIFOQueue = _made_in_graph(_engine.PaddingFIFOQueue)
-RandomShuffleQueue = _made_in_graph(_engine.RandomShuffleQueue)
+Variable = _version1.made_in_graph(_engine.Variable, _arguments.variable)
+FIFOQueue = _version1.made_in_graph(_engine.FIFOQueue)
+PaddingFIFOQueue = _version1.made_in_graph(_engine.PaddingFIFOQueue)
+RandomShuffleQueue = _version1.made_in_graph(_engine.RandomShuffleQueue)
+control_dependencies = _version1.control_dependencies
+name_scope = _version1.name_scope
 VariableScope = _variable_scopes.VariableScope
 OpError = _engine.errors.OpError
 GraphDef = _graphs.GraphDef
@@ -97,8 +100,11 @@ initializers = _Namespace(
     variables=_engine.variables_initializer,
 )
 
+bitwise = _GraphNamespace("tf1.bitwise", _tf.bitwise)
 data = _Namespace("tf1.data", _tf.data, _iterators)
-debugging = _GraphNamespace("tf1.debugging", _tf.debugging, **_arguments.DEBUGGING)
+debugging = _GraphNamespace(
+    "tf1.debugging", _tf.debugging, **_arguments.DEBUGGING, assert_all_finite=_arguments.all_finite
+)
 dtypes = _GraphNamespace("tf1.dtypes", _tf.dtypes)
 image = _GraphNamespace("tf1.image", _tf.image, **_arguments.IMAGE, ResizeMethod=_ResizeMethodV1)
 io = _GraphNamespace(
@@ -108,12 +114,18 @@ linalg = _GraphNamespace("tf1.linalg", _tf.linalg, norm=_arguments.TOP_LEVEL["no
 lookup = _Namespace(
     "tf1.lookup",
     _tf.lookup,
-    StaticHashTable=_made_in_graph(_engine.lookup.StaticHashTable),
-    StaticVocabularyTable=_made_in_graph(_engine.lookup.StaticVocabularyTable),
+    StaticHashTable=_version1.made_in_graph(_engine.lookup.StaticHashTable),
+    StaticVocabularyTable=_version1.made_in_graph(_engine.lookup.StaticVocabularyTable),
 )
 math = _GraphNamespace("tf1.math", _tf.math, **_arguments.MATH, **_arguments.MATH_AND_NN)
 nn = _GraphNamespace("tf1.nn", _tf.nn, **_arguments.NN, **_arguments.MATH_AND_NN)
-ragged = _GraphNamespace("tf1.ragged", _tf.ragged)
+queue = _Namespace(
+    "tf1.queue",
+    FIFOQueue=FIFOQueue,
+    PaddingFIFOQueue=PaddingFIFOQueue,
+    RandomShuffleQueue=RandomShuffleQueue,
+)
+ragged = _GraphNamespace("tf1.ragged", "engine.ragged")
 random = _GraphNamespace("tf1.random", _tf.random, **_arguments.RANDOM)
 sparse = _GraphNamespace("tf1.sparse", _tf.sparse)
 strings = _GraphNamespace("tf1.strings", _tf.strings, **_arguments.STRINGS)
@@ -145,7 +157,9 @@ python_io = _Namespace(
 )
 _flags, _logging = (_Later("compat.tf1._programs", name) for name in ("flags", "logging"))
 app = _Namespace("tf1.app", flags=_flags, run=_Later("compat.tf1._programs", "run"))
-test = _Namespace("tf1.test", "compat.tf1._testing")
+test = _Namespace("tf1.test", "engine.sessions.testing")
+
+del EagerTensor  # noqa: F821
 
 __all__ = _namespaces.public_names(globals())
 __getattr__ = _namespaces.module_getattr(

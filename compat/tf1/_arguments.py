@@ -7,9 +7,9 @@ from typing import Any
 
 from ... import engine
 from ...engine import debugging, image, math, nn, random, strings
-from ...engine.image.resizing import resize_images
-from ...engine.ops import arithmetic, effects, logic
-from ...engine.strings.splitting import split_on_bytes
+from ...engine.image import resizing
+from ...engine.ops import arithmetic, logic, losses, printing
+from ...engine.strings import splitting
 from ...pipeline import io
 
 
@@ -60,39 +60,8 @@ def _dropout(
     return nn.dropout(x, 1 - keep_prob if rate is None else rate, noise_shape, seed, name)
 
 
-def _with_constant_labels(labels: Any, logits: Any, **options: Any) -> Any:
-    """The softmax cross-entropy, with no gradient for the labels."""
-    labels = engine.stop_gradient(labels) if engine.is_tensor(labels) else labels
-    return nn.softmax_cross_entropy_with_logits(labels, logits, **options)
-
-
-def _split_strings(
-    input: Any,
-    sep: Any = None,
-    maxsplit: int = -1,
-    result_type: str = "SparseTensor",
-    name: str | None = None,
-) -> Any:
-    """`strings.split`, which gives a sparse tensor by default."""
-    source = engine.convert_to_tensor(input)
-    parts = strings.split(source[None] if source.shape.rank == 0 else source, sep, maxsplit, name)
-    return parts if result_type == "RaggedTensor" else parts.to_sparse()
-
-
-def _string_split(
-    source: Any, sep: Any = " ", skip_empty: bool = True, result_type: str = "SparseTensor"
-) -> Any:
-    """Splits a vector of strings at each of the characters of `sep`."""
-    parts = split_on_bytes(source, sep, skip_empty)
-    return parts if result_type == "RaggedTensor" else parts.to_sparse()
-
-
 def _cast_to(dtype: engine.DType) -> Callable[..., Any]:
     return older(functools.partial(engine.cast, dtype=dtype), "x name")
-
-
-def _resizer(method: int) -> Callable[..., Any]:
-    return older(functools.partial(resize_images, method=method), "images size align_corners name")
 
 
 _REDUCING = "input_tensor axis keepdims name reduction_indices:axis keep_dims:keepdims"
@@ -127,10 +96,11 @@ DEBUGGING = {
         }.items()
         for kind in kinds.split()
     },
-    "assert_all_finite": older(debugging.assert_all_finite, "t:x msg:message name x message"),
     "assert_scalar": older(debugging.assert_scalar, "tensor name message"),
     "assert_near": older(debugging.assert_near, "x y rtol atol data summarize message name"),
 }
+all_finite = older(debugging.assert_all_finite, "t:x msg:message name x message")
+
 IO = {
     "decode_csv": older(
         io.decode_csv,
@@ -162,11 +132,12 @@ NN = {
     "max_pool": older(nn.max_pool, "value:input ksize strides padding data_format name input"),
     "moments": older(nn.moments, "x axes shift name keep_dims:keepdims keepdims"),
     "softmax_cross_entropy_with_logits": older(
-        _with_constant_labels, "labels logits dim:axis name axis"
+        losses.softmax_cross_entropy_v1, "labels logits dim:axis name axis"
     ),
     "softmax_cross_entropy_with_logits_v2": older(
         nn.softmax_cross_entropy_with_logits, "labels logits axis name dim:axis"
     ),
+    "xw_plus_b": nn.xw_plus_b,
 }
 NN["avg_pool2d"] = NN["avg_pool"]
 IMAGE = {
@@ -174,11 +145,11 @@ IMAGE = {
         image.crop_and_resize,
         "image boxes box_ind:box_indices crop_size method extrapolation_value name box_indices",
     ),
-    "resize": resize_images,
-    "resize_bilinear": _resizer(0),
+    "resize": resizing.resize_images,
+    "resize_bilinear": resizing.resize_bilinear,
     "resize_image_with_crop_or_pad": image.resize_with_crop_or_pad,
-    "resize_images": resize_images,
-    "resize_nearest_neighbor": _resizer(1),
+    "resize_images": resizing.resize_images,
+    "resize_nearest_neighbor": resizing.resize_nearest_neighbor,
     "sample_distorted_bounding_box": older(
         image.sample_distorted_bounding_box,
         "image_size bounding_boxes seed seed2:seed min_object_covered aspect_ratio_range "
@@ -195,7 +166,7 @@ STRINGS = {
         strings.reduce_join,
         "inputs axis keep_dims:keepdims separator name reduction_indices:axis keepdims",
     ),
-    "split": older(_split_strings, "input sep maxsplit result_type source:input name"),
+    "split": older(splitting.split_v1, "input sep maxsplit result_type source:input name"),
     "substr": older(strings.substr, "input pos len name unit"),
     "to_number": older(strings.to_number, "string_tensor:input out_type name input"),
 }
@@ -210,7 +181,7 @@ TOP_LEVEL = {
     **DEBUGGING,
     **IO,
     **RANDOM,
-    "Print": effects.print_v1,
+    "Print": printing.print_v1,
     "boolean_mask": older(engine.boolean_mask, "tensor mask name axis"),
     "cond": older(
         _unpacking(engine.cond, "strict"),
@@ -242,7 +213,9 @@ TOP_LEVEL = {
     "sparse_tensor_to_dense": engine.sparse.to_dense,
     "squeeze": older(engine.squeeze, "input axis name squeeze_dims:axis"),
     "string_join": strings.join,
-    "string_split": older(_string_split, "source sep skip_empty delimiter:sep result_type name:"),
+    "string_split": older(
+        splitting.string_split, "source sep skip_empty delimiter:sep result_type name:"
+    ),
     "string_strip": strings.strip,
     "string_to_hash_bucket_fast": strings.to_hash_bucket_fast,
     "string_to_number": STRINGS["to_number"],
@@ -253,6 +226,7 @@ TOP_LEVEL = {
     "to_int64": _cast_to(engine.int64),
     "transpose": older(engine.transpose, "a perm name conjugate"),
     "truncated_normal": random.truncated_normal,
+    "verify_tensor_all_finite": all_finite,
     "where": logic.where_v1,
     "where_v2": engine.where,
     "while_loop": older(

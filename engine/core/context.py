@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..errors import CancelledError
 from .keys import fold_in, make_key
 from .values import Resource
 
@@ -43,16 +44,19 @@ class Resources:
     def __init__(self) -> None:
         self._by_name: dict[Hashable, Any] = {}
         self._lock = threading.RLock()
+        self._closed = False
 
     def get(self, name: Hashable, make: Callable[[], R]) -> R:
         with self._lock:
             if name not in self._by_name:
+                if self._closed:  # Nothing would close a new one, so a wait on it would never end.
+                    raise CancelledError("The session was closed during this run.")
                 self._by_name[name] = make()
             return self._by_name[name]
 
     def close(self) -> None:
         with self._lock:
-            resources, self._by_name = self._by_name, {}
+            resources, self._by_name, self._closed = self._by_name, {}, True
         for resource in resources.values():
             resource.close()
 

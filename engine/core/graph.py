@@ -13,7 +13,7 @@ from . import attributes
 from .context import UNSEEDED, Seeds, eager, explicit_seeds
 from .operation import Operation
 from .protos import PRODUCER, GraphDef
-from .tensor import Operand, Tensor, is_symbolic
+from .tensor import Operand, Tensor, handle_of, is_symbolic
 
 _NODE_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\\/>-]*")
 
@@ -309,6 +309,11 @@ def get_default_graph() -> Graph:
     return state.graph or state.default_graph
 
 
+def in_graph_of(values: Iterable[Any] = ()) -> contextlib.AbstractContextManager[None]:
+    """Builds in the graph of `values` or in the default one, for what cannot run eagerly."""
+    return building(current_graph(values) or get_default_graph())
+
+
 def reset_default_graph() -> None:
     """Replaces the process's default graph by an empty one."""
     _ThreadState.default_graph = Graph()
@@ -337,7 +342,7 @@ def name_scope(
 
     A composite op passes the scope as the `name` of its last op, which then has exactly that name.
     """
-    graph = current_graph(getattr(value, "handle", value) for value in values or ())
+    graph = current_graph(handle_of(value) for value in values or ())
     if graph is None:
         yield ""
         return

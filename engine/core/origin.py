@@ -1,12 +1,7 @@
 """The line of the user's code that is calling Feedline, for messages."""
 
-import os
 import sys
 
-_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-OWN_FOLDERS = tuple(
-    os.path.join(_ROOT, package, "") for package in ("engine", "pipeline", "datasets", "compat")
-)
 _NOT_THE_USERS = {"feedline", "contextlib", "dataclasses", "functools"}
 
 

@@ -225,3 +225,8 @@ class EagerTensor(Tensor):
 def is_symbolic(value: Any) -> bool:
     """Whether `value` is a tensor of a graph."""
     return type(value) is Tensor
+
+
+def handle_of(value: Any) -> Any:
+    """The tensor that stands for a variable, without reading it. Any other value as it is."""
+    return getattr(value, "handle", value)

@@ -9,7 +9,7 @@ from .. import dtypes, limits
 from ..dtypes import DType, as_dtype
 from ..shapes import UNKNOWN, TensorShape
 from .protos import TensorProto, TensorShapeProto
-from .values import dtype_of, to_array
+from .values import dtype_of
 
 # The repeated field of each dtype, and the type whose bits it lists where that is another.
 _FIELDS: dict[DType, tuple[str, Any]] = {
@@ -50,7 +50,7 @@ def is_storable(dtype: DType) -> bool:
 
 
 def array_to_proto(array: np.ndarray, *, compact: bool = False) -> Any:
-    """A single number is listed, as in a GraphDef; with `compact`, as in `serialize_tensor`, not."""
+    """One number is listed, as in a GraphDef; with `compact`, as in `serialize_tensor`, not."""
     dtype = dtype_of(array)
     field, bits = _field(dtype)
     proto = TensorProto(dtype=dtype.as_datatype_enum, tensor_shape=shape_to_proto(array.shape))
@@ -60,16 +60,6 @@ def array_to_proto(array: np.ndarray, *, compact: bool = False) -> Any:
     else:
         proto.tensor_content = array.tobytes()
     return proto
-
-
-def make_tensor_proto(values: Any, dtype: Any = None, shape: Any = None) -> Any:
-    """`values` as a TensorProto. With `shape` they are reshaped, or one value fills it."""
-    array = to_array(values, None if dtype is None else as_dtype(dtype))
-    if shape is not None:
-        array = (
-            np.broadcast_to(array.ravel()[0], shape) if array.size == 1 else array.reshape(shape)
-        )
-    return array_to_proto(array)
 
 
 def claimed_bytes(tensor: Any) -> int:

@@ -26,13 +26,12 @@ def as_images(image: Any) -> Tensor:
     return tensor
 
 
-def rank_of(images: Tensor) -> int:
+def check_ranked(images: Tensor) -> None:
     if images.shape.rank is None:
         raise ValueError(
             "The image's rank is unknown, as after decode_image. Pass expand_animations=False to "
             "that, or call image.set_shape([None, None, 3])."
         )
-    return images.shape.rank
 
 
 def as_ranked(image: Any) -> Tensor:

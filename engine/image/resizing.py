@@ -13,7 +13,7 @@ from ..core.tensor import Tensor
 from ..errors import InvalidArgumentError
 from ..spec import TensorSpec
 from . import resampling
-from .arguments import as_images, one_of, rank_of, size_of
+from .arguments import as_images, check_ranked, one_of, size_of
 from .resize_twin import Rule
 
 
@@ -86,7 +86,7 @@ _SMOOTHING_FILTERS = {"bilinear": "triangle", "bicubic": "keyscubic"}
 
 
 def _target_size(images: Tensor, size: Any, preserve_aspect_ratio: bool) -> Tensor:
-    rank_of(images)
+    check_ranked(images)
     size = as_tensor(size, dtype_hint=dtypes.int32)
     if size.dtype is not dtypes.int32 or not size.shape.is_compatible_with([2]):
         raise ValueError(
@@ -149,6 +149,26 @@ def resize_images(
     if present.is_fully_defined() and present == constant_shape(size):
         return images
     return _as_batch(op, images, size, align_corners=align_corners, name=name)
+
+
+def _batch_resizer(method: str) -> Callable[..., Tensor]:
+    def resize_batch(
+        images: Any,
+        size: Any,
+        align_corners: bool = False,
+        name: str | None = None,
+        half_pixel_centers: bool = False,
+    ) -> Tensor:
+        """TensorFlow 1's op for a batch. Unlike `resize_images`, it always runs."""
+        if align_corners and half_pixel_centers:
+            raise ValueError("Pass align_corners or half_pixel_centers, not both.")
+        rule = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
+        return _SAMPLERS[method](images, size, name=name, **rule)
+
+    return resize_batch
+
+
+resize_bilinear, resize_nearest_neighbor = map(_batch_resizer, ("bilinear", "nearest"))
 
 
 def _crop_and_resize(

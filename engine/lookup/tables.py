@@ -13,11 +13,12 @@ from ..core.op import Op, as_tensor
 from ..core.tensor import EagerTensor, NeedsValueError, Tensor
 from ..core.values import Resource, box
 from ..errors import FailedPreconditionError
+from ..ops.vectors import each_value
 from ..ragged.tensor import elementwise
+from ..sessions.graph_keys import GraphKeys
 from ..sparse import SparseTensor
-from ..spec import TensorSpec
+from ..spec import HANDLE_SPEC, TensorSpec
 from ..strings.fingerprint import fingerprint64
-from ..strings.kernels import each_value
 from .initializers import Initializer, KeyValueTensorInitializer
 
 
@@ -72,7 +73,7 @@ SESSION_TABLE = Op(
     "SessionTable",
     "",
     lambda context, *, shared_name: context.resources.get(("table", shared_name), _Table),
-    lambda *, shared_name: TensorSpec([], dtypes.resource),
+    lambda *, shared_name: HANDLE_SPEC,
     attrs={"shared_name": ""},
     contextual=True,
 )
@@ -143,7 +144,7 @@ class StaticHashTable:
         with building(graph):
             unique = graph.unique_name(self.name)
             self._handle = SESSION_TABLE(shared_name=unique, name=f"{unique}/")
-        graph.add_to_collection("table_initializer", self.initializer)
+        graph.add_to_collection(GraphKeys.TABLE_INITIALIZERS, self.initializer)
 
     @functools.cached_property
     def initializer(self) -> Operation:

@@ -50,9 +50,10 @@ from .basics import (
     stop_gradient,
 )
 from .branching import case, cond, switch_case
-from .callbacks import function, numpy_function, py_func, py_function
+from .callbacks import numpy_function, py_func, py_function
+from .decorating import function
 from .differentiation import gradients
-from .effects import group, no_op, print
+from .effects import group, no_op
 from .filling import constant, fill, one_hot, ones, ones_like, range, zeros, zeros_like
 from .gathering import (
     boolean_mask,
@@ -79,8 +80,10 @@ from .logic import (
     where,
 )
 from .looping import map_fn, scan, while_loop
-from .matrices import clip_by_global_norm, clip_by_norm, einsum, eye, matmul, norm, tensordot
+from .matrices import einsum, eye, matmul, tensordot
+from .norms import clip_by_global_norm, clip_by_norm, norm
 from .padding import pad
+from .printing import print
 from .reductions import (
     argmax,
     argmin,

@@ -19,7 +19,8 @@ from .arithmetic import add, erf, exp, multiply, rsqrt, sigmoid, squared_differe
 from .basics import cast, identity, shape, stop_gradient
 from .gathering import gather
 from .logic import equal, where
-from .matrices import clip_by_norm, matmul
+from .matrices import matmul
+from .norms import clip_by_norm
 from .padding import pad
 from .pointwise import pointwise
 from .reductions import every_axis, reduce_mean, reduce_sum

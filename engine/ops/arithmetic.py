@@ -15,12 +15,11 @@ from ..core.op import Op, as_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import Operand, Tensor
 from ..dtypes import FLOATS, NUMBERS, REALS, as_dtype
-from ..shapes import TensorShape
 from ..spec import TensorSpec
 from .basics import cast
 from .logic import where
 from .pointwise import Binary, Unary, binary, flat, pointwise, unary
-from .rules import INEXACT, SIGNED, contiguous
+from .rules import INEXACT, SIGNED, contiguous, merged_shape
 
 # In each derivative, `g` is the gradient of the result `z`.
 
@@ -246,9 +245,7 @@ ADD_N = Op(
     "AddN",
     "T*",
     _add_n,
-    lambda *terms: TensorSpec(
-        functools.reduce(TensorShape.merge_with, [x.shape for x in terms]), terms[0].dtype
-    ),
+    lambda *terms: TensorSpec(merged_shape([x.shape for x in terms]), terms[0].dtype),
     allowed={"T": NUMBERS | {dtypes.variant}},
     gradient=lambda node, grad: [grad] * len(node.inputs),
 )

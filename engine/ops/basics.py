@@ -10,7 +10,7 @@ from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.columns import Same
 from ..core.folding import constant_list, constant_shape, moving, partial_value
-from ..core.graph import building, current_graph, get_default_graph
+from ..core.graph import building, current_graph, get_default_graph, in_graph_of
 from ..core.op import PLACEHOLDER, Op, as_tensor, convert_to_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import Operand, Tensor, is_symbolic
@@ -88,7 +88,7 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tenso
 def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
     """A tensor that is `input` unless a run feeds it."""
     input = as_tensor(input)
-    with building(current_graph([input]) or get_default_graph()):
+    with in_graph_of([input]):
         return PLACEHOLDER_WITH_DEFAULT(input, shape=as_shape(shape), name=name)
 
 

@@ -12,11 +12,10 @@ from ..core.context import Context
 from ..core.function import Function
 from ..core.graph import Operation, building, current_graph, name_scope
 from ..core.op import OPS, Op, as_tensor
-from ..core.tensor import Tensor, is_symbolic
+from ..core.tensor import Tensor, handle_of, is_symbolic
 from ..core.tracing import trace
 from ..core.values import as_result, box
-from ..shapes import SCALAR
-from ..spec import TensorSpec
+from ..spec import VARIANT_SPEC
 from . import tensor_array
 from .arithmetic import add_n
 from .filling import ones_like, zeros_like
@@ -52,16 +51,14 @@ def gradients(
     weights = [None] * len(ys) if grad_ys is None else _listed(grad_ys)
     if len(weights) != len(ys):
         raise ValueError(f"Expected one of grad_ys for each of {len(ys)} ys, got {len(weights)}.")
-    sources = [getattr(x, "handle", x) for x in xs]
+    sources = [handle_of(x) for x in xs]
     for tensor in (*ys, *sources):
         if not is_symbolic(tensor):
             raise RuntimeError(
                 f"gradients needs the tensors or variables of a graph, got {tensor!r}. "
                 "Build the computation inside Graph().as_default()."
             )
-    stops = {
-        getattr(x, "handle", x) for x in _listed(() if stop_gradients is None else stop_gradients)
-    }
+    stops = {handle_of(x) for x in _listed(() if stop_gradients is None else stop_gradients)}
     with name_scope(name, "gradients", ys):
         seeds = [(y, _seed(y, weight)) for y, weight in zip(ys, weights) if y.dtype.is_floating]
         grads = _backpropagate(seeds, sources, stops)
@@ -149,8 +146,6 @@ def _may_be_broadcast(x: Tensor, operands: Sequence[Tensor]) -> bool:
 # A conditional or a loop is differentiated by a tape. Each run of one of its functions records the
 # values that its gradient needs, so nothing runs twice, and dropout's mask is the one that it drew.
 
-_TAPE_SPEC = TensorSpec(SCALAR, dtypes.variant)
-
 
 def _unwind(
     context: Context, tape: np.ndarray, *inputs: np.ndarray, summed: list[int]
@@ -170,7 +165,7 @@ RECORD = Op(
     "TapeRecord",
     "_*",
     lambda *values, backward, places: box([(backward, places, values)]),
-    lambda *values, **attrs: _TAPE_SPEC,
+    lambda *values, **attrs: VARIANT_SPEC,
 )
 UNWIND = Op(
     "TapeUnwind",
@@ -221,7 +216,7 @@ def _unwound(node: Operation, grads: Sequence[Any], starts: dict[str, int]) -> l
     for attr, first_captured in starts.items():
         summed |= _taped(node, attr, carried, first_captured)
     # Plans that exist keep the functions that they were made with, and never ask for this output.
-    node.outputs.append(tape := Tensor(node, len(node.outputs), _TAPE_SPEC))
+    node.outputs.append(tape := Tensor(node, len(node.outputs), VARIANT_SPEC))
 
     pairs = [(node.outputs[i], grads[i]) for i in carried]
     seeds = [_zeros_for(y, y.dtype) if grad is None else grad for y, grad in pairs]

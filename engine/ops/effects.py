@@ -1,10 +1,5 @@
-"""Ops that run for their effect alone: grouping, asserting and printing."""
+"""Ops that run for their effect alone: grouping and asserting."""
 
-import builtins
-import itertools
-import os
-import pprint
-import sys
 from typing import Any
 
 import numpy as np
@@ -13,10 +8,9 @@ from .. import nest
 from ..core.columns import Same
 from ..core.graph import Operation, building, current_graph
 from ..core.op import Op, as_tensor
-from ..core.tensor import Operand, Tensor
+from ..core.tensor import Operand
 from ..errors import InvalidArgumentError
-from ..spec import CompositeTensor
-from .basics import identity
+from .printing import plain_summary
 
 NO_OP = Op("NoOp", "", list, list)
 
@@ -40,36 +34,6 @@ def group(*inputs: Any, name: str | None = None) -> Any:
         return no_op(name or "group_deps")
 
 
-def _shown(scalar: np.ndarray) -> bytes:
-    value = scalar.item()
-    if isinstance(value, bytes):
-        return b'"%s"' % repr(b"\"'" + value)[5:-1].encode().replace(b'"', b'\\"')
-    if isinstance(value, complex):
-        return b"(%g,%g)" % (value.real, value.imag)
-    if not isinstance(value, float):
-        return b"%d" % value
-    usual, exact = (6, 9) if scalar.itemsize < 8 else (15, 17)
-    short = b"%.*g" % (usual, value)
-    return short if scalar.dtype.type(short) == scalar else b"%.*g" % (exact, value)
-
-
-def summary(array: np.ndarray, edge: int, depth: int = 1) -> bytes:
-    """`array` as TensorFlow prints it: `edge` values at each end of an axis, or all for -1."""
-    if not array.ndim:
-        return _shown(array)
-    rows = list(range(len(array)))
-    shown = [*rows[:edge], None, *rows[-edge:]] if 0 < 2 * edge < len(rows) else rows
-    gap = b"\n" * (array.ndim - 1) + b" " * depth if array.ndim > 1 else b" "
-    parts = [b"..." if row is None else summary(array[row, ...], edge, depth + 1) for row in shown]
-    return b"[" + gap.join(parts) + b"]"
-
-
-def _plainly(array: np.ndarray, edge: int) -> str:
-    """`summary`, where a scalar string has no quotes."""
-    is_text = array.dtype == object and not array.ndim
-    return (array.item() if is_text else summary(array, edge)).decode(errors="backslashreplace")
-
-
 def _assert(holds: np.ndarray, *data: np.ndarray, summarize: int) -> list[Any]:
     if holds.ndim:
         raise ValueError(f"The condition must be a scalar, got the shape {holds.shape}.")
@@ -78,7 +42,7 @@ def _assert(holds: np.ndarray, *data: np.ndarray, summarize: int) -> list[Any]:
     shown = []
     for array in data:
         values = array.ravel()[: None if summarize < 0 else summarize]
-        text = " ".join(_plainly(values[place, ...], -1) for place in range(len(values)))
+        text = " ".join(plain_summary(values[place, ...], -1) for place in range(len(values)))
         shown.append(f"[{text}{'...' * (len(values) < array.size)}]")
     raise InvalidArgumentError(f"assertion failed: {' '.join(shown)}")
 
@@ -98,91 +62,3 @@ ASSERT = Op(
     attrs={"summarize": 3},
     chunk=_assert_rows,
 )
-
-
-def _print(
-    *arrays: np.ndarray, pieces: list[str], summarize: int, stream: Any, is_alone: bool
-) -> list[Any]:
-    if is_alone:
-        values = [_plainly(array, summarize) for array in arrays]
-    else:
-        values = [summary(array, summarize).decode(errors="backslashreplace") for array in arrays]
-    text = "".join(itertools.chain(*zip(pieces, [*values, ""])))
-    if isinstance(stream, str):
-        with open(stream.removeprefix("file://"), "a", encoding="utf-8") as file:
-            file.write(text)
-    else:
-        builtins.print(text, end="", file=stream or sys.stderr, flush=True)
-    return []
-
-
-PRINT = Op("PrintValues", "_*", _print, lambda *inputs, **attrs: [], stateful=True)
-
-
-class _Gap:
-    """Marks the place of a tensor in the text."""
-
-    mark = os.urandom(4).hex()
-
-    def __repr__(self) -> str:
-        return self.mark
-
-
-def print(
-    *inputs: Any,
-    output_stream: Any = None,
-    summarize: int = 3,
-    sep: str = " ",
-    end: str = "\n",
-    name: str | None = None,
-) -> Any:
-    """Prints tensors and Python values each time that it runs, by default to standard error.
-
-    `output_stream` is an open file or "file://path". `summarize` is how many values are shown at
-    each end of an axis, and -1 shows them all.
-    """
-    if isinstance(output_stream, str) and not output_stream.startswith("file://"):
-        raise ValueError(f"Expected an open file or 'file://path', got {output_stream!r}.")
-    tensors = []
-
-    def marked(value: Any) -> Any:
-        if isinstance(value, CompositeTensor):
-            parts = value._type_spec._to_components(value)
-            return {type(value).__name__: [marked(part) for part in parts]}
-        if not isinstance(value, Operand):
-            return value
-        tensors.append(value)
-        return _Gap()
-
-    items = [nest.map_structure(marked, item) for item in inputs]
-    text = sep.join(item if isinstance(item, str) else pprint.pformat(item) for item in items)
-    pieces = (text + end).split(_Gap.mark)
-    options = {"summarize": summarize, "stream": output_stream, "is_alone": text == _Gap.mark}
-    return PRINT(*tensors, pieces=pieces, name=name, **options)
-
-
-def print_v1(
-    input_: Any,
-    data: Any,
-    message: str | None = None,
-    first_n: int | None = None,
-    summarize: int | None = None,
-    name: str | None = None,
-) -> Tensor:
-    """TensorFlow 1's `Print`: passes `input_` on, and prints `data` on the way."""
-    x, calls = as_tensor(input_), itertools.count()
-
-    class FirstLines:
-        def write(self, text: str) -> None:
-            if text and (first_n is None or first_n < 0 or next(calls) < first_n):
-                sys.stderr.write(text)
-
-        flush = staticmethod(lambda: sys.stderr.flush())
-
-    with building(current_graph([x, *data])):
-        options: dict[str, Any] = {"output_stream": FirstLines(), "summarize": summarize or 3}
-        node = print(message or "", *map(as_tensor, data), sep="", **options)
-        if node is None:
-            return x
-        with node.graph.control_dependencies([node]):
-            return identity(x, name or "Print")

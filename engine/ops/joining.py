@@ -1,6 +1,5 @@
 """Ops that join tensors and take them apart."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +13,6 @@ from ..core.folding import constant_list, constant_value, moving
 from ..core.op import Op, as_tensor, convert_to_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import Operand, Tensor
-from ..shapes import UNKNOWN, TensorShape
 from ..spec import TensorSpec
 from .basics import cast, identity, reshape, shape, size
 from .filling import range as range_of
@@ -25,16 +23,13 @@ from .rules import (
     as_indices,
     checked_axis,
     dense_columns,
+    merged_shape,
     of_rank,
     replaced,
     static_axis,
     total,
 )
 from .vectors import Vectors, as_vectors, runs
-
-
-def _merged(shapes: Sequence[Any]) -> TensorShape:
-    return functools.reduce(TensorShape.merge_with, shapes, UNKNOWN)
 
 
 def _filled(node: Any, grads: Sequence[Tensor | None]) -> list[Tensor]:
@@ -49,7 +44,7 @@ def _pack(*parts: np.ndarray, axis: int) -> np.ndarray:
 
 
 def _pack_spec(*parts: Tensor, axis: int) -> TensorSpec:
-    sizes = _merged([x.shape for x in parts]).dims
+    sizes = merged_shape([x.shape for x in parts]).dims
     if sizes is not None:
         sizes.insert(checked_axis(axis, len(sizes) + 1), len(parts))
     return TensorSpec(sizes, parts[0].dtype)
@@ -143,11 +138,11 @@ def _concat(*inputs: np.ndarray) -> np.ndarray:
 
 def _concat_spec(*inputs: Tensor) -> TensorSpec:
     *parts, axis = inputs
-    rank = _merged([of_rank(x.shape.rank) for x in parts]).with_rank_at_least(1).rank
+    rank = merged_shape([of_rank(x.shape.rank) for x in parts]).with_rank_at_least(1).rank
     place = static_axis(axis, rank)
     if place is None:
         return TensorSpec(of_rank(rank), parts[0].dtype)
-    others = _merged([replaced(x.shape, place, None) for x in parts if x.shape])
+    others = merged_shape([replaced(x.shape, place, None) for x in parts if x.shape])
     length = total([x.shape[place] for x in parts])
     return TensorSpec(replaced(others, place, length), parts[0].dtype)
 

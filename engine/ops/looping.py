@@ -1,6 +1,5 @@
 """Running a function again and again."""
 
-import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,6 +19,7 @@ from ..spec import TensorSpec, TypeSpec
 from .basics import shape, stop_gradient
 from .joining import concat
 from .logic import logical_and
+from .rules import merged_shape
 from .tensor_array import TensorArray
 
 
@@ -201,8 +201,7 @@ def map_fn(
 def _over_rows(step: Callable[..., Any], elems: Any, state: Any, specs: Any, name: str) -> Any:
     """Stacks the results of `state, result = step(state, row)`."""
     tensors = nest.flatten(elems)
-    lengths = [x.shape.with_rank_at_least(1)[:1] for x in tensors]
-    functools.reduce(TensorShape.merge_with, lengths)
+    merged_shape([x.shape.with_rank_at_least(1)[:1] for x in tensors])
 
     def body(turn: Tensor, state: Any, arrays: list[TensorArray]) -> Any:
         row = nest.pack_sequence_as(elems, [source.read(turn) for source in sources])

@@ -12,7 +12,7 @@ from ..shapes import TensorShape
 from ..spec import TensorSpec
 from .activations import log_softmax, shifted, softmax, softplus
 from .arithmetic import add, multiply, partners
-from .basics import cast, expand_dims, reshape, shape
+from .basics import cast, expand_dims, is_tensor, reshape, shape, stop_gradient
 from .reductions import reduce_sum, unbroadcast
 from .reordering import transpose
 from .rules import broadcast_shape
@@ -106,6 +106,12 @@ def softmax_cross_entropy_with_logits(
             logits, labels = transpose(logits, order), transpose(labels, order)
         losses, _ = CROSS_ENTROPY(_as_matrix(logits), _as_matrix(labels))
         return reshape(losses, shape(logits)[:-1], scope) if logits.shape.rank != 2 else losses
+
+
+def softmax_cross_entropy_v1(labels: Any, logits: Any, **options: Any) -> Tensor:
+    """TensorFlow 1's first `softmax_cross_entropy_with_logits`: the labels get no gradient."""
+    labels = stop_gradient(labels) if is_tensor(labels) else labels
+    return softmax_cross_entropy_with_logits(labels, logits, **options)
 
 
 def sparse_softmax_cross_entropy_with_logits(

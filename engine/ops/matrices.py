@@ -1,6 +1,5 @@
-"""Products of matrices and tensors, and norms."""
+"""Products of matrices and tensors."""
 
-import math
 import string
 from collections.abc import Sequence
 from typing import Any
@@ -8,16 +7,14 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.graph import name_scope
 from ..core.op import Op, as_tensor
 from ..core.tensor import Tensor
 from ..shapes import UNKNOWN, TensorShape
 from ..spec import TensorSpec
-from . import arithmetic, filling
-from .arithmetic import add_n, maximum, partners, rsqrt, sqrt, square
-from .basics import expand_dims, identity, squeeze
-from .logic import where
-from .reductions import broadcast_to, reduce_max, reduce_sum, unbroadcast
+from . import filling
+from .arithmetic import partners
+from .basics import expand_dims, squeeze
+from .reductions import broadcast_to, unbroadcast
 from .reordering import swap_with_last
 from .rules import broadcast_shape, checked_axis, contiguous
 
@@ -25,6 +22,7 @@ from .rules import broadcast_shape, checked_axis, contiguous
 def _product(a: np.ndarray, b: np.ndarray, flip_a: bool, flip_b: bool) -> np.ndarray:
     if a.ndim < 2 or b.ndim < 2:
         raise ValueError(f"Expected matrices, got the shapes {a.shape} and {b.shape}.")
+    a, b = np.ascontiguousarray(a), np.ascontiguousarray(b)  # Old NumPy rounds by the layout.
     return np.matmul(a.mT if flip_a else a, b.mT if flip_b else b).astype(a.dtype, copy=False)
 
 
@@ -92,7 +90,7 @@ def matmul(
     return BATCH_MAT_MUL(a, b, adj_x=transpose_a, adj_y=transpose_b, name=name or "MatMul")
 
 
-def matvec(a: Any, b: Any, transpose_a: bool = False, name: str | None = None) -> Tensor:
+def matvec(a: Any, b: Any, transpose_a: bool = False, *, name: str | None = None) -> Tensor:
     """The product of matrices and vectors."""
     a, b = partners(a, b)
     return squeeze(matmul(a, expand_dims(b, -1), transpose_a), -1, name)
@@ -205,56 +203,3 @@ def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
 
 def _once(labels: list[str]) -> str:
     return "".join(label for label in labels if labels.count(label) == 1)
-
-
-def norm(
-    tensor: Any,
-    ord: Any = "euclidean",
-    axis: Any = None,
-    keepdims: bool = False,
-    name: str | None = None,
-) -> Tensor:
-    """The p-norm of the vectors along `axis` or of all values; over two axes, Frobenius's."""
-    x = as_tensor(tensor)
-    if ord in ("euclidean", "fro") or (ord == 2 and np.size(axis) == 1):
-        return sqrt(reduce_sum(square(x), axis, keepdims), name)
-    if isinstance(ord, str) or ord <= 0 or np.size(axis) > 1:
-        raise ValueError(f"Expected 'euclidean', or a positive ord with one axis, got {ord!r}.")
-    if ord == math.inf:
-        return reduce_max(abs(x), axis, keepdims, name)
-    return arithmetic.pow(reduce_sum(abs(x) ** ord, axis, keepdims), 1 / ord, name)
-
-
-def l2_normalize(
-    x: Any, axis: Any = None, epsilon: float = 1e-12, name: str | None = None
-) -> Tensor:
-    """`x` scaled to length 1 along `axis`."""
-    x = as_tensor(x)
-    scale = rsqrt(maximum(reduce_sum(square(x), axis, keepdims=True), epsilon))
-    return arithmetic.multiply(x, scale, name)
-
-
-def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Tensor:
-    """`t`, scaled down if its length along `axes` is more than `clip_norm`."""
-    x = as_tensor(t)
-    squares = reduce_sum(square(x), axes, keepdims=True)
-    length = where(squares > 0, sqrt(where(squares > 0, squares, 1)), 0)  # No NaN in the gradient.
-    return arithmetic.realdiv(x * clip_norm, maximum(length, clip_norm), name)
-
-
-def global_norm(t_list: Sequence[Any], name: str | None = None) -> Tensor:
-    """The length of all the tensors taken as one vector. None is skipped."""
-    with name_scope(name, "global_norm", t_list) as scope:
-        return sqrt(add_n([reduce_sum(square(x)) for x in t_list if x is not None]), scope)
-
-
-def clip_by_global_norm(
-    t_list: Sequence[Any], clip_norm: Any, use_norm: Any = None, name: str | None = None
-) -> tuple[list[Tensor | None], Tensor]:
-    """The tensors scaled alike to a global norm of at most `clip_norm`, and their norm before."""
-    tensors = [None if x is None else as_tensor(x) for x in t_list]
-    with name_scope(name, "clip_by_global_norm", tensors):
-        length = global_norm(tensors) if use_norm is None else identity(use_norm)
-        # An infinite norm makes everything NaN, so that it cannot pass unnoticed.
-        scale = clip_norm / maximum(length, clip_norm) + (length - length)
-        return [None if x is None else x * scale for x in tensors], length

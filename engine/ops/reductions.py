@@ -25,6 +25,7 @@ from .rules import (
     as_indices,
     broadcast_shape,
     checked_axis,
+    distinct_axes,
     like_first,
     of_rank,
     replaced,
@@ -42,13 +43,6 @@ def every_axis(x: Tensor) -> Tensor:
     return filling.range(rank(x)) if x.shape.rank is None else as_indices(range(x.shape.rank))
 
 
-def _axes(axes: list[int], rank: int) -> list[int]:
-    places = sorted({checked_axis(axis, rank) for axis in axes})
-    if len(places) != len(axes):
-        raise ValueError(f"The axes {axes} name one axis twice.")
-    return places
-
-
 def _reduced_sizes(sizes: Any, axes: list[int], keep_dims: bool) -> list[Any]:
     return [
         1 if axis in axes else n for axis, n in enumerate(sizes) if keep_dims or axis not in axes
@@ -64,7 +58,7 @@ def _reduce(combine: Any, x: np.ndarray, axes: list[int], keep_dims: bool) -> np
     kept = [axis for axis in range(x.ndim) if axis not in axes]
     length = math.prod([x.shape[axis] for axis in axes])
     sizes = _reduced_sizes(x.shape, axes, keep_dims)
-    rows = np.ascontiguousarray(x.transpose(kept + axes)).reshape(math.prod(sizes), length)
+    rows = np.ascontiguousarray(x.transpose(kept + sorted(axes))).reshape(math.prod(sizes), length)
     return combine(rows).astype(x.dtype, copy=False).reshape(sizes)
 
 
@@ -72,7 +66,9 @@ def _reduced_spec(x: Tensor, axes: Tensor, *, keep_dims: bool) -> TensorSpec:
     listed = constant_list(axes)
     if x.shape.rank is None or listed is None or None in listed:
         return TensorSpec(of_rank(x.shape.rank) if keep_dims else UNKNOWN, x.dtype)
-    return TensorSpec(_reduced_sizes(x.shape, _axes(listed, len(x.shape)), keep_dims), x.dtype)
+    return TensorSpec(
+        _reduced_sizes(x.shape, distinct_axes(listed, len(x.shape)), keep_dims), x.dtype
+    )
 
 
 def _reduction(
@@ -85,10 +81,10 @@ def _reduction(
     """`derivative(grad, x, axes)` gets the gradient with the reduced axes kept."""
 
     def kernel(x: np.ndarray, axes: np.ndarray, *, keep_dims: bool) -> np.ndarray:
-        return _reduce(combine, x, _axes(axes.ravel().tolist(), x.ndim), keep_dims)
+        return _reduce(combine, x, distinct_axes(axes.ravel().tolist(), x.ndim), keep_dims)
 
     def chunk(x: np.ndarray, axes: np.ndarray, *, keep_dims: bool) -> np.ndarray:
-        shifted = [axis + 1 for axis in _axes(axes.ravel().tolist(), x.ndim - 1)]
+        shifted = [axis + 1 for axis in distinct_axes(axes.ravel().tolist(), x.ndim - 1)]
         return _reduce(combine, x, shifted, keep_dims)
 
     def gradient(node: Any, grad: Tensor) -> list[Tensor | None]:

@@ -12,13 +12,7 @@ from ..core.tensor import Tensor
 from ..spec import TensorSpec
 from .logic import equal, where
 from .reductions import every_axis
-from .rules import (
-    INDEX_TYPES,
-    as_indices,
-    checked_axis,
-    like_first,
-    of_rank,
-)
+from .rules import INDEX_TYPES, as_indices, checked_axis, distinct_axes, like_first, of_rank
 
 
 def _transpose_spec(x: Tensor, perm: Tensor) -> TensorSpec:
@@ -26,24 +20,17 @@ def _transpose_spec(x: Tensor, perm: Tensor) -> TensorSpec:
     if order is None or None in order:
         return TensorSpec(of_rank(x.shape.rank if order is None else len(order)), x.dtype)
     sizes = x.shape.with_rank(len(order))
-    return TensorSpec([sizes[axis] for axis in _distinct_axes(order, len(order))], x.dtype)
-
-
-def _distinct_axes(axes: list[int], rank: int) -> list[int]:
-    places = [checked_axis(axis, rank) for axis in axes]
-    if len(set(places)) != len(places):
-        raise ValueError(f"The axes {axes} name one axis twice.")
-    return places
+    return TensorSpec([sizes[axis] for axis in distinct_axes(order, len(order))], x.dtype)
 
 
 def _row_axes(axes: np.ndarray, column: np.ndarray) -> list[int]:
-    return [axis + 1 for axis in _distinct_axes(axes.tolist(), column.ndim - 1)]
+    return [axis + 1 for axis in distinct_axes(axes.tolist(), column.ndim - 1)]
 
 
 INVERT_PERMUTATION = Op(
     "InvertPermutation",
     "T",
-    lambda x: np.argsort(_distinct_axes(x.tolist(), len(x))).astype(x.dtype),
+    lambda x: np.argsort(distinct_axes(x.tolist(), len(x))).astype(x.dtype),
     like_first,
     allowed={"T": dtypes.INDICES},
 )
@@ -89,7 +76,7 @@ def swap_with_last(value: Any, axis: int | None, name: str | None = "transpose")
 def _reverse_spec(x: Tensor, axes: Tensor) -> TensorSpec:
     axes.shape.with_rank(1)
     if x.shape.rank is not None and (known := constant_value(axes)) is not None:
-        _distinct_axes(known.tolist(), x.shape.rank)
+        distinct_axes(known.tolist(), x.shape.rank)
     return like_first(x)
 
 

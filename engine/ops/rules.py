@@ -43,6 +43,13 @@ def checked_axis(axis: Any, rank: int) -> int:
     return axis % rank
 
 
+def distinct_axes(axes: list[int], rank: int) -> list[int]:
+    places = [checked_axis(axis, rank) for axis in axes]
+    if len(set(places)) != len(places):
+        raise ValueError(f"The axes {axes} name one axis twice.")
+    return places
+
+
 def static_axis(axis: Tensor, rank: int | None) -> int | None:
     """`checked_axis` while a graph is built; None where it is not known yet."""
     value = constant_value(axis)
@@ -78,6 +85,11 @@ def _broadcast_pair(first: TensorShape, second: TensorShape) -> TensorShape:
 
 def broadcast_shape(*shapes: TensorShape) -> TensorShape:
     return functools.reduce(_broadcast_pair, shapes)
+
+
+def merged_shape(shapes: Sequence[TensorShape | list[Any]]) -> TensorShape:
+    """All that the shapes know together. Raises ValueError if they disagree."""
+    return functools.reduce(TensorShape.merge_with, shapes, UNKNOWN)
 
 
 def like_first(x: Tensor, *others: Tensor, **attrs: Any) -> TensorSpec:

@@ -381,9 +381,9 @@ def stateless_categorical(
     return STATELESS_MULTINOMIAL(logits, num_samples, seed, output_dtype=as_dtype(dtype), name=name)
 
 
-def stateless_shuffle(tensor: Any, seed: Any, name: str | None = None) -> Tensor:
+def stateless_shuffle(value: Any, seed: Any, *, name: str | None = None) -> Tensor:
     """`shuffle` as a function of `seed`, two integers."""
-    x = as_tensor(tensor)
+    x = as_tensor(value)
     if x.shape.rank == 0:
         return x
     ranks = stateless_uniform(shape_of(x)[:1], seed, None, None, dtypes.int64)

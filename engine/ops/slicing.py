@@ -105,7 +105,7 @@ def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor
     return SLICE(input_, *_bounds(begin, size), name=name)
 
 
-def _index(
+def numpy_index(
     begin: list[Any],
     end: list[Any],
     strides: list[Any],
@@ -135,14 +135,14 @@ def _index(
 
 
 def _strided_slice(x: np.ndarray, begin: Any, end: Any, strides: Any, **masks: int) -> np.ndarray:
-    return x[_index(begin.tolist(), end.tolist(), strides.tolist(), **masks)]
+    return x[numpy_index(begin.tolist(), end.tolist(), strides.tolist(), **masks)]
 
 
 def _strided_rows(column: Any, *bounds: Any, **masks: int) -> Any:
     if not all(isinstance(bound, Same) for bound in bounds):
         return NotImplemented
     begin, end, strides = (bound.value.tolist() for bound in bounds)
-    index = _index(begin, end, strides, **masks)
+    index = numpy_index(begin, end, strides, **masks)
     if isinstance(column, list):
         return column_of([row[index] for row in column])
     return column[(_ALL, *index)]
@@ -174,7 +174,7 @@ def _strided_spec(x: Tensor, *bounds: Tensor, **masks: int) -> TensorSpec:
     if x.shape.rank is None or None in known:
         return TensorSpec(UNKNOWN, x.dtype)
     begin, end, strides = ([_UNKNOWN if n is None else n for n in xs or ()] for xs in known)
-    return TensorSpec(_indexed_shape(x.shape, _index(begin, end, strides, **masks)), x.dtype)
+    return TensorSpec(_indexed_shape(x.shape, numpy_index(begin, end, strides, **masks)), x.dtype)
 
 
 def _strided_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:

@@ -13,13 +13,12 @@ from ..core.tensor import Tensor
 from ..core.values import box
 from ..dtypes import DType, as_dtype
 from ..shapes import SCALAR, TensorShape, as_shape
-from ..spec import CompositeTensor, TensorSpec, TypeSpec
+from ..spec import VARIANT_SPEC, CompositeTensor, TensorSpec, TypeSpec
 from . import filling
 from .basics import cast, rank, shape
 from .rules import as_indices, zero_of
 
 _BLOCK = 256
-_ITEMS_SPEC = TensorSpec(SCALAR, dtypes.variant)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -116,7 +115,7 @@ def _concat(items: Any, sizes: np.ndarray, *, dtype: DType) -> np.ndarray:
     return np.concatenate(rows) if rows else np.atleast_1d(sample)[:0]
 
 
-NEW = Op("TensorArrayNew", "int32", _new, lambda size: _ITEMS_SPEC, fold=lambda size: None)
+NEW = Op("TensorArrayNew", "int32", _new, lambda size: VARIANT_SPEC, fold=lambda size: None)
 LENGTH = Op(
     "TensorArrayLength",
     "variant",
@@ -127,7 +126,7 @@ PUT = Op(
     "TensorArrayPut",
     "variant int32 T",
     _put,
-    lambda *inputs, **attrs: _ITEMS_SPEC,
+    lambda *inputs, **attrs: VARIANT_SPEC,
     attrs={"grow": False, "add": False},
     gradient=_put_gradient,
 )
@@ -163,7 +162,7 @@ class TensorArraySpec(TypeSpec):
     size: int | None
 
     def _component_specs(self) -> list[TensorSpec]:
-        return [_ITEMS_SPEC]
+        return [VARIANT_SPEC]
 
     def _to_components(self, value: Any) -> list[Any]:
         return [value.flow]

@@ -10,8 +10,9 @@ from .. import dtypes, ops
 from ..core.folding import constant_value
 from ..core.op import as_tensor
 from ..core.tensor import OPERATORS, Tensor, is_symbolic
+from ..ops.rules import zero_of
 from ..shapes import TensorShape, as_shape
-from ..sparse import SparseTensor, blank
+from ..sparse import SparseTensor
 from ..spec import CompositeTensor, TensorSpec, TypeSpec
 from . import indexing, partitions
 from .value import RaggedTensorValue
@@ -265,7 +266,7 @@ class RaggedTensor(CompositeTensor):
             known = self.shape.with_rank(len(shape))
             sizes = [own if size is None else size for size, own in zip(shape, known)]
             shape = [ops.cast(-1 if size is None else size, dtypes.int64) for size in sizes]
-        default = blank(values.dtype) if default_value is None else default_value
+        default = zero_of(values.dtype.as_numpy_dtype) if default_value is None else default_value
         return partitions.TO_DENSE(shape, values, default, *self.nested_row_splits, name=name)
 
     def to_sparse(self, name: str | None = None) -> SparseTensor:

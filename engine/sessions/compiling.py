@@ -16,7 +16,7 @@ from ..core.graph import Operation
 from ..core.plan import Plan, Step, context_argument, raise_for
 from ..core.tensor import Tensor
 from ..core.values import as_result
-from ..ops.slicing import _index
+from ..ops.slicing import numpy_index
 from .simplifying import Simplifier, written
 
 Program = Callable[[Sequence[np.ndarray], Context], list[np.ndarray]]
@@ -88,7 +88,7 @@ class _Writer:
             self._packed[written(step)[0]] = [self._scalar(node, slot) for slot in step.reads]
             self._emit(node, self._call(step), _arrays(step.reads), result)
         elif node.type == "StridedSlice" and all(bounds := list(map(self._items, step.reads[1:]))):
-            index = _listed(map(_subscript, _index(*bounds, **node._attrs)))
+            index = _listed(map(_subscript, numpy_index(*bounds, **node._attrs)))
             reads = [f"v{step.reads[0]}", *(name for items in bounds for name in items)]
             self._emit(node, f"{result} = {reads[0]}[{index}]", reads)
         else:

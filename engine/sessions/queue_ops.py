@@ -20,9 +20,8 @@ from ..core.values import box
 from ..errors import InvalidArgumentError
 from ..ops.rules import zero_of
 from ..shapes import SCALAR
-from ..spec import TensorSpec
+from ..spec import HANDLE_SPEC, TensorSpec
 from .queue_state import Element, QueueState
-from .state_ops import HANDLE_SPEC
 
 
 @dataclasses.dataclass(eq=False)

@@ -31,7 +31,7 @@ class QueueState(Resource):
         self.name = name
         self.elements: collections.deque[Element] = collections.deque()
         self.is_closed = False
-        self.threads = 0  # How many runners' threads are filling it.
+        self.threads = 0  # The runners' threads that have not ended, started or not.
         self.error: Exception | None = None  # What consumers get in place of the end.
         self._capacity = capacity
         self._reserve = reserve  # What must stay behind, so that a shuffle has a choice.
@@ -41,6 +41,7 @@ class QueueState(Resource):
         self._supplying: int | None = None  # The consumer's thread that is running a supplier.
         self._is_cancelled = False
         self._putting = 0  # Calls that began before the queue closed may still finish.
+        self._running = 0  # Those of `threads` that were started.
         self._waiting = 0
         self._lock = threading.Lock()
         self._changed = threading.Condition(self._lock)
@@ -90,10 +91,15 @@ class QueueState(Resource):
             self._is_cancelled |= cancel_pending_enqueues
             self._changed.notify_all()
 
+    def thread_started(self) -> None:
+        with self._lock:
+            self._running += 1
+
     def thread_ended(self) -> None:
         """The last of the runners' threads closes the queue."""
         with self._lock:
             self.threads -= 1
+            self._running -= 1
             self.is_closed |= not self.threads
             self._changed.notify_all()
 
@@ -109,7 +115,7 @@ class QueueState(Resource):
     def _await_element(self) -> bool:
         """Whether one can be taken; False if none ever will."""
         while len(self.elements) <= self._reserve and (self._putting or not self.is_closed):
-            if self._putting or self.threads or self._supplying or not self._supply():
+            if self._putting or self._running or self._supplying or not self._supply():
                 self._wait()
         return bool(self.elements)
 

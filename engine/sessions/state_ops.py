@@ -15,9 +15,7 @@ from ..core.values import Resource, box, frozen
 from ..dtypes import DType
 from ..errors import FailedPreconditionError, InvalidArgumentError
 from ..shapes import SCALAR, UNKNOWN, TensorShape
-from ..spec import TensorSpec
-
-HANDLE_SPEC = TensorSpec(SCALAR, dtypes.resource)
+from ..spec import HANDLE_SPEC, TensorSpec
 
 
 class Cell(Resource):

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.graph import Graph, Operation, building, current_graph, outermost
 from ..core.op import Op, as_tensor, convert_to_tensor
 from ..core.origin import user_line
-from ..core.tensor import OPERATORS, EagerTensor, Operand, Tensor, is_symbolic
+from ..core.tensor import OPERATORS, EagerTensor, Operand, Tensor, handle_of, is_symbolic
 from ..core.values import box
 from ..dtypes import DType
 from ..ops import cond
@@ -61,7 +61,7 @@ class ResourceVariable(Operand):
         self.initializer: Any = None
         if shape is None and not validate_shape:
             shape = UNKNOWN
-        with init_scope(current_graph([getattr(initial_value, "handle", initial_value)])) as graph:
+        with init_scope(current_graph([handle_of(initial_value)])) as graph:
             if graph is None:
                 self._hold(initial_value, name or "Variable", dtype, shape)
                 return

@@ -1,6 +1,5 @@
 """Tensors that list only the values that are present."""
 
-from .conversion import blank as blank
 from .conversion import from_dense, reorder, to_dense
 from .tensor import SparseTensor
 from .tensor import SparseTensorSpec as SparseTensorSpec

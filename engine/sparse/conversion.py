@@ -4,19 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes
 from ..core.columns import Same
 from ..core.folding import constant_shape
 from ..core.op import Op, as_tensor
 from ..core.tensor import Tensor
-from ..core.values import box
+from ..ops.rules import zero_of
+from ..ops.vectors import runs
 from ..spec import TensorSpec
 from .tensor import SparseTensor, SparseTensorSpec, SparseTensorValue
-
-
-def blank(dtype: dtypes.DType) -> np.ndarray:
-    """The value that pads and fills by default: zero, or the empty string."""
-    return box(b"") if dtype is dtypes.string else np.zeros((), dtype.as_numpy_dtype)
 
 
 def _to_dense(
@@ -45,13 +40,12 @@ def _full_vectors(indices: Any, shapes: Any, values: Any, default: Any, **attrs:
     lengths = np.fromiter(map(len, values), np.int64, len(values))
     if not np.array_equal(shapes, lengths[:, None]):
         return NotImplemented
-    counting = np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
-    is_full = np.array_equal(np.concatenate(indices), counting[:, None])
+    is_full = np.array_equal(np.concatenate(indices), runs(0, lengths)[:, None])
     return values if is_full else NotImplemented
 
 
 def _from_dense(dense: np.ndarray) -> list[np.ndarray]:
-    present = dense != blank(dtypes.from_numpy(dense.dtype))
+    present = dense != zero_of(dense.dtype)
     return [np.argwhere(present), dense[present], np.array(dense.shape, np.int64)]
 
 
@@ -99,7 +93,7 @@ def to_dense(
 ) -> Tensor:
     """A dense tensor, with `default_value` where no value is listed."""
     sparse = _as_sparse(sp_input)
-    default = blank(sparse.dtype) if default_value is None else default_value
+    default = zero_of(sparse.dtype.as_numpy_dtype) if default_value is None else default_value
     inputs = sparse.indices, sparse.dense_shape, sparse.values, default
     dense = TO_DENSE(*inputs, validate_indices=validate_indices, name=name)
     dense.set_shape(sparse.shape)

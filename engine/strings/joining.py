@@ -162,6 +162,8 @@ def reduce_join(
 ) -> Any:
     """Joins the strings along `axis`, or all of them. A ragged tensor joins along its last axis."""
     axes = None if axis is None else np.ravel(constant_value(as_tensor(axis))).tolist()
+    if axes == [None]:
+        raise UnimplementedError(f"The axis must be a constant, but only a run can tell {axis}.")
     if not isinstance(inputs, RaggedTensor):
         return JOIN_AXES(inputs, axes=axes, keepdims=keepdims, separator=separator, name=name)
     if axes is None:

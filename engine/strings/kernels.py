@@ -1,17 +1,15 @@
 """What the string ops share: running a Python function on every string."""
 
-import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from .. import dtypes
-from ..core.chunked import elementwise
-from ..core.columns import Same
 from ..core.op import Op
 from ..core.tensor import Tensor
 from ..ops.rules import broadcast_shape
+from ..ops.vectors import each_value
 from ..spec import TensorSpec
 
 
@@ -36,23 +34,6 @@ def as_bytes(bytes_or_text: str | bytes, encoding: str = "utf-8") -> bytes:
 def as_text(bytes_or_text: str | bytes, encoding: str = "utf-8") -> str:
     """Bytes decoded, or text as it is."""
     return bytes_or_text if isinstance(bytes_or_text, str) else bytes_or_text.decode(encoding)
-
-
-def each_value(kernel: Callable[..., np.ndarray]) -> Callable[..., Any]:
-    """The chunk rule of a kernel that treats each value alone, also for vectors of any lengths."""
-    dense_rule = elementwise(kernel)
-
-    def rule(first: Any, *others: Any, **attrs: Any) -> Any:
-        if not isinstance(first, list):
-            return dense_rule(first, *others, **attrs)
-        are_scalars = all(isinstance(other, Same) and not other.value.ndim for other in others)
-        if not are_scalars or any(row.ndim != 1 for row in first):
-            return NotImplemented
-        results = kernel(np.concatenate(first), *(other.value for other in others), **attrs)
-        edges = itertools.accumulate(map(len, first), initial=0)
-        return [results[start:stop] for start, stop in itertools.pairwise(edges)]
-
-    return rule
 
 
 def per_string(

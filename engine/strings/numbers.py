@@ -9,10 +9,11 @@ from .. import dtypes
 from ..core.op import Op
 from ..core.tensor import Tensor
 from ..dtypes import DType
-from ..ops.effects import summary
+from ..ops.printing import summary
+from ..ops.vectors import each_value
 from ..ragged.tensor import elementwise
 from ..spec import TensorSpec
-from .kernels import as_bytes, each_value, per_string
+from .kernels import as_bytes, per_string
 
 
 class NotANumberError(ValueError):

@@ -129,11 +129,6 @@ def split(input: Any, sep: Any = None, maxsplit: int = -1, name: str | None = No
     return _rows(SPLIT, input, "" if sep is None else sep, maxsplit=maxsplit, name=name)
 
 
-def split_on_bytes(input: Any, delimiters: Any = " ", skip_empty: bool = True) -> Any:
-    """TensorFlow 1's splitting, in which each byte of `delimiters` is a separator."""
-    return _rows(SPLIT_ON_BYTES, input, delimiters, skip_empty=skip_empty)
-
-
 def bytes_split(input: Any, name: str | None = None) -> Any:
     """The bytes of each string, as strings."""
     return _rows(SPLIT_ON_BYTES, input, "", name=name)
@@ -164,3 +159,29 @@ def unicode_decode(
     return _rows(
         CODE_POINTS, input, **attrs, replace_controls=replace_control_characters, name=name
     )
+
+
+def _as_result_type(pieces: RaggedTensor, result_type: str) -> Any:
+    if result_type not in ("RaggedTensor", "SparseTensor"):
+        raise ValueError(f"result_type is 'RaggedTensor' or 'SparseTensor', not {result_type!r}.")
+    return pieces if result_type == "RaggedTensor" else pieces.to_sparse()
+
+
+def split_v1(
+    input: Any,
+    sep: Any = None,
+    maxsplit: int = -1,
+    result_type: str = "SparseTensor",
+    name: str | None = None,
+) -> Any:
+    """TensorFlow 1's `split`: a scalar counts as a vector of one, and the result is sparse."""
+    strings = as_ragged_or_dense(input)
+    pieces = split(strings[None] if strings.shape.rank == 0 else strings, sep, maxsplit, name)
+    return _as_result_type(pieces, result_type)
+
+
+def string_split(
+    source: Any, sep: Any = " ", skip_empty: bool = True, result_type: str = "SparseTensor"
+) -> Any:
+    """TensorFlow 1's splitting of a vector, in which each byte of `sep` is a separator."""
+    return _as_result_type(_rows(SPLIT_ON_BYTES, source, sep, skip_empty=skip_empty), result_type)

@@ -1,18 +1,8 @@
 """Training in a session: optimizers, checkpoints, and the queues and threads that feed it."""
 
+from .batching import batch, batch_join, shuffle_batch, shuffle_batch_join
 from .coordinator import Coordinator
-from .inputs import (
-    batch,
-    batch_join,
-    input_producer,
-    limit_epochs,
-    match_filenames_once,
-    range_input_producer,
-    shuffle_batch,
-    shuffle_batch_join,
-    slice_input_producer,
-    string_input_producer,
-)
+from .graph_files import write_graph
 from .optimizers import (
     AdagradOptimizer,
     AdamOptimizer,
@@ -21,15 +11,16 @@ from .optimizers import (
     Optimizer,
     RMSPropOptimizer,
 )
-from .runners import QueueRunner, add_queue_runner, start_queue_runners
-from .saver import (
-    Saver,
-    get_checkpoint_state,
-    latest_checkpoint,
-    list_variables,
-    load_variable,
-    write_graph,
+from .producers import (
+    input_producer,
+    limit_epochs,
+    match_filenames_once,
+    range_input_producer,
+    slice_input_producer,
+    string_input_producer,
 )
+from .runners import QueueRunner, add_queue_runner, start_queue_runners
+from .saver import Saver, get_checkpoint_state, latest_checkpoint, list_variables, load_variable
 from .schedules import (
     create_global_step,
     exponential_decay,

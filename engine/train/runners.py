@@ -13,6 +13,19 @@ from ..sessions.session import Session, get_default_session
 from .coordinator import Coordinator
 
 
+class _Filler(threading.Thread):
+    """Counts from `start` on, so that no consumer runs the same op while it gets going."""
+
+    def __init__(self, state: QueueState, **options: Any) -> None:
+        super().__init__(**options)
+        self._state = state
+
+    def start(self) -> None:
+        if self.ident is None:
+            self._state.thread_started()
+        super().start()
+
+
 class QueueRunner:
     """Runs each of `enqueue_ops` over and over, and closes the queue when all have run out.
 
@@ -37,13 +50,13 @@ class QueueRunner:
     ) -> list[threading.Thread]:
         """A thread for each op, and with `coord` one that closes the queue when it stops."""
         state = sess.run(self.queue.queue_ref)
-        jobs: list[Any] = [(self._fill, sess, state, op, coord) for op in self.enqueue_ops]
-        if coord:
-            jobs.append((_close_on_stop, state, coord))
-        threads = [
-            threading.Thread(target=job, args=args, name=f"QueueRunner-{self.name}", daemon=daemon)
-            for job, *args in jobs
+        options: dict[str, Any] = {"name": f"QueueRunner-{self.name}", "daemon": daemon}
+        threads: list[threading.Thread] = [
+            _Filler(state, target=self._fill, args=(sess, state, op, coord), **options)
+            for op in self.enqueue_ops
         ]
+        if coord:
+            threads.append(threading.Thread(target=_close_on_stop, args=(state, coord), **options))
         state.threads += len(self.enqueue_ops)
         for thread in threads:
             if coord:

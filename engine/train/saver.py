@@ -163,18 +163,3 @@ def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
     """One variable's value in a checkpoint."""
     prefix = _prefix(ckpt_dir_or_file)
     return _stored(checkpoint_files.read(prefix), name.removesuffix(":0"), prefix)[()]
-
-
-def write_graph(graph_or_graph_def: Any, logdir: Any, name: str, as_text: bool = True) -> str:
-    """Writes a GraphDef as text or in binary, and gives the file's path."""
-    graph_def = graph_or_graph_def
-    if isinstance(graph_def, Graph):
-        graph_def = graph_def.as_graph_def()
-    content = (
-        str(graph_def).encode() if as_text else graph_def.SerializeToString(deterministic=True)
-    )
-    path = files.join(logdir, name)
-    with files.op_errors():
-        files.makedirs(files.dirname(path) or ".")
-        files.publish_bytes(path, content)
-    return path

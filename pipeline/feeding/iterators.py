@@ -9,7 +9,7 @@ import numpy as np
 
 from ...engine import dtypes, nest, structure
 from ...engine.core.context import Context
-from ...engine.core.graph import Operation, building, current_graph, get_default_graph
+from ...engine.core.graph import Operation, building, current_graph, get_default_graph, in_graph_of
 from ...engine.core.op import Op, convert_to_tensor
 from ...engine.core.plan import Plan
 from ...engine.core.tensor import Tensor
@@ -21,7 +21,7 @@ from ...engine.errors import (
     OutOfRangeError,
 )
 from ...engine.shapes import SCALAR
-from ...engine.spec import TensorSpec
+from ...engine.spec import HANDLE_SPEC, TensorSpec
 from .. import iterator as running
 
 __all__ = [
@@ -31,8 +31,6 @@ __all__ = [
     "make_initializable_iterator",
     "make_one_shot_iterator",
 ]
-
-_HANDLE_SPEC = TensorSpec(SCALAR, dtypes.resource)
 
 
 class _Cursor(Resource):
@@ -101,7 +99,7 @@ def _fit(first: Sequence[TensorSpec], second: Sequence[TensorSpec]) -> bool:
     return len(first) == len(second) and all(map(TensorSpec.is_compatible_with, first, second))
 
 
-_OPEN = Op("FeedlineIterator", "", _open, lambda **attrs: _HANDLE_SPEC, contextual=True)
+_OPEN = Op("FeedlineIterator", "", _open, lambda **attrs: HANDLE_SPEC, contextual=True)
 _START = Op(
     "FeedlineStartIterator",
     "variant resource",
@@ -127,7 +125,7 @@ _FROM_STRING = Op(
     "FeedlineIteratorFromString",
     "string",
     _from_string,
-    lambda token, *, specs: _HANDLE_SPEC,
+    lambda token, *, specs: HANDLE_SPEC,
     contextual=True,
 )
 
@@ -153,7 +151,7 @@ class Iterator:
     ) -> "Iterator":
         """Stands for the iterator whose `string_handle()` each run feeds."""
         spec = _spec_of(output_types, output_shapes)
-        with building(current_graph([string_handle]) or get_default_graph()):
+        with in_graph_of([string_handle]):
             return cls(_FROM_STRING(string_handle, specs=structure.component_specs(spec)), spec)
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...engine import dtypes, files
 from ...engine.errors import did_you_mean
-from ...engine.sparse import blank
+from ...engine.ops.rules import zero_of
 from ...engine.strings.numbers import NotANumberError, parse_numbers
 from .delimited import CsvRows
 
@@ -124,5 +124,5 @@ def infer_defaults(
         texts = [row[place] for row in rows if row[place] not in (b"", source.na_value)]
         if (dtype := _dtype_of(texts)) is dtypes.string:
             _warn_of_stray_text(names[place], texts)
-        defaults.append(blank(dtype))
+        defaults.append(zero_of(dtype.as_numpy_dtype))
     return defaults

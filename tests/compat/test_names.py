@@ -85,6 +85,8 @@ def test_the_names_that_programs_use(place):
     [
         ("tf.image.resise", "The nearest name is tf.image.resize."),
         ("tf.log", "The nearest name is tf.math.log."),
+        ("tf.Session", "The nearest name is tf.compat.v1.Session."),
+        ("tf.strings.utf16", "See dir(tf.strings) for its names."),
         ("tf.to_float", "The nearest name is tf.compat.v1.to_float."),
         ("tf.data.experimental.TextLineDataset", "The nearest name is tf.data.TextLineDataset."),
         ("tf.compat.v1.contrib", "Its input functions are now in tf.data.experimental"),

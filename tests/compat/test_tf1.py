@@ -29,8 +29,19 @@ def test_arguments_are_never_dropped():
         tf.reduce_sum([1], axis=0, reduction_indices=0)
     with pytest.raises(TypeError, match="keepdim"):
         tf.reduce_sum([1], keepdim=True)
+    with pytest.raises(ValueError, match="result_type"):
+        tf.strings.split(["a b"], result_type="Ragged")
     with pytest.raises(AttributeError, match=r"Feedline lacks tf\.compat\.v1\.layers"):
         tf.layers  # noqa: B018
+
+
+def test_each_version_has_its_own_default_initial_values():
+    shape = [10_000]
+    assert 0.04 < np.std(tf2.random_normal_initializer()(shape)) < 0.06
+    assert 0.9 < np.std(tf.random_normal_initializer()(shape)) < 1.1
+    for version, bounds in ((tf2, [-0.05, 0.05]), (tf, [0, 1])):
+        values = version.random_uniform_initializer()(shape)
+        np.testing.assert_allclose([np.min(values), np.max(values)], bounds, atol=0.005)
 
 
 def test_devices_and_configs_are_accepted():

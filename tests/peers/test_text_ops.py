@@ -19,8 +19,7 @@ def test_values(name):
 def static_shapes(library, name):
     inputs, make = CALLS[name]
     with library.Graph().as_default():
-        placeholder = library.placeholder if library is tf else library.compat.v1.placeholder
-        x = placeholder(library.as_dtype(inputs.dtype), inputs.shape[1:])
+        x = library.compat.v1.placeholder(library.as_dtype(inputs.dtype), inputs.shape[1:])
         return [leaf.shape for leaf in library.nest.flatten(make(library)(library, x))]
 
 

@@ -36,6 +36,9 @@ CALLS = {
     **SINGLE,
     **RANDOM,
     "augment": augment,
+    "gamma of a view": lambda tf, x: image.adjust_gamma(
+        image.random_flip_left_right(image.convert_image_dtype(x, "float32"), 1)[::-1], 0.7
+    ),
     "standardize a view": lambda tf, x: image.per_image_standardization(
         image.random_flip_left_right(image.transpose(image.convert_image_dtype(x, "float32")), 1)
     ),

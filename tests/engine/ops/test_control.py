@@ -7,7 +7,7 @@ import pytest
 
 from feedline import engine as tf
 from feedline.engine.errors import InvalidArgumentError, OutOfRangeError
-from feedline.engine.ops.effects import print_v1
+from feedline.engine.ops.printing import print_v1
 
 
 @pytest.fixture

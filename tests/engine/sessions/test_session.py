@@ -207,3 +207,13 @@ def test_index_arithmetic_is_that_of_arrays(steps, start):
         fetches = program(tf.constant(table), [tf.constant(2), fed, tf.constant(1)])
         for result, wanted in zip(session.run(fetches, {fed: start}), expected, strict=True):
             np.testing.assert_array_equal(result, wanted.numpy(), strict=True)
+
+
+def test_callables_and_runners_feed_and_run_targets():
+    x, total = tf.placeholder(tf.int32, name="x"), tf.Variable(0)
+    add = total.assign_add(x, name="add", read_value=False)
+    with tf.Session() as session:
+        session.run(total.initializer)
+        assert session.make_callable([add, x * 2], [x])(3) == [None, 6]
+        assert session.runner().feed("x", 4).add_target("add").run() == []
+        assert total.eval() == 7

@@ -21,8 +21,8 @@ def eagerly(name):
 def test_a_session_gives_the_eager_result_in_its_static_shape(name):
     inputs, make = CALLS[name]
     wanted = eagerly(name)
-    with tf.Graph().as_default(), tf.Session() as session:
-        x = tf.placeholder(inputs.dtype, inputs.shape[1:])
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        x = tf.compat.v1.placeholder(inputs.dtype, inputs.shape[1:])
         fetches = make(tf)(tf, x)
         assert plain([session.run(fetches, {x: value}) for value in inputs]) == plain(wanted)
     for result in wanted:

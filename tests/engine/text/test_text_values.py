@@ -91,11 +91,11 @@ def test_a_bad_vocabulary_is_explained(tmp_path, content, size, message):
 
 def test_each_session_fills_a_fed_table_for_itself():
     with tf.Graph().as_default() as graph:
-        keys = tf.placeholder(tf.string, [2])
+        keys = tf.compat.v1.placeholder(tf.string, [2])
         table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, [1, 2]), 0)
         found = table.lookup("a")
     for fed, wanted in [(["a", "b"], 1), (["b", "a"], 2)]:
-        with tf.Session(graph) as session:
+        with tf.compat.v1.Session(graph) as session:
             with pytest.raises(tf.errors.FailedPreconditionError, match="tables_initializer"):
                 session.run(found)
             session.run(graph.get_collection("table_initializer"), {keys: fed})
@@ -103,7 +103,7 @@ def test_each_session_fills_a_fed_table_for_itself():
 
 
 def test_a_table_of_constants_needs_no_initializer_but_accepts_one():
-    with tf.Graph().as_default(), tf.Session() as session:
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         entries = tf.lookup.KeyValueTensorInitializer(tf.constant(["a"]), tf.constant([4]))
         table = tf.lookup.StaticHashTable(entries, 0)
         assert session.run(table.lookup("a")) == 4

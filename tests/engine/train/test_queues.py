@@ -156,3 +156,26 @@ def test_an_empty_producer_is_an_error():
     number = tf.train.range_input_producer(tf.placeholder_with_default(0, [])).dequeue()
     with pytest.raises(errors.InvalidArgumentError, match="at least one"):
         tf.Session().run(number)
+
+
+@pytest.mark.parametrize("started", [0, 1])
+def test_threads_that_were_never_started_are_not_waited_for(started):
+    number = tf.train.range_input_producer(4, 1, shuffle=False).dequeue()
+    batch = tf.train.batch([number], 2, num_threads=2)
+    with ThreadPoolExecutor() as pool, tf.Session() as session:
+        for thread in tf.train.start_queue_runners(start=False)[:started]:
+            thread.start()
+        batches = pool.submit(until_the_end, tf, session, batch).result(60)
+    assert np.ravel(batches).tolist() == [0, 1, 2, 3]
+
+
+def test_a_run_cannot_make_a_queue_in_a_session_that_has_closed():
+    session = tf.Session()
+    closing = tf.py_func(session.close, [], [])
+    element = tf.FIFOQueue(1, tf.int32).dequeue()
+    with ThreadPoolExecutor() as pool:
+        try:
+            error = pool.submit(session.run, [closing, element]).exception(60)
+        finally:
+            session.close()
+    assert isinstance(error, errors.CancelledError)

@@ -6,9 +6,8 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ...engine.core import graph as graphs
-from ...engine.core.tensor import Operand
-from ..namespaces import Namespace
+from . import graph as graphs
+from .tensor import Operand, handle_of
 
 
 def _graph_for(arguments: Iterable[Any]) -> graphs.Graph | None:
@@ -16,7 +15,7 @@ def _graph_for(arguments: Iterable[Any]) -> graphs.Graph | None:
     if graphs.state.graph is not None:
         return graphs.state.graph
     firsts = [x[0] if isinstance(x, list | tuple) and x else x for x in arguments]
-    tensors = [getattr(x, "handle", x) for x in firsts if isinstance(x, Operand)]
+    tensors = [handle_of(x) for x in firsts if isinstance(x, Operand)]
     return graphs.current_graph(tensors) if tensors else graphs.version1_graph()
 
 
@@ -49,14 +48,6 @@ def made_in_graph(real: type, make: Callable[..., Any] | None = None) -> Any:
     """Stands for a class whose instances add nodes when they are made."""
     members = {"_real": real, "_make": staticmethod(make or real), "__doc__": real.__doc__}
     return _StandIn(real.__name__, (), members)
-
-
-class GraphNamespace(Namespace):
-    """A namespace whose functions build nodes."""
-
-    def __getattr__(self, name: str) -> Any:
-        setattr(self, name, value := in_graph(super().__getattr__(name)))
-        return value
 
 
 @contextlib.contextmanager

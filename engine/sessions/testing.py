@@ -1,4 +1,4 @@
-"""`tf.test`: unittest with sessions and array assertions."""
+"""Test cases with sessions and array assertions."""
 
 # ruff: noqa: PT009, PT028
 
@@ -12,7 +12,11 @@ from unittest import main
 
 import numpy as np
 
-from ... import engine
+from .. import nest
+from ..core.graph import Graph, reset_default_graph
+from ..core.tensor import EagerTensor, handle_of
+from ..ops import is_tensor
+from .session import Session, get_default_session
 
 __all__ = ["TestCase", "get_temp_dir", "main"]
 
@@ -31,7 +35,7 @@ class TestCase(unittest.TestCase):
     """Gives each test a new default graph."""
 
     def run(self, result: Any = None) -> Any:
-        engine.reset_default_graph()
+        reset_default_graph()
         return super().run(result)
 
     @functools.cached_property
@@ -39,8 +43,8 @@ class TestCase(unittest.TestCase):
         return self.enterContext(tempfile.TemporaryDirectory())
 
     @functools.cached_property
-    def _cached_session(self) -> engine.Session:
-        session = engine.Session()
+    def _cached_session(self) -> Session:
+        session = Session()
         self.addCleanup(session.close)
         return session
 
@@ -48,9 +52,9 @@ class TestCase(unittest.TestCase):
         """A folder that lasts until this test ends."""
         return self._folder
 
-    def session(self, graph: engine.Graph | None = None, *devices: Any, **named: Any) -> Any:
+    def session(self, graph: Graph | None = None, *devices: Any, **named: Any) -> Any:
         """A new session, for a `with`."""
-        return engine.Session(graph=graph)
+        return Session(graph=graph)
 
     @contextlib.contextmanager
     def cached_session(self, graph: Any = None, *devices: Any, **named: Any) -> Iterator[Any]:
@@ -66,13 +70,13 @@ class TestCase(unittest.TestCase):
 
     def evaluate(self, tensors: Any) -> Any:
         """The values of eager or graph tensors."""
-        leaves = engine.nest.flatten(tensors)
-        if all(isinstance(getattr(x, "handle", x), engine.EagerTensor) for x in leaves):
-            return engine.nest.map_structure(lambda leaf: leaf.numpy(), tensors)
-        return (engine.get_default_session() or self._cached_session).run(tensors)
+        leaves = nest.flatten(tensors)
+        if all(isinstance(handle_of(x), EagerTensor) for x in leaves):
+            return nest.map_structure(lambda leaf: leaf.numpy(), tensors)
+        return (get_default_session() or self._cached_session).run(tensors)
 
     def _array(self, value: Any) -> Any:
-        return self.evaluate(value) if engine.is_tensor(value) else value
+        return self.evaluate(value) if is_tensor(value) else value
 
     def assertAllEqual(self, a: Any, b: Any, msg: str | None = None) -> None:
         a, b = self._array(a), self._array(b)
