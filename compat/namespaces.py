@@ -1,6 +1,5 @@
 """Dotted names such as `tf.image`, and what they say of a name that Feedline lacks."""
 
-import difflib
 import functools
 import importlib
 import re
@@ -8,7 +7,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ..engine.core.version1 import in_graph
+from ..engine.lazy import lazy_import
 from .advice import ADVICE
+
+difflib = lazy_import("difflib")
 
 
 class MissingNameError(AttributeError):

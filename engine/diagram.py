@@ -1,11 +1,13 @@
 """Draws nodes and their inputs as SVG, for the notebook views of graphs and datasets."""
 
 import collections
-import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .lazy import lazy_import
 from .markup import Html, join, tag, visible
+
+statistics = lazy_import("statistics")
 
 MAX_NODES = 200
 

@@ -1,9 +1,12 @@
 """Shows text that came from data as text, in a terminal or on a page."""
 
-import html
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
+
+from .lazy import lazy_import
+
+html = lazy_import("html")
 
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _JOINERS = "\u200c\u200d"  # Persian and emoji are spelt with these.

@@ -124,3 +124,8 @@ def test_a_table_of_constants_needs_no_initializer_but_accepts_one():
 def test_what_rows_cannot_do_is_explained(call, error, message):
     with pytest.raises(error, match=message):
         call(tf.ragged.constant([[1, 2], [3]]))
+
+
+def test_the_axis_of_a_join_must_be_a_constant():
+    with tf.Graph().as_default(), pytest.raises(tf.errors.UnimplementedError, match="constant"):
+        tf.strings.reduce_join(["a"], tf.compat.v1.placeholder(tf.int32, []))
