@@ -59,22 +59,27 @@ def test_an_unseeded_stream_continues_in_a_new_process_and_so_do_later_epochs():
 
 
 def test_restoring_an_indexed_pipeline_reads_only_the_next_batch(tmp_path):
-    def pipeline():
-        ds = TFRecordDataset(write_records(tmp_path / "records", 500)).shuffle(100, seed=0)
+    def pipeline(path):
+        ds = TFRecordDataset(write_records(path, 500)).shuffle(100, seed=0)
         return ds.repeat().shuffle(1000).skip(10**12).batch(8).take(4)
 
-    state, original = state_after(pipeline(), 3)
+    def records_read():  # A thread of an iterator that has ended may still finish its read.
+        calls = (call.args for call in read.call_args_list)
+        return sum(len(args[1]) for args in calls if args[0].paths == (str(copy),))
+
+    copy = tmp_path / "copy" / "records"
+    state, original = state_after(pipeline(tmp_path / "records"), 3)
     (expected,) = original
     assert len(json.dumps(state)) < 1000
     with mock.patch.object(
         RecordReader, "read", autospec=True, side_effect=RecordReader.read
     ) as read:
-        iterator = restored(pipeline().with_options(tf.data.Options()), state)
-        assert not read.called
+        iterator = restored(pipeline(copy).with_options(tf.data.Options()), state)
+        assert records_read() == 0
         batch = next(iterator)
         iterator.close()
     assert batch.tolist() == expected.tolist()
-    assert sum(len(call.args[1]) for call in read.call_args_list) == 8
+    assert records_read() == 8
 
 
 def test_a_long_pipeline_has_a_small_state_that_still_tells_its_stages():
