@@ -32,6 +32,7 @@ class Limit(NamedTuple):
 
 
 RECORD_BYTES = Limit("FEEDLINE_MAX_RECORD_BYTES", 2**31, "bytes")
+LINE_BYTES = Limit("FEEDLINE_MAX_LINE_BYTES", 2**27, "bytes")
 IMAGE_PIXELS = Limit("FEEDLINE_MAX_IMAGE_PIXELS", 2**29, "pixels")
 UNPACKED_BYTES = Limit("FEEDLINE_MAX_UNPACKED_BYTES", 2**41, "bytes")
 NESTING_DEPTH = Limit("FEEDLINE_MAX_NESTING_DEPTH", 64, "levels of nesting")

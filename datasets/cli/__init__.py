@@ -5,6 +5,7 @@ Each module of this folder whose name has no leading underscore is a command. It
 """
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -34,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         parser = _parser(arguments[0] if arguments else "--help")
         args = parser.parse_args(arguments or ["--help"])
+        if argv is None:  # The modules last until the exit, where sweeping them would be slow.
+            gc.freeze()
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: _say(f"warning: {message}")
             status = args.run(args) or 0

@@ -64,9 +64,11 @@ class Fields(Column):
     def observe(self, value: Any, place: Place) -> None:
         value = value or {}
         if not value.keys() <= self.columns.keys():
-            for key in value:
-                if key not in self.columns and key not in self.dropped:
-                    self._add(key, place)
+            new = [key for key in value if key not in self.columns and key not in self.dropped]
+            if new:
+                COLUMNS.check(f"{place}: {self.name or 'the data'}", len(self.columns) + len(new))
+            for key in new:
+                self._add(key, place)
         self._first = self._first or place
         for key, column in self.columns.items():
             column.observe(value.get(key), place)
@@ -74,7 +76,6 @@ class Fields(Column):
     def _add(self, key: Any, place: Place) -> None:
         if not isinstance(key, str) or not key:
             raise ValueError(f"{place}: a feature's name must be text: got {brief(key)}.")
-        COLUMNS.check(f"{place}: {self.name or 'the data'}", len(self.columns) + 1)
         name = f"{self.name}/{key}" if self.name else key
         column = self._declared.pop(name) if name in self._declared else self._infer(name)
         if column is None:

@@ -8,6 +8,7 @@ import numpy as np
 from ...engine import files, nest
 from ...engine.core.op import as_tensor
 from ...engine.errors import NotFoundError, UnimplementedError
+from ...engine.limits import RECORD_BYTES
 from ...engine.spec import TensorSpec
 from ...pipeline import AUTOTUNE, Dataset
 from ...pipeline.core.seeds import Seed
@@ -145,7 +146,9 @@ def _batcher(dataset: Any) -> Callable[[int], Any]:
 
 
 def _whole(dataset: Any) -> Any:
-    for batch in _batcher(dataset)(max(len(dataset), 1)):
+    count = len(dataset)  # Only the metadata's word, until the shards are opened.
+    RECORD_BYTES.check(f"With batch_size=-1, the list of {count:,} examples", 8 * count)
+    for batch in _batcher(dataset)(max(count, 1)):
         return batch
 
     def empty(spec: TensorSpec) -> Any:

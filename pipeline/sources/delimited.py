@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine import dtypes, files
 from ...engine.errors import InvalidArgumentError
-from ...engine.limits import RECORD_BYTES
+from ...engine.limits import LINE_BYTES
 from ...engine.spec import TensorSpec
 from ...engine.strings.csv import Dialect, parse_records
 from ...engine.strings.kernels import array_of
@@ -42,14 +42,18 @@ class _Delimited(RecordFiles):
         for block in blocks:
             pending += block if offset else self.trim(block, path)
             offset += len(block)
-            if len(pending) >= needed:
+            if len(pending) < needed:
+                continue
+            whole: list[bytes] = []
+            if b"\n" in pending or b"\r" in pending:  # Else cutting would only copy it.
                 *whole, last = self.cut(bytes(pending))
-                RECORD_BYTES.check(f"A {self.noun} of {files.redact(path)}", len(last))
-                # Doubling keeps the work on one long record linear.
-                pending, needed = bytearray(last), min(2 * len(last), RECORD_BYTES.value + 1)
-                if whole:
-                    yield whole[to_skip:], offset - len(last)
-                    to_skip = False
+                pending = bytearray(last)
+            LINE_BYTES.check(f"A {self.noun} of {files.redact(path)}", len(pending))
+            # Doubling keeps the work on one long record linear.
+            needed = min(2 * len(pending), LINE_BYTES.value + 1)
+            if whole:
+                yield whole[to_skip:], offset - len(pending)
+                to_skip = False
         yield self.cut(bytes(pending))[to_skip:], offset
 
     def records(self, blocks: Iterator[bytes], path: str) -> Iterator[list[bytes]]:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,12 +13,30 @@ from feature_cases import prepare
 
 from feedline import datasets
 from feedline.datasets import features as f
+from feedline.engine import limits
+from feedline.engine.errors import ResourceExhaustedError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")
 
+CAP = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))"
+
+READ_TEXT = """
+from feedline import datasets, pipeline
+
+for read in (
+    lambda: list(pipeline.TextLineDataset("endless.txt")),
+    lambda: list(pipeline.experimental.CsvDataset("endless.txt", [""])),
+    lambda: datasets.prepare_from_files("own", "endless.txt", data_dir="."),
+    lambda: datasets.prepare_from_files("own", "wide.jsonl", data_dir="."),
+):
+    try:
+        read()
+    except Exception as error:
+        print(repr(error).partition("FEEDLINE_MAX_")[2].partition(".")[0])
+"""
+
 READ_EACH = """
-import os, resource
-resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+import os
 from feedline import datasets
 
 for name in os.listdir():
@@ -57,7 +76,7 @@ def embedded(text):
     return json.dumps({"pythonClassName": name, "jsonFeature": {"json": text}})
 
 
-BOMB = zeros(2100)
+BOMB = zeros(1100)
 NUMBERS = np.zeros(1, np.int64)
 MANY = f.FeaturesDict(
     {f"{n}": f.Tensor(shape=(2**27,), dtype=np.int64, optional=True) for n in "abc"}
@@ -88,6 +107,12 @@ CASES = {
 }
 
 
+def run_capped(program, folder, **variables):
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", **variables}
+    command = [sys.executable, "-c", CAP + program]
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True)
+
+
 def feature_for(value):
     if isinstance(value, dict):
         return {name: feature_for(part) for name, part in value.items()}
@@ -102,12 +127,40 @@ def refusals(tmp_path_factory):
             datasets, root / name, {"x": feature_for(value)}, {"train": [{"x": value}]}
         )
         (builder.data_path / "features.json").write_text(document)
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    command = [sys.executable, "-c", READ_EACH]
-    output = subprocess.check_output(command, cwd=root, env=environment, text=True)
+    output = run_capped(READ_EACH, root, FEEDLINE_MAX_RECORD_BYTES=str(2**30))
     return dict(line.split(" ", 1) for line in output.splitlines())
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_huge_claim_is_refused_under_a_memory_cap(refusals, name):
     assert CASES[name][2] in refusals[name]
+
+
+def test_endless_lines_and_rows_are_refused_under_a_memory_cap(tmp_path):
+    (tmp_path / "endless.txt").write_text("a" * 100)
+    os.truncate(tmp_path / "endless.txt", 2**32)
+    (tmp_path / "wide.jsonl").write_text(json.dumps(dict.fromkeys(range(100_001), 1)))
+    named = run_capped(READ_TEXT, tmp_path).split()
+    assert named == ["LINE_BYTES", "LINE_BYTES", "ROW_CHARACTERS", "COLUMNS"]
+
+
+def test_a_claimed_count_does_not_size_a_whole_batch(tmp_path):
+    folder = prepare(datasets, tmp_path, {"x": np.int64}, {"train": [{"x": 1}]}).data_path
+    info = json.loads((folder / "dataset_info.json").read_text())
+    info["splits"][0]["shardLengths"] = [10**12]
+    (folder / "dataset_info.json").write_text(json.dumps(info))
+    with pytest.raises(ResourceExhaustedError, match=TOO_LARGE):
+        datasets.builder_from_directory(folder).as_dataset("train", batch_size=-1)
+
+
+def test_the_manual_states_every_limit():
+    rows = (Path(__file__).parents[2] / "docs/limits.md").read_text("utf-8").splitlines()
+    units = {"MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
+    stated = {}
+    for row in rows:
+        if row.startswith("|") and "FEEDLINE_MAX_" in row:
+            _, _, amount, variable, _ = row.split("|")
+            number, *unit = amount.replace(",", "").split()
+            stated[variable.strip("` ")] = int(number) * units.get("".join(unit), 1)
+    defined = [each for each in vars(limits).values() if isinstance(each, limits.Limit)]
+    assert stated == {limit.variable: limit.default for limit in defined}

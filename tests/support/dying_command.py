@@ -5,6 +5,7 @@ Each run is a fork of one process, which saves starting Python again.
 """
 
 import contextlib
+import gc
 import json
 import os
 import signal
@@ -14,6 +15,12 @@ import threading
 
 from feedline.datasets.cli import main
 
+_PRELOADED = (
+    *("filelock", "gzip", "imagecodecs", "multiprocessing.pool", "multiprocessing.queues"),
+    *("multiprocessing.synchronize", "netrc", "requests", "tarfile", "tqdm.auto", "zipfile"),
+    *("feedline.datasets.catalog.mnist", "feedline.datasets.cli.prepare"),
+    "feedline.datasets.cli.remove",
+)
 _EVENTS = {"open", "os.mkdir", "os.rename", "os.remove", "os.rmdir", "shutil.rmtree"}
 
 
@@ -51,14 +58,9 @@ def _run(arguments, folder, moment, delay):
 
 
 if __name__ == "__main__":
-    for heavy in (
-        "filelock",
-        "imagecodecs",
-        "requests",
-        "tqdm.auto",
-        "feedline.datasets.cli.prepare",
-    ):
+    for heavy in _PRELOADED:
         __import__(heavy)
+    gc.freeze()  # Else each fork's collections would copy every page.
     for line in sys.stdin:
         if (child := os.fork()) == 0:
             _run(*json.loads(line))

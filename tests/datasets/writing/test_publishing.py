@@ -103,11 +103,12 @@ def test_a_kill_at_any_of_50_moments_shows_no_half_version_and_loses_nothing(pre
     rng = random.Random(0)
     with dying_command() as run:
         # The number of moments, by bisection.
-        low, high = 0, 1024
+        low, high = 0, 256
         while high - low > 1:
             shutil.rmtree(data)
             middle = (low + high) // 2
             low, high = (middle, high) if run(prepare, data, middle) else (low, middle)
+        assert high < 256
         moments = [*rng.sample(range(low - 25), 25), *range(low - 25, low)]
         outcomes = set()
         for moment in moments:

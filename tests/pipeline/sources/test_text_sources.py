@@ -126,9 +126,9 @@ def test_text_that_cannot_be_read_says_why(tmp_path, content, compression, messa
 
 @pytest.mark.parametrize("compression", ["", "GZIP"])
 def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch, compression):
-    monkeypatch.setenv("FEEDLINE_MAX_RECORD_BYTES", "1000")
+    monkeypatch.setenv("FEEDLINE_MAX_LINE_BYTES", "1000")
     paths = write(tmp_path, [b"a" * 10**6], compression)
-    with pytest.raises(errors.ResourceExhaustedError, match="FEEDLINE_MAX_RECORD_BYTES"):
+    with pytest.raises(errors.ResourceExhaustedError, match="FEEDLINE_MAX_LINE_BYTES"):
         values(TextLineDataset(paths, compression))
 
 
