@@ -150,4 +150,6 @@ class CompressedRecords(Files):
     compression_type: str
 
     def pieces(self, path: str) -> Iterator[Piece]:
-        return (from_source(_chunk(*block)) for block in read_compressed(path, self.compression_type))
+        return (
+            from_source(_chunk(*block)) for block in read_compressed(path, self.compression_type)
+        )
