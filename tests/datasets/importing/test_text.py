@@ -104,7 +104,7 @@ def test_a_nested_field_can_be_declared(prepare):
         (b'[{"a": "x"}]', "jq -c"),
         (b'{"a": "\xe9"}', "the byte 0xe9"),
         (b'{"a": "\\ud83d"}', "surrogates"),
-        (b"[" * 100_000, "recursion"),
+        (b"[" * 100_000, "recursion|Stack overflow"),
     ],
     ids=range(5),
 )
