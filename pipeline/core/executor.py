@@ -91,11 +91,22 @@ class Executor:
                 return
             yield task()
         wanted = self.pool.size + 1
+        _reuse_freed_pages()
 
         def depth() -> int:
             return meter.depth(max(wanted, pace.prefetch // meter.size))
 
         yield from Lane(self.pool, tasks, depth).results()
+
+
+@functools.cache
+def _reuse_freed_pages() -> None:
+    """Keeps glibc from handing each chunk's pages back, only to fault them in again for the next.
+
+    It keeps free memory up to twice the largest block that it has seen freed, if that was under
+    32 MiB. This block is never touched, so it costs nothing.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 def _finished(chunk: Chunk) -> Task:
