@@ -158,8 +158,9 @@ def test_closing_returns_while_a_source_blocks():
 
 
 SCRIPT = """
-import os, threading, time
+import os, signal, threading, time
 from feedline.compat import tf
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits SIG_IGN.
 def slow(x):
     if x == 3 and not os.path.exists("go"):
         print("blocked", flush=True)
