@@ -157,7 +157,7 @@ def test_a_cold_file_is_read_ahead_and_nearby_reads_are_merged(tmp_path):
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     before = _blocks_read()
-    reader.read(np.array([500, 1500, 2500]))
+    reader.read(np.arange(6000, 0, -100))  # Many, since a fast disk may answer a few with no wait.
     if _blocks_read() == before:
         pytest.skip("this folder lies in memory")
     assert reader.lookahead
