@@ -64,7 +64,8 @@ def _resize_op(name: str, method: str | None, **attrs: Any) -> Op:
         kinds = {(batch.shape[:1], batch.shape[3:]) for batch in batches}
         if len(kinds) != 1 or not len(batches[0]):
             return NotImplemented
-        resized = kernel([image for batch in batches for image in batch], size.value, **attrs)
+        images = [batch[row] for batch in batches for row in range(len(batch))]
+        resized = kernel(images, size.value, **attrs)
         return resized.reshape(len(batches), -1, *resized.shape[1:])
 
     return Op(name, "T int32", kernel, infer, attrs=attrs, allowed={"T": dtypes.REALS}, chunk=chunk)

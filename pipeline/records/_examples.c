@@ -2,7 +2,7 @@
 
 #include "columns.h"
 
-enum { MANY_ROWS = 512 }; /* From here on, a copy outlasts handing the GIL over. */
+enum { LONG_STRING = 16 << 10 };
 
 static bool span_of(PyObject *bytes, Span *span) {
     char *text;
@@ -46,38 +46,55 @@ static bool describe_column(Column *column, PyObject *request) {
     return true;
 }
 
-static bool fill_strings(PyObject *array, const Vector *values) {
+/* A long string, such as a photo, gets its object now and its bytes in copy_values. */
+static bool fill_strings(PyObject *array, Vector *values) {
     Py_buffer view;
     if (!view_vector(array, OBJECTS, PyBUF_WRITABLE, &view)) return false;
     bool sound = (size_t)view.shape[0] == values->count || fail("an array has the wrong size");
     for (size_t i = 0; sound && i < values->count; i++) {
-        String string = ((String *)values->items)[i];
-        PyObject *item = string.same_as >= 0
-                             ? Py_NewRef(((PyObject **)view.buf)[string.same_as])
-                             : PyBytes_FromStringAndSize((char *)string.text.at, span_size(string.text));
-        if ((sound = item)) store_object(&view, i, item);
+        String *string = (String *)values->items + i;
+        size_t size = span_size(string->text);
+        const char *text = size > LONG_STRING ? NULL : (const char *)string->text.at;
+        PyObject *item = string->same_as >= 0 ? Py_NewRef(((PyObject **)view.buf)[string->same_as])
+                                              : PyBytes_FromStringAndSize(text, size);
+        if (!(sound = item)) break;
+        if (size > LONG_STRING) {
+            string->destination = PyBytes_AsString(item);
+            values->bytes_to_copy += size;
+        }
+        store_object(&view, i, item);
     }
     PyBuffer_Release(&view);
     return sound;
 }
 
-/* Numbers are copied later, all at once and without the GIL. Nobody else has these arrays yet. */
 static bool plan_copy(PyObject *array, Vector *values) {
     Py_buffer view;
     if (PyObject_GetBuffer(array, &view, PyBUF_WRITABLE) < 0) return false;
     bool sound = (size_t)view.len == values->count * values->itemsize;
-    if (sound && view.len) values->destination = view.buf;
+    if (sound) values->destination = view.buf, values->bytes_to_copy = view.len;
     PyBuffer_Release(&view);
     return sound || fail("an array has the wrong size");
 }
 
-static void copy_numbers(const Parser *parser) {
-    for (Column *column = parser->columns; column < parser->columns + parser->count; column++) {
-        const Vector *vectors[] = {&column->values, &column->counts, &column->steps};
-        for (int i = 0; i < 3; i++)
-            if (vectors[i]->destination)
-                memcpy(vectors[i]->destination, vectors[i]->items, vectors[i]->count * vectors[i]->itemsize);
+static void copy_vector(const Vector *values) {
+    if (!values->bytes_to_copy) return;
+    if (values->destination) {
+        memcpy(values->destination, values->items, values->bytes_to_copy);
+        return;
     }
+    for (const String *each = (String *)values->items; each < (String *)values->items + values->count; each++)
+        if (each->destination) memcpy(each->destination, each->text.at, span_size(each->text));
+}
+
+/* Fills the new arrays, which nobody else has yet. Much to copy is worth handing the GIL over. */
+static void copy_values(const Parser *parser) {
+    size_t size = 0;
+    for (size_t i = 0; i < parser->count; i++) size += parser->columns[i].values.bytes_to_copy;
+    PyThreadState *state = size > LONG_STRING ? PyEval_SaveThread() : NULL;
+    for (Column *column = parser->columns; column < parser->columns + parser->count; column++)
+        copy_vector(&column->values), copy_vector(&column->counts), copy_vector(&column->steps);
+    if (state) PyEval_RestoreThread(state);
 }
 
 static PyObject *new_array; /* numpy.empty */
@@ -167,9 +184,7 @@ static PyObject *parse_records(const Record *records, Py_ssize_t count, PyObject
         read = read_examples(&parser, records, count);
         Py_END_ALLOW_THREADS
         result = read < count ? PyLong_FromSsize_t(read) : to_columns(&parser);
-        PyThreadState *state = count > MANY_ROWS ? PyEval_SaveThread() : NULL;
-        if (result) copy_numbers(&parser);
-        if (state) PyEval_RestoreThread(state);
+        if (result) copy_values(&parser);
     }
     if (free_parser(&parser)) {
         Py_CLEAR(result);

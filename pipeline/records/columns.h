@@ -10,7 +10,7 @@ enum { SHORT_STRING = 48, RECENT_STRINGS = 256 };
 
 typedef struct {
     uint8_t *items, *destination;
-    size_t count, capacity, itemsize;
+    size_t count, capacity, itemsize, bytes_to_copy;
     bool exhausted;
 } Vector;
 
@@ -34,6 +34,7 @@ static inline bool reserve(Vector *vector, size_t more) {
 typedef struct {
     Span text;
     Py_ssize_t same_as; /* An earlier, equal string, whose object this one can share; or -1. */
+    char *destination;
 } String;
 
 typedef struct {

@@ -16,7 +16,7 @@ from ...engine.core.graph import executing_eagerly
 from ...engine.errors import annotate
 from ...engine.spec import TensorSpec
 from ..core.binding import require_bound
-from ..core.chunk import Chunk, Row, zip_chunks
+from ..core.chunk import Chunk, Row, join_chunks, zip_chunks
 from ..core.closures import snapshot
 from ..core.elements import as_arguments
 from ..core.executor import Pace
@@ -108,16 +108,24 @@ class Map(Calling):
         return None
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        only_parses = self.function.only_parses and not self.beside
-        if only_parses and (records := self.source.read_packed(positions, run)):
-            inputs = Chunk([records], len(positions))  # type: ignore[list-item]
-            if results := self.function.over_chunk(inputs, self.context(positions, run)):
-                return with_one_owner(results)
+        if self.function.only_parses and not self.beside:
+            if results := self._parsed(positions, run):
+                return results
+            # Most often the last is in the way, as an epoch's short batch.
+            if len(positions) > 2 and (results := self._parsed(positions[:-1], run)):
+                return join_chunks([results, self.read(positions[-1:], run)])
         if self.in_order and len(positions) > 1:  # The input at least can use all threads.
             chunk = run.gather(self.source, self.source.piece(run), positions)
         else:
             chunk = self.source.read(positions, run)
         return self._apply(chunk, positions, run)
+
+    def _parsed(self, positions: np.ndarray, run: Run) -> Chunk | None:
+        if not (records := self.source.read_packed(positions, run)):
+            return None
+        inputs = Chunk([records], len(positions))  # type: ignore[list-item]
+        results = self.function.over_chunk(inputs, self.context(positions, run))
+        return results and with_one_owner(results)
 
     def stream(self, run: Run, start: int) -> Iterator[Piece]:
         """A function that waits to be asked does not keep its input from prefetching."""

@@ -145,13 +145,16 @@ def _message(rng, parts):
     return b"".join(parts)
 
 
+REPEATS = [0, 1, 1, 60] * 10 + [6000]  # The last makes a string that is copied without the GIL.
+
+
 def _feature(rng, kind, size):
     lists = []
     for _ in range(rng.choice([1] * 12 + [0, 2])):
         kind = kind if rng.random() < 0.97 else rng.randint(1, 3)
         count = size if size >= 0 and rng.random() < 0.97 else rng.randrange(5)
         if kind == examples_twin.BYTES:
-            parts = [field(1, b"xy\0" * rng.choice([0, 1, 1, 60])) for _ in range(count)]
+            parts = [field(1, b"xy\0" * rng.choice(REPEATS)) for _ in range(count)]
         else:
             floats = [struct.pack("<f", rng.uniform(-9, 9)) for _ in range(count)]
             ints = [examples_twin.varint(rng.choice(EDGES)) for _ in range(count)]
