@@ -34,7 +34,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = [*(sys.argv[1:] if argv is None else argv)]  # Here, `list` may be the command.
     try:
         parser = _parser(arguments[0] if arguments else "--help")
-        args = parser.parse_args(arguments or ["--help"])
+        args, unknown = parser.parse_known_args(arguments or ["--help"])
+        if unknown:
+            is_source = arguments[0] == "prepare" and os.path.exists(unknown[0])
+            advice = ". To prepare from files, write --from before their path" * is_source
+            parser.error(f"unrecognized arguments: {' '.join(unknown)}{advice}")
         if argv is None:  # The modules last until the exit, where sweeping them would be slow.
             gc.freeze()
         with warnings.catch_warnings():

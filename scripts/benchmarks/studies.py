@@ -6,9 +6,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import preparing
+import psutil
 from contestants import HERE, Contestant, environment
 from races import PAIR, race
 from tables import mebibytes, table, with_spread
@@ -59,7 +61,7 @@ def cold(settings):
 
 
 def gil(settings):
-    seconds = max(round(5 * settings.seconds), 1)
+    seconds = max(round(15 * settings.seconds), 1)
     rows = []
     for workload in "pets", "taxi":
         with contextlib.ExitStack() as stack:
@@ -70,18 +72,22 @@ def gil(settings):
                 *(f"--rate={SAMPLES_A_SECOND}", f"--duration={seconds}"),
                 f"--output={contestant.scratch / 'stacks'}",
             ]
+            process = psutil.Process(contestant.pid)
+            cpu, wall = sum(process.cpu_times()[:2]), time.perf_counter()
             spy = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
             while spy.poll() is None:
                 contestant.seconds_per_epoch(settings.seconds)
+            cores = (sum(process.cpu_times()[:2]) - cpu) / (time.perf_counter() - wall)
             if not (counts := re.search(r"Samples: (\d+) Errors: (\d+)", spy.stdout.read())):
                 sys.exit("py-spy took no samples. It needs the right to trace other processes.")
         # A sample fails when the stack changes as it is read, which takes the GIL.
-        held = sum(map(int, counts.groups()))
-        rows.append([workload, f"{held / (seconds * SAMPLES_A_SECOND):.1%}", "10%"])
+        held = sum(map(int, counts.groups())) / (seconds * SAMPLES_A_SECOND)
+        rows.append([workload, f"{held / cores:.1%}", f"{held:.1%}", f"{cores:.2f}"])
+    header = ["Workload", "Of the CPU time", "Of the wall time", "Cores busy"]
     return (
-        "The share of wall time in which a thread holds the GIL, from "
-        f"{seconds * SAMPLES_A_SECOND:,} samples by `py-spy --gil`."
-        f"\n\n{table(['Workload', 'Holds the GIL', 'At most'], rows)}"
+        f"The time in which a thread holds the GIL, from {seconds * SAMPLES_A_SECOND:,} samples by "
+        "`py-spy --gil`. Its share of the CPU time bounds the scaling, and the target is under 10%."
+        f"\n\n{table(header, rows)}"
     )
 
 
