@@ -10,6 +10,7 @@
 #include <string.h>
 
 #if defined(__GNUC__) && defined(__x86_64__)
+#include <immintrin.h>
 #define MAY_HAVE_AVX2
 #define INLINE static inline __attribute__((always_inline))
 #else
@@ -55,11 +56,16 @@ INLINE void gather_sized(char *out, const char *row, const Py_ssize_t *offsets, 
     for (Py_ssize_t i = 0; i < count; i++) memcpy(out + i * size, row + offsets[i], size);
 }
 
-/* Three bytes take two moves, and four take one. The spare byte is overwritten by the next pixel,
-   and lies within the source wherever a pixel further right is gathered too. */
-INLINE void gather_triples(char *out, const char *row, const Py_ssize_t *offsets, Py_ssize_t count) {
+/* Three values take two moves, and four take one. This counts the first pixels for which that is
+   safe: the next overwrites the spare value, and one further right shows that the source goes on. */
+INLINE Py_ssize_t count_wide(const Py_ssize_t *offsets, Py_ssize_t count) {
     Py_ssize_t wide = count - 1;
     while (wide > 0 && offsets[wide - 1] + 3 > offsets[count - 1]) wide--;
+    return wide;
+}
+
+INLINE void gather_triples(char *out, const char *row, const Py_ssize_t *offsets, Py_ssize_t count) {
+    const Py_ssize_t wide = count_wide(offsets, count);
     for (Py_ssize_t i = 0; i < wide; i++) memcpy(out + i * 3, row + offsets[i], 4);
     gather_sized(out + wide * 3, row, offsets + wide, count - wide, 3);
 }
@@ -94,7 +100,37 @@ INLINE float lerp(float from, float to, float weight) { return from + (to - from
             values[i] = lerp(lerp(a[i], b[i], across[i]), lerp(c[i], d[i], across[i]), down); \
     } while (0)
 
-INLINE void resize_image(const Job *job, const Py_buffer *image, char *out) {
+/* Blends a whole row of 8-bit RGB pixels straight from the source, with no gathering. */
+typedef void RgbBlender(const Job *job, const char *top, const char *bottom, float down, float *out);
+
+#ifdef MAY_HAVE_AVX2
+#define AVX2 __attribute__((target("avx2")))
+
+AVX2 INLINE __m128 load_pixel(const char *pixel, size_t size) {
+    int32_t bytes = 0;
+    memcpy(&bytes, pixel, size);
+    return _mm_cvtepi32_ps(_mm_cvtepu8_epi32(_mm_cvtsi32_si128(bytes)));
+}
+
+AVX2 INLINE void blend_pixel(const Job *job, const char *top, const char *bottom, float down,
+                             float *out, Py_ssize_t x, size_t size) {
+    const float across = job->weights[3 * x];
+    const __m128 a = load_pixel(top + job->left[x], size), b = load_pixel(top + job->right[x], size);
+    const __m128 c = load_pixel(bottom + job->left[x], size), d = load_pixel(bottom + job->right[x], size);
+    const __m128 upper = a + (b - a) * across, lower = c + (d - c) * across;
+    const __m128 pixel = upper + (lower - upper) * down;
+    memcpy(out + 3 * x, &pixel, size * sizeof(float));
+}
+
+AVX2 static void blend_rgb(const Job *job, const char *top, const char *bottom, float down, float *out) {
+    const Job own = *job; /* A copy that the stores cannot alias. */
+    const Py_ssize_t wide = count_wide(own.right, own.width);
+    for (Py_ssize_t x = 0; x < wide; x++) blend_pixel(&own, top, bottom, down, out, x, 4);
+    for (Py_ssize_t x = wide; x < own.width; x++) blend_pixel(&own, top, bottom, down, out, x, 3);
+}
+#endif
+
+INLINE void resize_image(const Job *job, const Py_buffer *image, char *out, RgbBlender *blend_rgb) {
     const Py_ssize_t *strides = image->strides, items = job->width * job->channels;
     /* Whole pixels are copied where their channels lie side by side, and single values if not. */
     const Py_ssize_t pieces = strides[2] == image->itemsize ? 1 : job->channels;
@@ -119,19 +155,22 @@ INLINE void resize_image(const Job *job, const Py_buffer *image, char *out) {
             gather(out + y * count * size, top, job->left, count, size);
             continue;
         }
-        for (int k = 0; k < 4; k++)
-            gather(job->corners[k], k < 2 ? top : bottom, k % 2 ? job->right : job->left, count, size);
         float *values = (float *)out + y * items;
         const float down = row.weight;
+        if (blend_rgb && size == 3 && strides[1] > 0) {
+            blend_rgb(job, top, bottom, down, values);
+            continue;
+        }
+        for (int k = 0; k < 4; k++)
+            gather(job->corners[k], k < 2 ? top : bottom, k % 2 ? job->right : job->left, count, size);
         if (image->itemsize == 1) BLEND(uint8_t);
         else BLEND(float);
     }
 }
 
 #ifdef MAY_HAVE_AVX2
-__attribute__((target("avx2"))) static void resize_with_avx2(const Job *job, const Py_buffer *image,
-                                                             char *out) {
-    resize_image(job, image, out);
+AVX2 static void resize_with_avx2(const Job *job, const Py_buffer *image, char *out) {
+    resize_image(job, image, out, blend_rgb);
 }
 #endif
 
@@ -149,7 +188,7 @@ static int resize_images(Job *job, const Py_buffer *images, const Py_buffer *out
         if (__builtin_cpu_supports("avx2")) resize_with_avx2(job, images + i, target);
         else
 #endif
-            resize_image(job, images + i, target);
+            resize_image(job, images + i, target, NULL);
     }
     free(job->left);
     return 1;

@@ -93,7 +93,8 @@ def decode_declared(data: bytes, shape: Dims, dtype: DTypeLike) -> np.ndarray:
         pixels = np.ascontiguousarray(decode(data, 4)).view("<f4")
     else:
         pixels = decode(data, shape[2] or 0, dtype)
-    if any(wanted not in (None, size) for size, wanted in zip(pixels.shape, shape)):
+    height, width, channels = pixels.shape
+    if (shape[0] or height, shape[1] or width, shape[2] or channels) != pixels.shape:
         raise InvalidArgumentError(
             f"An image has the shape {pixels.shape}, but its feature declares {tuple(shape)}. "
             "Declare None for the dimensions that vary."

@@ -1,6 +1,5 @@
 """PNG. Plain files take a short path of inflating and unfiltering; libpng reads all others."""
 
-import contextlib
 import functools
 import io
 import itertools
@@ -66,10 +65,10 @@ def decode_plain(files: Sequence[bytes], channels: int) -> np.ndarray | None:
     small = max(size, *map(len, files)) <= _SMALL
     inflate = zlib.decompress if small else functools.partial(imagecodecs.deflate_decode, out=size)
     out = np.empty((len(files), header.height, header.width, header.samples), np.uint8)
-    with contextlib.suppress(zlib.error, RuntimeError):  # libpng will say what is wrong.
-        if kernels.decode_plain(files, out, inflate):
-            return out
-    return None
+    try:
+        return out if kernels.decode_plain(files, out, inflate) else None
+    except (zlib.error, RuntimeError):
+        return None  # libpng will say what is wrong.
 
 
 def decode(data: bytes, channels: int = 0, dtype: DTypeLike = np.uint8) -> np.ndarray:
