@@ -25,6 +25,7 @@ from .operations import makedirs as makedirs
 from .operations import op_errors as op_errors
 from .operations import open as open
 from .operations import publish_bytes as publish_bytes
+from .operations import read_blocks as read_blocks
 from .operations import read_bytes as read_bytes
 from .operations import read_range as read_range
 from .operations import read_ranges as read_ranges

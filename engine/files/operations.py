@@ -12,14 +12,17 @@ from typing import IO, Any, NamedTuple, TypeVar
 
 from .. import errors
 from ..lazy import lazy_import
+from . import patterns, web
 from .locations import Location, is_url, join, location, redact
 
 fsspec = lazy_import("fsspec", extra="stores")
 platformdirs = lazy_import("platformdirs")
 shutil = lazy_import("shutil")
+tempfile = lazy_import("tempfile")
 
 _T = TypeVar("_T")
 
+_UNKNOWN_SIZE = -1
 _RETRY_DELAYS = (0.1, 0.4, 1.6)
 _FINAL_ERRORS = {
     FileNotFoundError: (errno.ENOENT, errors.NotFoundError),
@@ -32,6 +35,7 @@ _FINAL_ERRORS = {
 
 class Status(NamedTuple):
     size: int
+    """-1 where a web server does not say."""
     is_directory: bool
     modified_ns: int
     revision: str
@@ -42,6 +46,8 @@ def as_op_error(error: OSError) -> errors.OpError:
     """TensorFlow's error for one of the system's."""
     if type(error) in _FINAL_ERRORS:
         kind = _FINAL_ERRORS[type(error)][1]
+    elif isinstance(error, web.NoRangesError):
+        kind = errors.FailedPreconditionError
     elif isinstance(error, ConnectionError):
         kind = errors.UnavailableError
     elif error.errno in (errno.ENOSPC, errno.EMFILE):
@@ -75,6 +81,8 @@ def _in_store(url: Location, request: Callable[[Any, str], _T]) -> _T:
     while True:
         try:
             return request(store, key)
+        except web.NoRangesError:
+            raise
         except Exception as error:  # Each store's library has error types of its own.
             for kind, (code, _) in _FINAL_ERRORS.items():
                 if isinstance(error, kind):
@@ -105,14 +113,16 @@ def read_range(path: Location, start: int, end: int) -> bytes:
 
     def request(store: Any, key: str) -> bytes:
         try:
-            return store.cat_file(key, start=start, end=end)
+            return store.cat_file(key, start=start, end=end, **web.range_options(path, store))
+        except web.PastTheEndError:
+            return b""
         except OSError:
-            if start >= store.size(key):  # Stores refuse a range that lies past the end.
+            if not web.is_web(path) and start >= store.size(key):  # Stores refuse such a range.
                 return b""
             raise
 
     if is_url(path):
-        return _in_store(path, request)
+        return _in_store(path, request) if start < end else b""
     with builtins.open(location(path), "rb") as file:
         end = min(end, os.fstat(file.fileno()).st_size)
         file.seek(min(start, end))
@@ -129,12 +139,37 @@ def read_ranges(ranges: Sequence[tuple[Location, int, int]]) -> list[bytes]:
     replies: dict[int, Any] = {}
     for store, requests in by_store.items():
         indices, *columns = map(list, zip(*requests))
+        options = web.range_options(ranges[indices[0]][0], store)
         with contextlib.suppress(Exception):  # What fails here is asked for again, alone.
-            replies.update(zip(indices, store.cat_ranges(*columns, on_error="return")))
+            replies.update(zip(indices, store.cat_ranges(*columns, on_error="return", **options)))
     return [
         reply if isinstance(reply := replies.get(index), bytes) else read_range(*each)
         for index, each in enumerate(ranges)
     ]
+
+
+def read_blocks(path: Location) -> Iterator[bytes]:
+    """A file from end to end. Neither it nor a connection is open while the consumer waits."""
+    done, step = 0, block_size(path)
+    try:
+        size = seekable_status(path).size
+        while done < size:
+            if not (block := read_range(path, done, min(done + step, size))):
+                raise EOFError("the file shrank while it was being read")
+            done += len(block)
+            yield block
+    except web.NoRangesError:
+        with tempfile.TemporaryFile() as copy:
+
+            def request(store: Any, key: str) -> None:
+                copy.seek(0)
+                copy.truncate()
+                store.get_file(key, copy)
+
+            _in_store(path, request)
+            copy.seek(done)
+            while block := copy.read(step):
+                yield block
 
 
 def write_bytes(path: Location, content: bytes) -> None:
@@ -165,10 +200,20 @@ def status(path: Location) -> Status:
         revision = f"{found.st_ino} {found.st_mtime_ns} {found.st_ctime_ns}"
         return Status(found.st_size, stat.S_ISDIR(found.st_mode), found.st_mtime_ns, revision)
     info = _in_store(path, lambda store, key: store.info(key))
+    if web.is_web(path):
+        return Status(_size_on_web(path, info["size"]), False, 0, web.revision(path, info))
     moment = info.get("LastModified") or info.get("mtime") or info.get("created") or 0
     seconds = moment.timestamp() if hasattr(moment, "timestamp") else moment
     revision = f"{info.get('ETag') or info.get('etag')} {moment}"
     return Status(info["size"] or 0, info["type"] == "directory", int(seconds * 1e9), revision)
+
+
+def _size_on_web(url: Location, stated: int | None) -> int:
+    if stated == 0:  # Some servers say so of every file, in their answer to HEAD.
+        with contextlib.suppress(web.NoRangesError):
+            if not read_range(url, 0, 1):
+                return 0
+    return stated or _UNKNOWN_SIZE
 
 
 def seekable_status(path: Location) -> Status:
@@ -176,6 +221,8 @@ def seekable_status(path: Location) -> Status:
     found = status(path)
     if found.is_directory:
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), redact(path))
+    if found.size == _UNKNOWN_SIZE:
+        raise web.NoRangesError(path, "states no length")
     if not (is_url(path) or os.path.isfile(location(path))):
         raise OSError(errno.ESPIPE, "It is a pipe or a device, not a file", location(path))
     return found
@@ -218,16 +265,24 @@ def listdir(path: Location) -> list[str]:
 def glob(pattern: Location) -> list[str]:
     """The locations that match, sorted. As in TensorFlow, `*` matches a leading dot too."""
     text = location(pattern)
-    if not is_url(text):
-        return sorted(local_glob.glob(text, include_hidden=True))
+
+    def on_disk(wider: str) -> Iterator[str]:
+        found = local_glob.iglob(wider, include_hidden=True)
+        return (path.replace(os.sep, "/") for path in found)
 
     def request(store: Any, key: str) -> list[str]:
+        matches = patterns.matching(key, store.glob)
         if not text.rstrip("/").endswith(key):
-            return [store.unstrip_protocol(found) for found in store.glob(key)]
+            return [store.unstrip_protocol(found) for found in matches]
         root = text.rstrip("/").removesuffix(key)  # Keeps the host and the credentials.
-        return [root + found for found in store.glob(key)]
+        return [root + found for found in matches]
 
-    return sorted(_in_store(text, request))
+    if web.is_web(text) and "?" in text:  # It starts a query.
+        return [text] if exists(text) else []
+    if is_url(text):
+        return sorted(_in_store(text, request))
+    matches = patterns.matching(text.replace(os.sep, "/"), on_disk)
+    return sorted(path.replace("/", os.sep) for path in matches)
 
 
 def makedirs(path: Location) -> None:

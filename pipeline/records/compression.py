@@ -1,6 +1,7 @@
 """Compressed files: the ways to name their kind, and zlib's streams in both directions."""
 
 import dataclasses
+import itertools
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -73,8 +74,14 @@ def decompress(path: str, compression: str) -> Iterator[bytes]:
     data = next(pieces, b"")
     if (found := frames.compression_of(data)) not in (None, compression):
         raise frames.wrong_compression(path, found, compression)
-    while data:  # Streams may follow one another, as after `cat a.gz b.gz`.
-        stream = zlib.decompressobj(_window_bits(compression))
+    yield from inflate(itertools.chain([data], pieces), _window_bits(compression))
+
+
+def inflate(pieces: Iterator[bytes], window_bits: int) -> Iterator[bytes]:
+    """What zlib's streams hold. They may follow one another, as after `cat a.gz b.gz`."""
+    data = next(pieces, b"")
+    while data:
+        stream = zlib.decompressobj(window_bits)
         while not stream.eof:
             data = data or next(pieces, b"")
             piece = stream.decompress(data, _BLOCK_BYTES)
@@ -86,12 +93,10 @@ def decompress(path: str, compression: str) -> Iterator[bytes]:
 
 
 def pieces_of(path: str) -> Iterator[bytes]:
-    """The bytes of a file, which is never open while the consumer waits."""
-    size, step = files.seekable_status(path).size, files.block_size(path)
-    for start in range(0, size, step):
-        end = min(start + step, size)
-        block = files.read_range(path, start, end)
-        if len(block) < end - start:
-            raise zlib.error("the file shrank while it was being read")
-        for at in range(0, len(block), _BLOCK_BYTES):
-            yield block[at : at + _BLOCK_BYTES]
+    """The bytes of a file, in pieces of bounded size."""
+    try:
+        for block in files.read_blocks(path):
+            for at in range(0, len(block), _BLOCK_BYTES):
+                yield block[at : at + _BLOCK_BYTES]
+    except EOFError as error:
+        raise zlib.error(str(error)) from None

@@ -6,6 +6,7 @@ import hashlib
 import http.server
 import threading
 import urllib.parse
+from collections.abc import Callable
 from pathlib import Path
 
 
@@ -15,7 +16,7 @@ class Fault:
 
     status: int | None = None
     headers: dict = dataclasses.field(default_factory=dict)  # A value of None removes the header.
-    body: bytes | None = None
+    body: bytes | Callable[[dict], bytes] | None = None  # A function is given the query.
     cut_after: int | None = None  # Bytes of the body to send before hanging up...
     hold: threading.Event | None = None  # ...which waits for this.
     ignore_range: bool = False
@@ -33,14 +34,17 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             self.send_error(404)
             return
         body = path.read_bytes() if fault.body is None else fault.body
+        if callable(body):
+            body = body(dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(self.path).query)))
         tag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
         status, headers = 200, {"ETag": tag}
         unchanged = fault.ignore_if_range or self.headers.get("If-Range", tag) == tag
         if "Range" in self.headers and unchanged and not fault.ignore_range:
-            start = int(self.headers["Range"].removeprefix("bytes=").removesuffix("-"))
+            first, last = self.headers["Range"].removeprefix("bytes=").split("-")
+            start, end = int(first), min(int(last or len(body)) + 1, len(body))
             status = 206 if start < len(body) else 416
-            headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
-            body = body[start:]
+            headers["Content-Range"] = f"bytes {start}-{end - 1}/{len(body)}"
+            body = body[start:end]
         self.send_response(fault.status or status)
         for header, value in (headers | {"Content-Length": len(body)} | fault.headers).items():
             if value is not None:

@@ -2,6 +2,7 @@ import os
 import uuid
 
 import pytest
+from glob_cases import MATCHES, NAMES
 from s3_server import s3_server, s3_url  # noqa: F401
 
 from feedline.engine import errors, files
@@ -42,6 +43,18 @@ def test_listing_sees_each_change(folder):
     assert (gfile.isdir(top), gfile.isdir(paths[1])) == (True, False)
     gfile.remove(paths[1])
     assert gfile.listdir(top) == [".hidden", "e"]
+
+
+def test_patterns_have_tensorflows_grammar(folder):
+    for name in NAMES:
+        put(folder, name)
+    for pattern, names in MATCHES.items():
+        assert gfile.glob(f"{folder}/{pattern}") == [f"{folder}/{name}" for name in names], pattern
+
+
+def test_many_stars_do_not_backtrack(tmp_path):
+    put(tmp_path, "a" * 200)
+    assert gfile.glob(tmp_path / ("*?" * 30 + "[b]*")) == []
 
 
 def test_a_rewritten_file_has_a_new_revision(folder):
