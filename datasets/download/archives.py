@@ -2,27 +2,24 @@
 
 import contextlib
 import enum
+import io
 import os
-import warnings
-import zlib
-from collections.abc import Iterator
-from pathlib import Path, PurePath
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 
 from ...engine.lazy import lazy_import
-from ...engine.limits import UNPACKED_BYTES
 from ..progress import progress
-from .errors import ExtractError
+from .members import Members, blamed, check_size, guarded, kept_name
+from .tar import tar_members
 
 bz2 = lazy_import("bz2")
 gzip = lazy_import("gzip")
-tarfile = lazy_import("tarfile")
 zipfile = lazy_import("zipfile")
 
 _BLOCK_BYTES = 1 << 20
+_ZIP_ENTRY = b"PK\x01\x02"
 
 Source = str | os.PathLike[str] | IO[bytes]
-Members = Iterator[tuple[str, IO[bytes]]]
 
 
 class ExtractMethod(enum.Enum):
@@ -53,24 +50,21 @@ def method_for(name: str) -> ExtractMethod:
 
 def iter_archive(path: Source, method: ExtractMethod) -> Members:
     """Yields the name and the open file of each member, but for hidden and backup files."""
-    with _blamed(path), contextlib.ExitStack() as stack:
-        file = (
-            stack.enter_context(open(path, "rb")) if isinstance(path, str | os.PathLike) else path
-        )
-        match method:
-            case ExtractMethod.NO_EXTRACT:
-                raise ValueError(
-                    f"{path} is not named like an archive. "
-                    "Say what it is with Resource(path=..., extract_method=...)."
-                )
-            case ExtractMethod.GZIP:
-                yield "", gzip.open(file)
-            case ExtractMethod.BZIP2:
-                yield "", bz2.open(file)
-            case ExtractMethod.ZIP:
-                yield from _zip_members(file, path)
-            case _:
-                yield from _tar_members(file, path, stream=method.name.endswith("STREAM"))
+    with contextlib.ExitStack() as stack:
+        stream = False
+        if isinstance(path, str | os.PathLike):
+            archive, file = os.fspath(path), stack.enter_context(open(path, "rb"))
+        else:
+            archive = str(getattr(path, "name", path))
+            file, stream = guarded(path, archive), method.name.endswith("STREAM")
+        if method is ExtractMethod.NO_EXTRACT:
+            raise ValueError(
+                f"{archive} is not named like an archive. "
+                "Say what it is with Resource(path=..., extract_method=...)."
+            )
+        with blamed(archive):
+            for name, content in _members(file, archive, method, stream):
+                yield name, guarded(content, archive)
 
 
 def unpack(path: Path, method: ExtractMethod, target: Path) -> None:
@@ -78,66 +72,60 @@ def unpack(path: Path, method: ExtractMethod, target: Path) -> None:
     if method not in (ExtractMethod.GZIP, ExtractMethod.BZIP2):
         target.mkdir()
     size = 0
-    with _blamed(path), progress(f"Unpacking {path.name}", unit="bytes") as bar:
+    with blamed(str(path)), progress(f"Unpacking {path.name}", unit="bytes") as bar:
         for name, member in iter_archive(path, method):
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             with (target / name).open("wb") as file:
                 while block := member.read(_BLOCK_BYTES):
                     size += len(block)
-                    _check_size(path, size)
+                    check_size(str(path), size)
                     bar.update(file.write(block))
 
 
-def _zip_members(file: IO[bytes], path: Source) -> Members:
-    archive = zipfile.ZipFile(file)
-    _check_size(path, sum(member.file_size for member in archive.infolist()))
-    for member in archive.infolist():
-        if not member.is_dir() and (name := _kept_name(member.filename, path)):
-            yield name, archive.open(member)
+def _members(file: io.BufferedReader, archive: str, method: ExtractMethod, stream: bool) -> Members:
+    if not file.peek(1):
+        raise EOFError("it is empty")
+    match method:
+        case ExtractMethod.GZIP:
+            yield "", gzip.open(file)
+        case ExtractMethod.BZIP2:
+            yield "", io.BufferedReader(_Bzip2Streams(file))
+        case ExtractMethod.ZIP:
+            yield from _zip_members(file, archive)
+        case _:
+            yield from tar_members(file, archive, stream=stream)
 
 
-def _tar_members(file: IO[bytes], path: Source, *, stream: bool) -> Members:
-    archive = tarfile.open(fileobj=file, mode="r|*" if stream else "r:*")
-    size = 0
-    for member in archive:
-        size += member.size
-        _check_size(path, size)
-        if member.isdir() or not (name := _kept_name(member.name, path)):
-            continue
-        try:
-            content = archive.extractfile(member)  # For a link, the member that it names.
-        except (KeyError, RecursionError, tarfile.StreamError):
-            content = None
-        if content is None:
-            warnings.warn(
-                f"Skipped {name!r} in {path}: it is no file of the archive.", stacklevel=2
-            )
-        else:
+def _zip_members(file: IO[bytes], archive: str) -> Members:
+    opened = zipfile.ZipFile(file)
+    check_size(archive, sum(member.file_size for member in opened.infolist()))
+    for member in opened.infolist():
+        if _ZIP_ENTRY in member.comment:  # A wrong length has swallowed the entries that follow.
+            raise zipfile.BadZipFile(f"its directory is damaged after {member.filename!r}")
+        content = opened.open(member)  # Even of one that is left out: this checks its name.
+        if not member.is_dir() and (name := kept_name(member.filename, archive)):
             yield name, content
-    archive.fileobj.read(_BLOCK_BYTES)  # Past the padding lies the compressor's checksum.
 
 
-def _kept_name(stored: str, path: Source) -> str | None:
-    name = PurePath(os.path.normpath(stored))
-    if name.anchor or ".." in name.parts:
-        warnings.warn(f"Skipped {stored!r} in {path}: it leaves the folder.", stacklevel=2)
-        return None
-    text = name.as_posix()
-    return None if text.startswith(".") or name.name.startswith(".") or text.endswith("~") else text
+class _Bzip2Streams(io.RawIOBase):
+    """Parallel compressors write many streams, and `bz2.open` takes a damaged one for the end."""
 
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._stream = file, bz2.BZ2Decompressor()
 
-def _check_size(path: Source, size: int) -> None:
-    UNPACKED_BYTES.check(f"Unpacked, {path}", size)
+    def readable(self) -> bool:
+        return True
 
-
-@contextlib.contextmanager
-def _blamed(path: Source) -> Iterator[None]:
-    try:
-        yield
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
-        if getattr(error, "errno", None):  # The disk's fault, not the archive's.
-            raise
-        reason = "it is no tar archive" if "\n" in str(error) else error
-        raise ExtractError(
-            f"Could not unpack {path}: {reason}. If it is damaged, delete it and get it again."
-        ) from error
+    def readinto(self, buffer: Any) -> int:
+        block = b""
+        while not block:
+            data = b""
+            if self._stream.eof:
+                if not (data := self._stream.unused_data or self._file.read(_BLOCK_BYTES)):
+                    break
+                self._stream = bz2.BZ2Decompressor()
+            elif self._stream.needs_input and not (data := self._file.read(_BLOCK_BYTES)):
+                raise EOFError("it is cut short")
+            block = self._stream.decompress(data, len(buffer))
+        buffer[: len(block)] = block
+        return len(block)

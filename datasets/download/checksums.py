@@ -1,9 +1,11 @@
 """TFDS's `checksums.tsv`: a line of URL, size, sha256 and file name for each download."""
 
 import hashlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
+
+from ...engine import files
+from .urls import checksum_key, without_credentials
 
 
 class Checksum(NamedTuple):
@@ -14,6 +16,9 @@ class Checksum(NamedTuple):
     def of(cls, path: Path) -> Self:
         with path.open("rb") as file:
             return cls(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())
+
+    def fits(self, path: Path) -> bool:
+        return path.stat().st_size == self.size and self.of(path) == self
 
     def __str__(self) -> str:
         return f"{self.size:,} bytes with sha256 {self.sha256}"
@@ -42,9 +47,33 @@ def read_checksums(path: Path) -> dict[str, KnownFile]:
     return known
 
 
-def write_checksums(path: Path, known: Mapping[str, KnownFile]) -> None:
-    lines = (
-        f"{url}\t{checksum.size}\t{checksum.sha256}\t{name}\n"
-        for url, (checksum, name) in sorted(known.items())
-    )
-    path.write_text("".join(lines), "utf-8")
+class KnownFiles:
+    """What a builder's `checksums.tsv` says of each URL."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self._by_key = read_checksums(path) if path and path.exists() else {}
+        self._by_shown_url: dict[str, set[Checksum]] = {}
+        for key, known in self._by_key.items():
+            self._by_shown_url.setdefault(key.partition("#")[0], set()).add(known.checksum)
+
+    def get(self, url: str) -> KnownFile | None:
+        """What was recorded of this very URL."""
+        if url in self._by_key or not self.alike(url):
+            return self._by_key.get(url)
+        return self._by_key.get(checksum_key(url))
+
+    def alike(self, url: str) -> set[Checksum]:
+        """Those of URLs that differ only in what is hidden: in a token, or in the file's name."""
+        return self._by_shown_url.get(without_credentials(url), set())
+
+    def record(self, paths: dict[str, Path]) -> None:
+        assert self.path is not None
+        for url, path in paths.items():
+            key = url if url in self._by_key else checksum_key(url)
+            self._by_key[key] = KnownFile(Checksum.of(path), path.name)
+        lines = (
+            f"{key}\t{checksum.size}\t{checksum.sha256}\t{name}\n"
+            for key, (checksum, name) in sorted(self._by_key.items())
+        )
+        files.publish_bytes(self.path, "".join(lines).encode())

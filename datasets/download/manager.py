@@ -8,12 +8,14 @@ from typing import Any
 
 from ...engine import files, nest
 from ...engine.lazy import lazy_import
-from .archives import ExtractMethod, Members, iter_archive, method_for
-from .cache import cached_download, cached_extraction, check
-from .checksums import Checksum, KnownFile, read_checksums, write_checksums
+from .archives import ExtractMethod, iter_archive, method_for
+from .cache import cached_download, cached_extraction, check, personal_root
+from .checksums import Checksum, KnownFiles
 from .config import DownloadConfig, GenerateMode
-from .errors import DownloadError
-from .urls import base_name, file_name, on_mirror, without_credentials
+from .errors import DownloadError, NonMatchingChecksumError
+from .members import Members
+from .stand_ins import StandInNames
+from .urls import is_http, on_mirror, without_credentials
 
 pool = lazy_import("multiprocessing.pool")
 
@@ -36,7 +38,9 @@ class DownloadManager:
 
     `download`, `extract` and `download_and_extract` take one item or any nesting of dicts, lists
     and tuples, and give paths in the same structure. A file in the manual folder is used in place
-    of its download, and a `mirror` replaces every URL but for its base name.
+    of its download, and a `mirror` replaces every URL but for its base name. Downloads that share
+    a base name go by as much more of their URLs as tells them apart, such as `train/data.csv`.
+    The default manual folder is common to all datasets, so it serves only recorded checksums.
     """
 
     def __init__(
@@ -54,24 +58,25 @@ class DownloadManager:
     ) -> None:
         self._config = config = config or DownloadConfig()
         if files.is_url(download_dir):
-            download_dir = files.join(files.cache_folder(), "downloads")
+            download_dir = personal_root()
         self._root = _local(download_dir)
         self._extracted = _local(extract_dir or config.extract_dir or self._root / "extracted")
         manual_dir = manual_dir or config.manual_dir
         self._manual = _local(manual_dir or self._root / "manual")
         if manual_dir and not self._manual.is_dir():
             raise FileNotFoundError(f"The manual folder {self._manual} does not exist.")
-        if mirror and not mirror.lower().startswith(("http://", "https://")):
+        if mirror and not is_http(mirror):
             raise ValueError(
                 "A mirror's URL starts with http:// or https://. "
                 "For files in a local folder, use --manual-dir (manual_dir=)."
             )
+        self._manual_was_named = bool(manual_dir)
         self._instructions = manual_dir_instructions
         self._dataset_name = dataset_name
         self._mirror = mirror
         self._verify = verify and not config.register_checksums
-        self._checksums_path = path = Path(checksums_path) if checksums_path else None
-        self._known = read_checksums(path) if path and path.exists() else {}
+        self._known = KnownFiles(Path(checksums_path) if checksums_path else None)
+        self._names = StandInNames()
         self._downloaded: dict[str, Path] = {}
 
     @property
@@ -109,6 +114,8 @@ class DownloadManager:
             for url in dict.fromkeys(urls)
             if url not in self._downloaded or not self._downloaded[url].exists()
         ]
+        for url in missing:
+            self._names.add(url, self._known.get(url))
         self._downloaded.update(zip(missing, self._in_parallel(self._obtain, missing)))
         if self.register_checksums:
             self._register(missing)
@@ -133,35 +140,78 @@ class DownloadManager:
         return iter_archive(*_archive(resource))
 
     def _obtain(self, url: str) -> Path:
-        known = self._known.get(url) or self._known.get(without_credentials(url))
-        if not known and self._verify and self._config.force_checksums_validation:
+        known = self._known.get(url)
+        accepted = {known.checksum} if known else self._known.alike(url)
+        if not self._verify:
+            accepted = set()
+        elif not accepted and self._config.force_checksums_validation:
             raise DownloadError(
                 f"{self._dataset_name} records no checksum for {without_credentials(url)}. "
                 "Prepare it once with DownloadConfig(register_checksums=True)."
             )
-        expected = known.checksum if known and self._verify else None
-        recorded_name = file_name(known.name) if known and known.name else ""
-        # A URL with a query ends in the name of a script, not of the file.
-        name = recorded_name if recorded_name and "?" in url else base_name(url)
-        for path in (self._manual / name, self._manual / (recorded_name or name)):
-            if path.is_file():
-                if expected:
-                    check(path, f"{path}, which stands for {without_credentials(url)},", expected)
-                return path
+        if path := self._supplied(url, known.checksum if known else None, accepted):
+            return path
         try:
-            return cached_download(
+            path = cached_download(
                 self._root,
-                on_mirror(self._mirror, name) if self._mirror else url,
-                name=recorded_name,
-                expected=expected,
+                self._on_mirror(self._mirror, url) if self._mirror else url,
+                name=known.name if known else "",
+                expected=known.checksum if known and accepted else None,
                 verify_ssl=self._config.verify_ssl,
                 again=self._config.download_mode is GenerateMode.FORCE_REDOWNLOAD,
             )
+            if not known:
+                _check_or_remove(path, url, accepted)
         except DownloadError as error:
-            raise type(error)(
-                f"{error}\nTo supply the file by hand, save it as {self._manual / name}, "
-                "or name its folder with --manual-dir (manual_dir=)."
-            ) from None
+            raise type(error)(f"{error}{self._advice(url, bool(known and accepted))}") from None
+        return path
+
+    def _supplied(
+        self, url: str, recorded: Checksum | None, accepted: set[Checksum]
+    ) -> Path | None:
+        """The file in the manual folder that stands for `url`."""
+        own, shared = (
+            [path for name in names if os.path.isfile(path := self._manual / name)]
+            for names in (self._names.own(url), self._names.shared(url))
+        )
+        if recorded and (path := next(filter(recorded.fits, own + shared), None)):
+            return path
+        if not self._manual_was_named:
+            return None
+        if own:
+            check(own[0], f"{own[0]}, which stands for {without_credentials(url)},", accepted)
+            return own[0]
+        if shared and not (recorded and accepted):
+            raise DownloadError(
+                f"{shared[0]} could stand for {without_credentials(url)} or for another download "
+                f"of that name. Move it away.{self._advice(url, False)}"
+            )
+        return None
+
+    def _on_mirror(self, mirror: str, url: str) -> str:
+        if not (names := self._names.own(url)):
+            raise DownloadError(
+                f"A mirror cannot tell {without_credentials(url)} from another download, since "
+                "their paths are the same. Leave out --mirror (mirror=)."
+            )
+        return on_mirror(mirror, names[0])
+
+    def _advice(self, url: str, is_checked: bool) -> str:
+        """How to supply a file by hand. Only its checksum lets it go by a name that is shared."""
+        names = self._names.own(url) + (self._names.shared(url) if is_checked else [])
+        if not names:
+            return ""
+        if not (is_checked or self._manual_was_named):
+            return (
+                f"\nTo supply the file by hand, save it as {names[0]} in a folder, "
+                "and name that with --manual-dir (manual_dir=)."
+            )
+        path = self._manual / names[0]
+        return (
+            f"\nTo supply the file by hand, save it as {path}, "
+            "or name its folder with --manual-dir (manual_dir=)."
+            + (" The file that is there now has another checksum." if os.path.isfile(path) else "")
+        )
 
     def _extract(self, item: PathLike | Resource) -> Path:
         path, method = _archive(item)
@@ -170,12 +220,9 @@ class DownloadManager:
         return cached_extraction(self._extracted, path, method)
 
     def _register(self, urls: list[str]) -> None:
-        if self._checksums_path is None:
+        if self._known.path is None:
             raise ValueError(f"{self._dataset_name} has no source file to keep checksums beside.")
-        for url in urls:
-            path = self._downloaded[url]
-            self._known[without_credentials(url)] = KnownFile(Checksum.of(path), path.name)
-        write_checksums(self._checksums_path, self._known)
+        self._known.record({url: self._downloaded[url] for url in urls})
 
     def _in_parallel(self, function: Callable[[Any], Path], items: list[Any]) -> list[Path]:
         if len(items) < 2:
@@ -184,6 +231,14 @@ class DownloadManager:
         # This pool's threads are daemons, so Ctrl-C does not wait for a slow server.
         with pool.ThreadPool(min(threads, len(items))) as workers:
             return workers.map(function, items, chunksize=1)
+
+
+def _check_or_remove(path: Path, url: str, accepted: set[Checksum]) -> None:
+    try:
+        check(path, without_credentials(url), accepted)
+    except NonMatchingChecksumError:
+        path.unlink(missing_ok=True)
+        raise
 
 
 def _local(path: PathLike) -> Path:

@@ -1,15 +1,19 @@
 """Fetches one URL into one file, through dropped connections, busy servers and restarts."""
 
+import contextlib
 import re
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...engine import files
 from ...engine.lazy import lazy_import
 from ...engine.limits import UNPACKED_BYTES
 from ..progress import progress
+from . import drive
 from .errors import DownloadError
-from .urls import base_name, without_credentials
+from .urls import base_name, is_http, location_of, without_credentials
 
 email_message = lazy_import("email.message")
 requests = lazy_import("requests")
@@ -23,10 +27,12 @@ _TIMEOUT = (15, 60)  # Seconds to connect, and between bytes.
 class Transfer(NamedTuple):
     """What the server said of the bytes that it sent."""
 
-    name: str | None
-    gzipped: bool
-    html: bool
-    resumed: bool
+    url: str
+    """Where they came from, after any redirects."""
+    name: str | None = None
+    codings: str = ""
+    html: bool = False
+    resumed: bool = False
 
 
 class _TryAgain(Exception):
@@ -41,6 +47,8 @@ def fetch(url: str, path: Path, *, verify_ssl: bool, checked: bool) -> Transfer:
     Bytes already there are kept if the server's validator shows that the file has not changed.
     Without a validator they are kept only if the result will be `checked` against a checksum.
     """
+    if not is_http(url):
+        return _copy(url, path)
     failures, furthest = 0, _size(path)
     while True:
         try:
@@ -54,6 +62,32 @@ def fetch(url: str, path: Path, *, verify_ssl: bool, checked: bool) -> Transfer:
             failures += 1
 
 
+def revision(url: str) -> str:
+    """What changes with a file on a disk or in a store. A web server is not asked."""
+    if is_http(url):
+        return ""
+    with _failing_as_download(url):
+        status = files.status(location_of(url))
+    return f" {status.size} {status.revision}"
+
+
+def _copy(url: str, path: Path) -> Transfer:
+    with _failing_as_download(url):
+        UNPACKED_BYTES.check(
+            f"The download {without_credentials(url)}", files.seekable_status(location_of(url)).size
+        )
+        files.copy(location_of(url), path)
+    return Transfer(url)
+
+
+@contextlib.contextmanager
+def _failing_as_download(url: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise _failure(url, getattr(error, "strerror", None) or files.redact(str(error))) from None
+
+
 def _request(url: str, path: Path, verify_ssl: bool, checked: bool) -> Transfer:
     validator_path = path.with_suffix(".validator")
     validator = validator_path.read_text("utf-8") if validator_path.exists() else ""
@@ -62,9 +96,7 @@ def _request(url: str, path: Path, verify_ssl: bool, checked: bool) -> Transfer:
     if start:
         headers |= {"Range": f"bytes={start}-"} | ({"If-Range": validator} if validator else {})
     try:
-        with requests.get(
-            url, headers=headers, stream=True, timeout=_TIMEOUT, verify=verify_ssl
-        ) as response:
+        with requests.Session() as session, _get(session, url, headers, verify_ssl) as response:
             if response.status_code == 200:
                 start = 0
                 path.write_bytes(b"")  # First, so that old bytes never have the new validator.
@@ -78,6 +110,16 @@ def _request(url: str, path: Path, verify_ssl: bool, checked: bool) -> Transfer:
         if isinstance(error, (ValueError, requests.exceptions.SSLError, requests.TooManyRedirects)):
             raise _failure(url, _root_cause(error)) from None
         raise _TryAgain(_root_cause(error)) from None
+
+
+def _get(session: Any, url: str, headers: dict[str, str], verify_ssl: bool) -> Any:
+    options = {"headers": headers, "stream": True, "timeout": _TIMEOUT, "verify": verify_ssl}
+    response = session.get(url, **options)
+    if not drive.may_ask(url, response):
+        return response
+    with response:
+        confirmed = drive.confirmed_url(response)
+    return session.get(confirmed or url, **options)
 
 
 def _continues(response: Any, start: int, validator: str) -> bool:
@@ -95,9 +137,16 @@ def _refuse(url: str, response: Any, path: Path) -> None:
         path.unlink(missing_ok=True)
         raise _TryAgain(reason)
     if status in (408, 429) or status >= 500:
-        pause = response.headers.get("Retry-After", "")
-        raise _TryAgain(reason, int(pause) if pause.isdecimal() else 0)
+        raise _TryAgain(reason, _pause_asked(response))
     raise _failure(url, reason)
+
+
+def _pause_asked(response: Any) -> float:
+    """The seconds that `Retry-After` gives, as a number or as a date."""
+    try:
+        return urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+    except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+        return 0
 
 
 def _receive(url: str, response: Any, path: Path, size: int) -> None:
@@ -122,8 +171,9 @@ def _describe(response: Any, *, resumed: bool) -> Transfer:
     for name in ("Content-Disposition", "Content-Type"):
         headers[name] = response.headers.get(name, "")
     return Transfer(
+        url=response.url,
         name=headers.get_filename(),
-        gzipped=response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip"),
+        codings=response.headers.get("Content-Encoding", ""),
         html=headers.get_content_type() == "text/html",
         resumed=resumed,
     )

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import lzma
 import os
 import random
 import tarfile
@@ -14,8 +15,9 @@ from feedline.datasets.download import (
     ExtractError,
     ExtractMethod,
     Resource,
-    archives,
+    iter_archive,
 )
+from feedline.datasets.download import members as member_names
 from feedline.engine.errors import ResourceExhaustedError
 
 MEMBERS = {"top/a.txt": b"a", "top/sub/b é.txt": random.Random(0).randbytes(50_000)}
@@ -50,6 +52,10 @@ def pack(path, mode, members, links=()):
 def contents(folder):
     files = (path for path in folder.rglob("*") if not path.is_dir())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def read(source, method):
+    return {name: file.read() for name, file in iter_archive(source, method)}
 
 
 @pytest.fixture
@@ -87,22 +93,49 @@ def test_an_archive_is_unpacked_again_only_when_it_changes(manager, tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["w", "zip"])
-def test_nothing_is_written_outside_the_folder(manager, tmp_path, mode):
-    outside = tmp_path / "outside"
-    outside.mkdir()
+@pytest.mark.parametrize("name", ["{}/absolute", "a/../../../../../outside/up"])
+def test_a_member_outside_the_folder_is_refused(manager, tmp_path, mode, name):
+    (outside := tmp_path / "outside").mkdir()
+    path = pack(
+        tmp_path / ("a.zip" if mode == "zip" else "a.tar"), mode, {name.format(outside): b"x"}
+    )
+    with pytest.raises(ExtractError, match=rf"{path.name}.*outside the archive"):
+        manager.extract(path)
+    assert contents(outside) == {}
+
+
+@pytest.mark.parametrize(
+    ("kind", "target"),
+    [
+        (tarfile.SYMTYPE, "{}"),
+        (tarfile.SYMTYPE, "../../../outside"),
+        (tarfile.LNKTYPE, "{}/private"),
+        (tarfile.SYMTYPE, "absent"),
+        (tarfile.SYMTYPE, "door"),
+    ],
+)
+def test_a_link_to_nothing_in_the_archive_is_refused(manager, tmp_path, kind, target):
+    (outside := tmp_path / "outside").mkdir()
     (outside / "private").write_bytes(b"private")
-    members = {f"{outside}/absolute": b"x", "a/../../../../../outside/up": b"x", "door/in": b"in"}
+    path = pack(tmp_path / "a.tar", "w", {"door/in": b""}, [("door", kind, target.format(outside))])
+    with pytest.raises(ExtractError, match=r"a\.tar: the link 'door'"):
+        manager.extract(path)
+    assert contents(outside) == {"private": b"private"}
+
+
+@pytest.mark.parametrize("method", [ExtractMethod.TAR, ExtractMethod.TAR_GZ_STREAM])
+def test_links_to_folders_and_to_links_give_their_files(tmp_path, method):
     links = [
-        ("door", tarfile.SYMTYPE, str(outside)),
-        ("soft", tarfile.SYMTYPE, "../../../outside/private"),
-        ("hard", tarfile.LNKTYPE, f"{outside}/private"),
-        ("loop", tarfile.SYMTYPE, "loop"),
+        ("val", tarfile.SYMTYPE, "./train/"),
+        ("train/b", tarfile.SYMTYPE, "sub/a"),
+        ("hard", tarfile.LNKTYPE, "train/b"),
         ("pipe", tarfile.FIFOTYPE, ""),
     ]
-    path = pack(tmp_path / ("a.zip" if mode == "zip" else "a.tar"), mode, members, links)
-    with pytest.warns(UserWarning, match="Skipped"):
-        assert contents(manager.extract(path)) == {"door/in": b"in"}
-    assert contents(outside) == {"private": b"private"}
+    path = pack(tmp_path / "a.tgz", "w:gz", {"train/sub/a": b"a", "train2/c": b"c"}, links)
+    copies = dict.fromkeys(["train/sub/a", "train/b", "val/sub/a", "val/b", "hard"], b"a")
+    assert read(path, method) == copies | {"train2/c": b"c"}
+    with pytest.raises(ExtractError, match="a stream cannot follow"):
+        read(io.BytesIO(path.read_bytes()), ExtractMethod.TAR_STREAM)
 
 
 def test_a_link_within_the_archive_becomes_a_copy(manager, tmp_path):
@@ -118,6 +151,93 @@ def test_a_cut_archive_is_named_and_leaves_nothing(manager, tmp_path, name, mode
     with pytest.raises(ExtractError, match=name):
         manager.extract(path)
     assert not any(contents(tmp_path / "downloads").values())
+
+
+TEN = {f"{number}.txt": b"%d" % number * 20 for number in range(10)}
+
+
+def flipped(content, at, bit=0):
+    return content[:at] + bytes([content[at] ^ 1 << bit]) + content[at + 1 :]
+
+
+@pytest.mark.parametrize("method", [ExtractMethod.TAR, ExtractMethod.TAR_STREAM])
+@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda tar: tar[:3072],
+        lambda tar: tar[:3100],
+        lambda tar: tar[:10240],
+        lambda tar: flipped(tar, 3072),
+        lambda tar: tar[:3072] + bytes(4096) + tar[7168:],
+        lambda tar: tar + tar,
+    ],
+    ids=["cut", "cut within", "no end", "flipped", "zeroed", "joined"],
+)
+def test_a_tar_never_ends_early(tmp_path, method, compress, damage):
+    path = pack(tmp_path / "a.tar", "w", TEN)
+    path.write_bytes(compress(damage(path.read_bytes())))
+    with path.open("rb") as file, pytest.raises(ExtractError, match=r"a\.tar"):
+        read(file, method)
+
+
+@pytest.mark.parametrize(
+    ("method", "make"),
+    [
+        (ExtractMethod.TAR, gzip.compress),
+        (ExtractMethod.TAR_STREAM, gzip.compress),
+        (ExtractMethod.TAR_STREAM, bz2.compress),
+        (ExtractMethod.TAR, lambda tar: lzma.compress(tar, preset=0)),
+        (ExtractMethod.GZIP, gzip.compress),
+        (ExtractMethod.BZIP2, bz2.compress),
+        (ExtractMethod.ZIP, None),
+    ],
+)
+def test_any_damage_changes_nothing_or_names_the_archive(tmp_path, method, make):
+    path = pack(tmp_path / "victim", "w" if make else "zip", dict(list(TEN.items())[:3]))
+    path.write_bytes(whole := (make or bytes)(path.read_bytes()))
+    expected, draw = read(path, method), random.Random(0)
+    for at in range(len(whole)):
+        for damaged in whole[:at], flipped(whole, at, draw.randrange(8)):
+            file = io.BytesIO(damaged)
+            file.name = "victim"
+            try:
+                outcome = read(file, method)
+            except ExtractError as error:
+                outcome = str(error)
+            assert outcome == expected or "victim" in outcome, at
+
+
+def test_every_stream_of_a_bzip2_file_is_read_or_missed(manager, tmp_path):
+    first, second = bz2.compress(b"a" * 99_999), bz2.compress(b"b")
+    (path := tmp_path / "a.bz2").write_bytes(first + second)
+    assert manager.extract(path).read_bytes() == b"a" * 99_999 + b"b"
+    path.write_bytes(first + flipped(second, 0))
+    with pytest.raises(ExtractError, match=r"a\.bz2"):
+        manager.extract(path)
+
+
+@pytest.mark.parametrize(
+    "members", [{"a": b"", "a/b": b""}, {"a/b": b"", "a": b""}, {"a" * 300: b""}]
+)
+def test_names_that_no_folder_can_hold_name_the_archive(manager, tmp_path, members):
+    with pytest.raises(ExtractError, match=r"a\.tar"):
+        manager.extract(pack(tmp_path / "a.tar", "w", members))
+
+
+@pytest.mark.parametrize("outer", [ExtractMethod.TAR, ExtractMethod.TAR_STREAM])
+def test_an_archive_within_an_archive_is_read(tmp_path, outer):
+    inner = pack(tmp_path / "inner", "w:gz", MEMBERS).read_bytes()
+    with pack(tmp_path / "outer", "w", {"a": inner, "b": inner}).open("rb") as file:
+        found = [read(member, ExtractMethod.TAR_STREAM) for _, member in iter_archive(file, outer)]
+    assert found == [MEMBERS, MEMBERS]
+
+
+def test_an_archive_replaced_by_one_of_its_size_and_date_is_unpacked_again(manager, tmp_path):
+    for content in b"old", b"new":
+        os.utime(pack(tmp_path / "next", "w", {"a": content}), (0, 0))
+        path = (tmp_path / "next").replace(tmp_path / "a.tar")
+        assert contents(manager.extract(path)) == {"a": content}
 
 
 def test_a_flipped_byte_in_a_gzipped_tar_is_noticed(manager, tmp_path):
@@ -157,7 +277,9 @@ def test_unpacked_files_are_on_the_disk_before_they_are_cached(manager, tmp_path
 
 
 def test_member_names_have_slashes_on_windows_too(manager, tmp_path, monkeypatch):
-    monkeypatch.setattr(archives, "PurePath", PureWindowsPath)
-    path = pack(tmp_path / "a.tar", "w", {"a\\b": b"", "c/d": b"", "..\\e": b"", "C:\\f": b""})
-    with pytest.warns(UserWarning, match="leaves the folder"):
-        assert [name for name, _ in manager.iter_archive(path)] == ["a/b", "c/d"]
+    monkeypatch.setattr(member_names, "PurePath", PureWindowsPath)
+    path = pack(tmp_path / "a.tar", "w", {"a\\b": b"", "c/d": b""})
+    assert [name for name, _ in manager.iter_archive(path)] == ["a/b", "c/d"]
+    for name in "..\\e", "C:\\f":
+        with pytest.raises(ExtractError, match="outside"):
+            list(manager.iter_archive(pack(path, "w", {name: b""})))

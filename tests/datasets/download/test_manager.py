@@ -1,14 +1,22 @@
+import codecs
+import email.utils
 import gzip
 import hashlib
 import io
+import multiprocessing
+import os
 import pickle
 import random
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
+import time
 import traceback
+import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from command_line import wait_until
@@ -215,6 +223,197 @@ def test_a_wrong_checksum_gives_both_sides_and_the_ways_out(server, download, tm
 def test_content_encoding_changes_nothing(server, download, name, stored, sent, checked, cut_after):
     server.always = Fault(body=sent, headers={"Content-Encoding": "gzip"}, cut_after=cut_after)
     assert download(name, stored if checked else None) == stored
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("coding", "encode"),
+    [
+        ("deflate", zlib.compress),
+        ("Deflate", lambda content: zlib.compress(content, wbits=-15)),
+        ("deflate, gzip", lambda content: gzip.compress(zlib.compress(content))),
+        ("UTF-8", bytes),
+    ],
+)
+def test_every_content_coding_is_undone(server, download, known, coding, encode):
+    server.always = Fault(body=encode(CONTENT), headers={"Content-Encoding": coding})
+    assert download(known=known) == CONTENT
+
+
+@pytest.mark.parametrize("coding", ["deflate", "gzip", "br"])
+def test_a_body_that_cannot_be_decoded_is_refused(server, download, tmp_path, coding):
+    server.always = Fault(body=gzip.compress(CONTENT)[:-99], headers={"Content-Encoding": coding})
+    with pytest.raises(DownloadError, match=rf"data\.bin.*{coding}"):
+        download()
+    assert cached(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("asked", "final"), [("latest", "a.txt.gz"), ("v1.2", "a.txt.gz"), ("a.txt.gz", "blobs/5f3a")]
+)
+def test_an_archive_behind_a_redirect_is_unpacked(server, make_manager, asked, final):
+    server.faults = [Fault(302, {"Location": f"/{final}"}, b""), Fault(body=gzip.compress(b"a"))]
+    assert make_manager().download_and_extract(f"{server.url}/{asked}").read_bytes() == b"a"
+
+
+def test_a_redirect_to_a_login_page_is_no_download(server, download):
+    server.faults = [Fault(302, {"Location": "/login.html"}, b""), Fault(body=PAGE)]
+    with pytest.raises(DownloadError, match="web page"):
+        download("latest")
+
+
+def test_retry_after_may_be_a_date(server, download, pauses):
+    dates = [email.utils.formatdate(time.time() + ahead, usegmt=True) for ahead in (60, -60)]
+    server.faults = [Fault(503, {"Retry-After": value}) for value in (*dates, "soon")]
+    assert download() == CONTENT
+    assert pauses == [pytest.approx(55, abs=5), 1, 2]
+
+
+def test_drives_confirmation_form_is_sent_and_the_file_resumes(server, download):
+    page = b"""<!DOCTYPE html><form id="download-form" action="/download" method="get">
+        <input type="submit" value="Download anyway"/><input type="hidden" name="id" value="7">
+        <input type="hidden" name="confirm" value="t">
+        <input type="hidden" name="uuid" value="a&amp;b"></form>"""
+    form = Fault(body=page, headers={"Content-Type": "text/html; charset=utf-8"})
+
+    def file(query):
+        return CONTENT if query == {"id": "7", "confirm": "t", "uuid": "a&b"} else b""
+
+    server.faults = [form, Fault(body=file, cut_after=1000), form, Fault(body=file)]
+    assert download("uc?export=download&id=7") == CONTENT
+    assert (server.requests[-1][0], ranges(server)[-1]) == ("download", "bytes=1000-")
+    server.always = Fault(body=PAGE, headers=form.headers)
+    with pytest.raises(DownloadError, match="web page"):
+        download("uc?export=download&id=8")
+
+
+@pytest.mark.parametrize("spell", [Path.as_uri, str, lambda path: f"file://localhost{path}"])
+def test_a_local_file_is_copied_as_it_is_now(make_manager, tmp_path, spell):
+    url = spell(path := tmp_path / "a é.txt.gz")
+    with pytest.raises(DownloadError, match="No such file"):
+        make_manager().download(url)
+    for content in b"old", b"newer":
+        path.write_bytes(gzip.compress(content))
+        assert make_manager().download_and_extract(url).read_bytes() == content
+    assert make_manager().download(url) != path
+    with pytest.raises(NonMatchingChecksumError):
+        make_manager({url: b"other"}).download(url)
+
+
+def test_an_object_in_a_store_is_copied(make_manager, tmp_path):
+    pytest.importorskip("fsspec").filesystem("memory").pipe_file(f"{tmp_path}/a.txt", b"a")
+    assert make_manager().download(f"memory:/{tmp_path}/a.txt").read_bytes() == b"a"
+
+
+def fetched(tmp_path, urls, cache="downloads", *, register=False, **options):
+    manager = DownloadManager(
+        download_dir=tmp_path / cache,
+        checksums_path=tmp_path / "checksums.tsv",
+        config=DownloadConfig(register_checksums=register),
+        **options,
+    )
+    return [path.read_bytes() for path in manager.download(urls)]
+
+
+def file_in_query(query):
+    return "".join(value for name, value in query.items() if name != "token").encode()
+
+
+@pytest.mark.parametrize("query", ["file={}", "token=hunter2&key={}", "id={}&token=hunter2"])
+def test_urls_that_differ_in_their_query_have_their_own_checksums(server, tmp_path, query):
+    server.always = Fault(body=file_in_query)
+    urls = [f"{server.url}/get?{query.format(name)}" for name in ("train", "test")]
+    assert fetched(tmp_path, urls, register=True) == fetched(tmp_path, urls) == [b"train", b"test"]
+    recorded = (tmp_path / "checksums.tsv").read_text()
+    assert (len(recorded.splitlines()), "hunter2" in recorded) == (2, False)
+    server.always = Fault(body=b"train")
+    with pytest.raises(NonMatchingChecksumError):
+        fetched(tmp_path, urls[1:], "elsewhere")
+
+
+def test_a_new_token_is_still_checked(server, tmp_path):
+    fetched(tmp_path, [f"{server.url}/data.bin?token=1"], register=True)
+    assert fetched(tmp_path, [f"{server.url}/data.bin?token=2"]) == [CONTENT]
+    server.faults = [Fault(body=CHANGED)]
+    with pytest.raises(NonMatchingChecksumError):
+        fetched(tmp_path, [f"{server.url}/data.bin?token=3"])
+    assert fetched(tmp_path, [f"{server.url}/data.bin?token=3"]) == [CONTENT]
+
+
+def test_a_line_that_hides_the_query_never_gives_another_urls_file(server, make_manager):
+    server.always = Fault(body=file_in_query)
+    manager = make_manager({f"{server.url}/get?***": b"train"})
+    assert manager.download(f"{server.url}/get?file=train").read_bytes() == b"train"
+    with pytest.raises(NonMatchingChecksumError, match="--register-checksums"):
+        manager.download(f"{server.url}/get?file=test")
+
+
+def put(folder, contents):
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+@either_way
+@pytest.mark.parametrize("verify", [True, False])
+def test_a_stray_file_in_the_default_manual_folder_is_not_used(download, tmp_path, known, verify):
+    put(tmp_path / "downloads/manual", {"data.bin": CHANGED})
+    assert download(known=known, verify=verify) == CONTENT
+
+
+def test_the_default_manual_folder_serves_a_known_checksum(server, download, tmp_path):
+    put(tmp_path / "downloads/manual", {"absent.bin": CHANGED})
+    assert (download("absent.bin", CHANGED), server.requests) == (CHANGED, [])
+    with pytest.raises(DownloadError, match="there now has another checksum"):
+        download("absent.bin", CONTENT)
+
+
+@pytest.mark.parametrize("way", ["mirror", "manual_dir"])
+def test_names_that_collide_are_told_apart_or_refused(server, make_manager, way):
+    options = {way: server.url if way == "mirror" else server.folder}
+    urls = [f"{server.url}/set/{split}/data.csv" for split in ("train", "test")]
+    put(server.folder, {"data.csv": b"either", "get": b"either"})
+    with pytest.raises(DownloadError, match=r"(train|test)/data\.csv"):
+        make_manager(**options).download(urls)
+    with pytest.raises(DownloadError):
+        list(map(make_manager(**options).download, urls))
+    with pytest.raises(DownloadError, match="another download"):
+        make_manager(**options).download([f"{server.url}/get?file={n}" for n in "ab"])
+    put(server.folder, {"train/data.csv": b"train", "test/data.csv": b"test"})
+    paths = make_manager(**options).download(urls)
+    assert [path.read_bytes() for path in paths] == [b"train", b"test"]
+
+
+@pytest.mark.skipif(os.name == "nt" or os.getuid() != 0, reason="needs to become another user")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("mode", [0o755, 0o1777])
+def test_a_second_user_downloads_and_unpacks_beside_the_first(server, monkeypatch, mode):
+    put(server.folder, {f"{name}.gz": gzip.compress(name.encode()) for name in ("a", "b", "c")})
+
+    def get(name, **config):
+        manager = DownloadManager(download_dir=root, config=DownloadConfig(**config))
+        return manager.download_and_extract(f"{server.url}/{name}.gz")
+
+    def second_user():
+        codecs.lookup("ascii")  # filelock needs it, and this user may not read Python's files.
+        os.setuid(12345)
+        assert get("a") == first
+        assert [get(name).read_text() for name in "bcb"] == ["b", "c", "b"]
+        assert get("a", download_mode="force_redownload") == get("a") != first
+
+    with tempfile.TemporaryDirectory() as shared:
+        os.chmod(shared, 0o1777)
+        monkeypatch.setenv("FEEDLINE_CACHE_DIR", f"{shared}/own")
+        root = Path(shared, "downloads")
+        first = get("a")
+        server.faults = [Fault(cut_after=5), Fault(404)]
+        with pytest.raises(DownloadError):
+            get("b")  # It leaves a lock and a part.
+        root.chmod(mode)
+        (process := multiprocessing.get_context("fork").Process(target=second_user)).start()
+        process.join()
+    assert process.exitcode == 0
 
 
 def test_a_mirror_serves_base_names(server, make_manager):
