@@ -174,8 +174,8 @@ class DownloadManager:
             [path for name in names if os.path.isfile(path := self._manual / name)]
             for names in (self._names.own(url), self._names.shared(url))
         )
-        if recorded and (path := next(filter(recorded.fits, own + shared), None)):
-            return path
+        if recorded and (found := next(filter(recorded.fits, own + shared), None)):
+            return found
         if not self._manual_was_named:
             return None
         if own:

@@ -27,7 +27,7 @@ def tar_members(file: io.BufferedReader, archive: str, *, stream: bool) -> Membe
     tree, size = _Tree(tar, archive), 0
     for member in tar:
         check_size(archive, size + member.size)
-        if not (name := kept_name(member.name, archive)):
+        if member.isdir() or not (name := kept_name(member.name, archive)):
             continue
         if stream and (member.issym() or member.islnk()):
             raise refusal(archive, f"{name!r} is a link, which a stream cannot follow")

@@ -130,6 +130,7 @@ def test_links_to_folders_and_to_links_give_their_files(tmp_path, method):
         ("train/b", tarfile.SYMTYPE, "sub/a"),
         ("hard", tarfile.LNKTYPE, "train/b"),
         ("pipe", tarfile.FIFOTYPE, ""),
+        ("/", tarfile.DIRTYPE, ""),
     ]
     path = pack(tmp_path / "a.tgz", "w:gz", {"train/sub/a": b"a", "train2/c": b"c"}, links)
     copies = dict.fromkeys(["train/sub/a", "train/b", "val/sub/a", "val/b", "hard"], b"a")
