@@ -19,6 +19,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--shuffle": {"action": "store_true", "help": "store rows in a fixed random order"},
     "--skip-bad": {"action": "store_true", "help": "leave out bad rows and photos, and name them"},
+    "--split": {
+        "metavar": "NAME=PATTERN",
+        "dest": "splits",
+        "action": "append",
+        "help": "files of rows for a split, as in 'train=part-*.csv'; may be repeated",
+    },
     "--split-folders": {
         "action": argparse.BooleanOptionalAction,
         "help": "whether the top folders are splits, and not classes",
@@ -36,11 +42,18 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "type": lambda text: text.split(","),
         "help": "the names of the columns, for a table with no header",
     },
-    "--no-quotes": {"dest": "quotes", "action": "store_false", "help": "quotes are plain text"},
+    "--quotes": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "whether quotes enclose cells, even lines that look like rows, or are plain text",
+    },
+    "--notes": {
+        "choices": ("keep", "drop"),
+        "help": "what to do with rows that look like totals, units or a footnote",
+    },
     "--missing": {
         "metavar": "TEXT",
         "action": "append",
-        "help": "a cell that means no value among numbers, in place of NA, null and the like",
+        "help": "a cell that means no number or no label, in place of NA, null and the like",
     },
 }
 _DOWNLOAD_OPTIONS = (
@@ -55,7 +68,7 @@ def add_import_arguments(parser: argparse.ArgumentParser) -> None:
         "--from",
         dest="source",
         metavar="PATH",
-        help="a file or a folder: photos by class, CSV, TSV, JSON Lines or text",
+        help="a file or a folder: photos by class, CSV, TSV, JSON, JSON Lines or text",
     )
     actions = [group.add_argument(flag, default=None, **how) for flag, how in _OPTIONS.items()]
     parser.set_defaults(import_flags={action.dest: action.option_strings[0] for action in actions})
@@ -71,11 +84,23 @@ def import_source(args: argparse.Namespace) -> tuple[DatasetBuilder, bool] | Non
     for name in filter(vars(args).get, _DOWNLOAD_OPTIONS):
         raise ValueError(f"--{name.replace('_', '-')} does not go with --from.")
     given["features"] = dict(map(_column_and_type, given.get("features", ())))
+    if "splits" in given:
+        given["splits"] = _patterns_by_split(given["splits"])
     target = ImportBuilder(args.dataset, args.data_dir)
     if target.is_prepared() and not args.overwrite:
         return ReadOnlyBuilder(target.data_dir), True
     given |= {"data_dir": args.data_dir, "overwrite": args.overwrite}
     return prepare_from_files(args.dataset, args.source, **given), False
+
+
+def _patterns_by_split(texts: list[str]) -> dict[str, list[str]]:
+    patterns: dict[str, list[str]] = {}
+    for text in texts:
+        split, _, pattern = text.partition("=")
+        if not split or not pattern:
+            raise ValueError(f"--split takes NAME=PATTERN, as in 'train=*.csv': got {text!r}.")
+        patterns.setdefault(split, []).append(pattern)
+    return patterns
 
 
 def _column_and_type(text: str) -> tuple[str, str]:

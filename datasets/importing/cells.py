@@ -1,4 +1,8 @@
-"""Columns of a table, whose cells are text that may spell numbers."""
+"""What the cells of a table mean: text, numbers, or no value.
+
+These decisions look at cells alone, however they were read. A reading that changes a value needs
+evidence from the value's own column. Other columns can only back that evidence or cast doubt.
+"""
 
 import dataclasses
 import functools
@@ -9,53 +13,48 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.strings import spelling
 from . import numbers
 from .columns import Column, Rule, tensor
 from .rows import Place, brief, feature_flag, notice
 from .values import TEXT
 
-MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None")
-
 _TRUTH = {"true": True, "false": False}
 _PLAIN = {"f": float, "b": bool}
 _SHORT_INTEGER = re.compile("0|-?[1-9][0-9]{0,14}")
 _CLEARLY_TEXT = 100
+_WORDS = ("None", "null", "NULL")  # They mark a gap among numbers, but may also name a class.
 
 Witness = tuple[Place, str]
 
 
 @dataclasses.dataclass
 class Notation:
-    """How one source writes numbers. Its columns settle the decimal mark between them."""
+    """How one source writes numbers and gaps, as far as the user has said."""
 
     mark: str | None = None
-    missing: Collection[str] = MISSING
+    missing: Collection[str] | None = None
     delimiter: str | None = None
     columns: list["Cells"] = dataclasses.field(default_factory=list)
 
-    def decimal_mark(self) -> str:
-        self.mark = self.mark or self._settle()
-        return self.mark
+    def is_gap(self, text: str) -> bool:
+        return not text or text in (spelling.MISSING if self.missing is None else self.missing)
 
-    def _settle(self) -> str:
+    def class_name(self, cell: str, column: str, place: Place) -> str | None:
+        """The class that a cell of a label's column names, if any."""
+        text = cell.strip()
+        if self.missing is None and text in _WORDS:
+            raise ValueError(
+                f"{place}: {text!r} in {column!r} could be a class, or mean that there is none. "
+                f"Pass --missing {text} for no label, or --missing '' for a class (missing=)."
+            )
+        return None if self.is_gap(text) else cell
+
+    def shown_marks(self) -> tuple[set[str], set[str]]:
+        """The decimal marks that columns of numbers prove, and those that they prove or suggest."""
         numeric = [column for column in self.columns if column.may_be_numbers]
-        points = [c for c in numeric if "." in c.only_with]
-        commas = [c for c in numeric if "," in c.only_with]
-        if commas and (self.delimiter == ";" or (not points and self.delimiter != ",")):
-            return ","
-        if points:
-            return "."
-        # In a file of commas, "1,2" may as well be a list; 1.234 is a thousand in much of Europe.
-        doubts = [(column, column.only_with[","]) for column in commas]
-        doubts += [(column, column.doubt) for column in numeric if column.doubt]
-        for column, (place, text) in doubts:
-            if "," in text or self.delimiter == ";":
-                raise ValueError(
-                    f"{place}: {text!r} in {column.name!r} can be read in more than one way. Name "
-                    "the decimal mark with --decimal . or --decimal , (decimal=), or keep the "
-                    f"column as it is with {feature_flag(column.name, 'text')} (features=)."
-                )
-        return "."
+        proven = {mark for column in numeric for mark in column.proofs}
+        return proven, proven | {mark for column in numeric for mark in column.hints}
 
 
 class Cells(Column):
@@ -66,11 +65,14 @@ class Cells(Column):
         notation.columns.append(self)
         self._notation, self._dtype = notation, dtype
         self._numbers = self._truths = self._others = 0
-        self._misfits: dict[str, Witness] = {}  # By decimal mark, as the next three are.
+        self._misfits: dict[str, Witness] = {}  # By decimal mark, as the next four are.
         self._fractions: set[str] = set()
         self._large: dict[str, Witness] = {}
-        self.only_with: dict[str, Witness] = {}
-        self.doubt: Witness | None = None
+        self.proofs: dict[str, Witness] = {}  # Cells that are numbers with one mark alone.
+        self.hints: dict[str, Witness] = {}  # The same, but they could be lists.
+        self._doubt: Witness | None = None  # A cell that is another number with each mark.
+        self._has_bare = self._has_round = self._has_comma = False
+        self._versions = spelling.Versions()
 
     @property
     def may_be_numbers(self) -> bool:
@@ -80,14 +82,15 @@ class Cells(Column):
         if not isinstance(value, str) or self._others > max(self._numbers, _CLEARLY_TEXT):
             return
         text = value.strip()
-        if not text or text in self._notation.missing:
+        if self._notation.is_gap(text):
             self.first_gap = self.first_gap or place
             return
         if _SHORT_INTEGER.fullmatch(text):  # The commonest cell, which reads alike everywhere.
             self._numbers += 1
+            self._has_bare = True
             return
         witness = place, text
-        is_code = self._dtype is None and numbers.is_code(text)
+        is_code = self._dtype is None and spelling.is_code(text)
         readings = {mark: None if is_code else numbers.parse(text, mark) for mark in numbers.MARKS}
         for mark, number in readings.items():
             if number is None or (isinstance(number, int) and not -(2**63) <= number < 2**63):
@@ -106,13 +109,62 @@ class Cells(Column):
                 self._others += 1
         elif text[-1] not in "fFyYnN":  # A column of "inf" and "NaN" alone is text.
             self._numbers += 1
-            if comma is None or (point is None and "," in text):
-                self.only_with.setdefault("." if comma is None else ",", witness)
-            elif point is not None and point != comma:
-                self.doubt = self.doubt or witness
+            self._versions.observe(text)
+            if point != comma:
+                self._note_signs(numbers.signs(text, point, comma), witness)
+
+    def _note_signs(self, signs: numbers.Signs, witness: Witness) -> None:
+        self._has_comma |= "," in witness[1]
+        self._has_round |= signs.is_round
+        if signs.mark is None:
+            self._doubt = self._doubt or witness
+        else:
+            (self.proofs if signs.is_sure else self.hints).setdefault(signs.mark, witness)
+
+    def _decimal_mark(self) -> str:
+        """The mark that the user named or that this column shows."""
+        shown = self.hints | self.proofs
+        unclear = next(iter(shown.values()), self._doubt)
+        if self._notation.mark or not unclear or not self.may_be_numbers:
+            return self._notation.mark or "."
+        if mark := self._own_mark(*shown) if shown else self._mark_by_custom():
+            return mark
+        place, text = unclear
+        raise ValueError(
+            f"{place}: {text!r} in {self.name!r} can be read in more than one way. Name the "
+            "decimal mark with --decimal . or --decimal , (decimal=), or keep the column as it "
+            f"is with {feature_flag(self.name, 'text')} (features=)."
+        )
+
+    def _own_mark(self, mark: str, *others: str) -> str | None:
+        if others:
+            return None
+        if self.proofs or self._dtype is not None:
+            return mark
+        # Semicolons separate cells where commas are decimal marks, so there 1,2 is no list.
+        is_custom = mark == "," and self._notation.delimiter == ";" and mark in self._fractions
+        return mark if is_custom and "." not in self._notation.shown_marks()[0] else None
+
+    def _mark_by_custom(self) -> str | None:
+        """For a column in which every mark could also part thousands."""
+        proven, suggested = self._notation.shown_marks()
+        is_usual = suggested == {"."} or (not suggested and self._notation.delimiter == ",")
+        if not self._has_comma and is_usual:
+            return "."
+        other = "." if self._has_comma else ","
+        is_grouped = self._has_round and self._has_bare and proven == suggested == {other}
+        return other if is_grouped else None
+
+    def _refuse_versions(self) -> None:
+        if pair := self._versions.pair():
+            raise ValueError(
+                f"{self.name!r} has {pair[0]} and {pair[1]}, which may be versions: as a number, "
+                f"the first loses its zero. Pass {feature_flag(self.name, 'text')} or "
+                f"{feature_flag(self.name, 'float64')} (features=)."
+            )
 
     def rule(self) -> Rule:
-        mark = self._notation.decimal_mark()
+        mark = self._decimal_mark()
         dtype = self._fitting_dtype(mark) if self._dtype is None else self._dtype
         if dtype is None:
             return TEXT
@@ -130,13 +182,16 @@ class Cells(Column):
                 f"{self.name!r} is stored as text, because of {brief(misfit[1])} at {misfit[0]}. "
                 f"For numbers, see {feature_flag(self.name, 'float64')}, --missing and --decimal."
             )
-        return None if misfit or not self._numbers else np.dtype(float if is_float else np.int64)
+        if misfit or not self._numbers:
+            return None
+        self._refuse_versions()
+        return np.dtype(float if is_float else np.int64)
 
     def _convert(self, value: Any, dtype: np.dtype, mark: str) -> Any:
         number = value
         if isinstance(value, str):
             text = value.strip()
-            if not text or text in self._notation.missing:
+            if self._notation.is_gap(text):
                 value = number = None
             else:
                 number = _TRUTH.get(text.lower(), numbers.parse(text, mark))

@@ -12,7 +12,7 @@ from ...engine.errors import did_you_mean
 from ..builders import DatasetBuilder
 from . import listing, photos, text
 from .builder import ImportBuilder
-from .cells import MISSING, Notation
+from .cells import Notation
 from .inference import infer
 from .rows import Place, Rows, Splits
 from .tables import Table
@@ -29,6 +29,7 @@ FORMATS = {
     "lines": _plain_or_gzip(".txt"),
     "documents": _plain_or_gzip(".txt", ".md"),
 }
+_ROW_FORMATS = ("csv", "jsonl", "lines")
 
 
 def prepare_from_files(
@@ -42,13 +43,15 @@ def prepare_from_files(
     shuffle: bool = False,
     skip_bad: bool = False,
     overwrite: bool = False,
+    splits: Mapping[str, str | Sequence[str]] | None = None,
     split_folders: bool | None = None,
     encoding: str = "utf-8",
     delimiter: str | None = None,
     decimal: str | None = None,
     header_line: int | None = None,
     columns: Sequence[str] | None = None,
-    quotes: bool = True,
+    quotes: bool | None = None,
+    notes: str | None = None,
     missing: Collection[str] | None = None,
 ) -> DatasetBuilder:
     """Prepares a file or a folder as the dataset `name`, prints its features and gives its builder.
@@ -62,45 +65,56 @@ def prepare_from_files(
         label: The column that holds the classes, for `as_supervised=True`.
         shuffle: Stores rows in a fixed random order. Photos and documents always are.
         skip_bad: Leaves out a bad row or photo with a warning, where it would raise an error.
+        splits: For each split of rows, patterns of its files' paths, which count from the folder.
         split_folders: Whether the folders at the top are splits, and not classes.
         decimal: The mark before a number's decimals, `.` or `,`.
         header_line: The line of a table that names the columns, counted from 1.
         columns: The names of a table's columns. It has no header then, but for a `header_line`.
-        quotes: False if quotes are plain text in a table.
-        missing: The cells that mean "no value" among numbers, in place of `NA` and the like.
+        quotes: False if quotes are plain text in a table. True if they may join lines that look
+            like rows.
+        notes: Whether to `keep` or `drop` rows that look like totals, units or a footnote.
+        missing: The cells that mean "no value" among numbers and labels, in place of `NA` and
+            the like.
     """
     builder = ImportBuilder(name, data_dir)
     if builder.is_prepared() and not overwrite:
         return builder.existing()
     source = listing.local_path(path)
     root = source if source.is_dir() else source.parent
-    format, paths = _select(source, format)
+    format, paths = _select(source, format, splits)
     table_options: dict[str, Any] = {
         "delimiter": delimiter,
         "header_line": header_line,
         "columns": columns,
         "quotes": quotes,
+        "notes": notes,
     }
-    _check_options(format, table_options | {"decimal": decimal, "missing": missing}, split_folders)
+    cell_options = {"decimal": decimal, "missing": missing}
+    _check_options(format, table_options | cell_options, splits, split_folders)
     features, notation, inputs = dict(features or {}), None, None
     if format in ("photos", "documents"):
         inputs = "image" if format == "photos" else "text"
-        splits, has_classes = _file_splits(root, paths, inputs, encoding, split_folders)
+        readers, has_classes = _file_splits(root, paths, inputs, encoding, split_folders)
         features.setdefault(inputs, inputs)
         label, shuffle = label or ("label" if has_classes else None), True
     else:
-        groups = listing.by_split(root, paths) if source.is_dir() else {"train": paths}
+        if splits:
+            groups = listing.by_pattern(root, paths, splits)
+        else:
+            groups = listing.by_split(root, paths) if source.is_dir() else {"train": paths}
         reader = text.json_rows if format == "jsonl" else text.line_rows
         read: Callable[[Path], Rows] = functools.partial(reader, encoding=encoding)
         if format == "csv":
             tables = _tables(groups, encoding=encoding, **table_options)
             delimiter = next(iter(tables.values())).delimiter
-            notation = Notation(decimal, MISSING if missing is None else missing, delimiter)
-            read = lambda path: tables[path].rows()  # noqa: E731
-        splits = {split: functools.partial(_chain, read, group) for split, group in groups.items()}
-    rule = infer(splits, features, label=label, notation=notation, skip_bad=skip_bad)
+            notation = Notation(decimal, missing, delimiter)
+            kinds = {label: "label", **features} if label else features
+            labels = [name for name, kind in kinds.items() if kind == "label"]
+            read = functools.partial(_table_rows, tables, labels, notation)
+        readers = {split: functools.partial(_chain, read, group) for split, group in groups.items()}
+    rule = infer(readers, features, label=label, notation=notation, skip_bad=skip_bad)
     return builder.write(
-        splits,
+        readers,
         rule,
         label=label,
         inputs=inputs,
@@ -110,15 +124,22 @@ def prepare_from_files(
     )
 
 
-def _select(source: Path, format: str | None) -> tuple[str, list[Path]]:
+def _select(
+    source: Path, format: str | None, splits: Mapping[str, str | Sequence[str]] | None
+) -> tuple[str, list[Path]]:
     """The format, which is by default the commonest, and its files."""
     if format and format not in FORMATS:
         raise ValueError(
             f"The formats are {', '.join(FORMATS)}: got {format!r}.{did_you_mean(format, FORMATS)}"
         )
     found = list(listing.walk(source)) if source.is_dir() else [source]
+    if splits:
+        root = source if source.is_dir() else source.parent
+        chosen = listing.by_pattern(root, found, splits).values()
+        found = [path for group in chosen for path in group]
+    data = [path for path in found if path.parent != source or not listing.is_about(path.name)]
     matches = {
-        each: [path for path in found if listing.has_suffix(path, suffixes)]
+        each: [path for path in data if listing.has_suffix(path, suffixes)]
         for each, suffixes in FORMATS.items()
     }
     if format is None:
@@ -128,26 +149,55 @@ def _select(source: Path, format: str | None) -> tuple[str, list[Path]]:
                 f"{source} has no file that is named like a photo, CSV, TSV, JSON Lines or text. "
                 f"Say what it holds with --format (format=): {', '.join(FORMATS)}."
             )
-        folders = {path.parent for path in matches[format]}
-        if format == "lines" and sum(not listing.is_split(each.name) for each in folders) > 1:
+        classes = {p.parent for p in matches[format] if not listing.is_split(p.parent.name)}
+        if format == "lines" and len(classes) > 1 and not splits:
             format = "documents"
-    paths = matches[format] or [path for path in found if not listing.is_hidden(path.name)]
+        if format in _ROW_FORMATS and source.is_dir():
+            _refuse_to_leave_out(source, data, format, matches)
+    paths = matches[format] or [path for path in data if not listing.is_hidden(path.name)]
     if not paths:
         raise ValueError(f"{source} holds no files.")
     others = sorted(set(found) - set(paths))
-    listing.report_left_out(source, others, f"since they are hidden or not {format}")
+    listing.report_left_out(source, others, f"since they are hidden or no {format} data")
     return format, paths
 
 
-def _check_options(format: str, table: dict[str, Any], split_folders: bool | None) -> None:
-    given = [name for name, value in table.items() if value is not None and value is not True]
+def _refuse_to_leave_out(
+    root: Path, found: list[Path], format: str, matches: dict[str, list[Path]]
+) -> None:
+    """A file of another format may hold rows too: `test.jsonl`, `part-9.csv.zst`, or as many."""
+    own = set(matches[format])
+    tied = {
+        path for each in _ROW_FORMATS if len(matches[each]) == len(own) for path in matches[each]
+    }
+
+    def may_hold_rows(path: Path) -> bool:
+        is_packed = any(suffix.lower() in FORMATS[format] for suffix in path.suffixes[-2:])
+        return is_packed or path in tied or bool(listing.split_words(Path(path.name)))
+
+    others = (path for path in found if path not in own and not listing.is_hidden(path.name))
+    if rivals := list(filter(may_hold_rows, others)):
+        raise ValueError(
+            f"{root} holds {format} files, but {listing.named(root, rivals)} may hold rows too. "
+            f"Save all in one format, or leave the others out with --format {format} (format=)."
+        )
+
+
+def _check_options(
+    format: str, table: dict[str, Any], splits: object, split_folders: bool | None
+) -> None:
+    given = [name for name, value in table.items() if value is not None]
     unused = [] if format == "csv" else given
-    if split_folders is not None and format not in ("photos", "documents"):
+    if split_folders is not None and format in _ROW_FORMATS:
         unused.append("split_folders")
+    if splits and format not in _ROW_FORMATS:
+        unused.append("splits")
     if unused:
         raise ValueError(f"The option {unused[0]} does not apply to the format {format}.")
     if table["decimal"] not in (None, ".", ","):
         raise ValueError(f"The decimal mark is '.' or ',': got {table['decimal']!r}.")
+    if table["notes"] not in (None, "keep", "drop"):
+        raise ValueError(f"notes is 'keep' or 'drop': got {table['notes']!r}.")
     if table["delimiter"] is not None and len(table["delimiter"]) != 1:
         raise ValueError(f"A delimiter is one character: got {table['delimiter']!r}.")
     if table["header_line"] is not None and table["header_line"] < 1:
@@ -167,6 +217,16 @@ def _tables(groups: dict[str, list[Path]], **options: Any) -> dict[Path, Table]:
                     "Give the path of one table, or a folder of tables that are alike."
                 )
     return tables
+
+
+def _table_rows(
+    tables: dict[Path, Table], labels: list[str], notation: Notation, path: Path
+) -> Rows:
+    """The rows of one table, with None for a label that marks a gap."""
+    for place, row in tables[path].rows():
+        if isinstance(row, dict):
+            row |= {key: notation.class_name(row[key], key, place) for key in labels if key in row}
+        yield place, row
 
 
 def _chain(read: Callable[[Path], Rows], paths: list[Path]) -> Rows:

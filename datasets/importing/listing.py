@@ -1,14 +1,17 @@
 """The files of a user's folder, and the splits and classes that their names stand for."""
 
+import fnmatch
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ...engine import files
 from .rows import notice
 
 _SPLIT = re.compile("train(ing)?|test(ing)?|val|valid|validation|dev|eval", re.IGNORECASE)
+_ABOUT = re.compile(r"(readme|licen[cs]e|copying)(\.txt|\.md)?", re.IGNORECASE)
+_FILLERS = ("of", "part", "shard", "set", "split", "data")
 _NAMED_AT_MOST = 10
 
 
@@ -18,6 +21,11 @@ def is_split(name: object) -> bool:
 
 def is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
+
+
+def is_about(name: str) -> bool:
+    """Whether a file tells about the data, as a README does."""
+    return bool(_ABOUT.fullmatch(name))
 
 
 def local_path(location: files.Location) -> Path:
@@ -43,26 +51,77 @@ def has_suffix(path: Path, suffixes: Sequence[str]) -> bool:
     return not is_hidden(path.name) and path.name.lower().endswith(tuple(suffixes))
 
 
+def named(root: Path, paths: Sequence[Path]) -> str:
+    names = [str(path.relative_to(root)) for path in paths[:_NAMED_AT_MOST]]
+    more = f" and {len(paths) - len(names):,} more" if len(paths) > len(names) else ""
+    return ", ".join(names) + more
+
+
 def report_left_out(root: Path, paths: Sequence[Path], reason: str) -> None:
     if paths:
-        names = [str(path.relative_to(root)) for path in paths[:_NAMED_AT_MOST]]
-        more = f" and {len(paths) - len(names):,} more" if len(paths) > len(names) else ""
-        notice(f"Left out of {root}, {reason}: {', '.join(names)}{more}.")
+        notice(f"Left out of {root}, {reason}: {named(root, paths)}.")
+
+
+def split_words(relative: Path) -> list[str]:
+    """The words around the split's name in a path, with it; none if the path has no such name."""
+    *folders, file = (part.lower() for part in relative.parts)
+    stem = file.removesuffix(".gz").rpartition(".")[0] or file
+    # `train/test_tubes.txt` is for training, and so is `test_data/train.csv`.
+    parts = [*filter(is_split, folders), stem, *reversed(folders)]
+    phrases = (re.findall("[a-z]+", part) for part in parts)
+    return next((words for words in phrases if any(map(is_split, words))), [])
 
 
 def by_split(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
     """Groups files such as `train.csv`, `corpus.dev.txt` and `test/part-0.jsonl`."""
-    splits: dict[str, list[Path]] = {}
-    for path in paths:
-        parts = [part.lower() for part in path.relative_to(root).parts]
-        # `train/test_tubes.txt` is for training, and so is `test_data/train.csv`.
-        words = [*parts, *re.split("[^a-z]+", " ".join(reversed(parts)))]
-        splits.setdefault(next(filter(is_split, words), ""), []).append(path)
-    unnamed = splits.pop("", [])
-    if not splits:
-        return {"train": unnamed}
-    report_left_out(root, unnamed, "since their names have no split such as 'train'")
-    return splits
+    phrases = {path: split_words(path.relative_to(root)) for path in paths}
+    if not any(phrases.values()):
+        return {"train": list(paths)}
+    names = {path: "+".join(sorted(set(filter(is_split, phrases[path])))) for path in paths}
+    loose = [path for path in paths if not any(map(is_split, path.relative_to(root).parts))]
+    kinds = {(names[path], _pattern(phrases[path])) for path in loose}
+
+    def is_clear(name: str, pattern: str) -> bool:
+        """`drug_test_notes` may name no split, and `train_all` may hold more than `train`."""
+        if not is_split(name) or any(n == name and p != pattern for n, p in kinds):
+            return False
+        has_twin = any(n != name and p == pattern for n, p in kinds)
+        return pattern == "*" or has_twin or name == "train"
+
+    if unclear := [path for path in loose if not is_clear(names[path], _pattern(phrases[path]))]:
+        raise ValueError(
+            f"Some names in {root} seem to tell a split, but that of {named(root, unclear)} is "
+            "unclear. Name the files of each split, as in --split 'train=part-*' --split "
+            "test=last.csv (splits=), or move them to folders such as train/ and test/."
+        )
+    return {
+        name: [path for path in paths if names[path] == name]
+        for name in dict.fromkeys(names.values())
+    }
+
+
+def _pattern(words: list[str]) -> str:
+    """What the names of one dataset's splits have in common."""
+    return " ".join("*" if is_split(word) else word for word in words if word not in _FILLERS)
+
+
+def by_pattern(
+    root: Path, paths: Sequence[Path], patterns: Mapping[str, str | Sequence[str]]
+) -> dict[str, list[Path]]:
+    """The files that the user has named for each split, by patterns that count from `root`."""
+    names = {path: path.relative_to(root).as_posix() for path in paths}
+    owners: dict[Path, str] = {}
+    for split, own in patterns.items():
+        for pattern in [own] if isinstance(own, str) else own:
+            found = [
+                p for p in paths if names[p] == pattern or fnmatch.fnmatchcase(names[p], pattern)
+            ]
+            if not found:
+                raise ValueError(f"{pattern!r} fits no file of {root}: {named(root, paths)}.")
+            for path in found:
+                if (first := owners.setdefault(path, split)) != split:
+                    raise ValueError(f"{path} is named for both {first!r} and {split!r}.")
+    return {split: [path for path in paths if owners.get(path) == split] for split in patterns}
 
 
 def has_split_folders(root: Path, paths: Sequence[Path]) -> bool | None:

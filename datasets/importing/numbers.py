@@ -2,6 +2,7 @@
 
 import math
 import re
+from typing import NamedTuple
 
 MARKS = ".,"
 EXACT_IN_FLOAT64 = 2**53
@@ -17,8 +18,9 @@ _SPELLINGS = {
 _PLAIN = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")  # Most numbers, and quick to read.
 _UNGROUPED = str.maketrans("", "", MARKS + _GROUPS)
 _SPECIAL = re.compile("[-+]?(inf|infinity|nan)", re.IGNORECASE)
-# Postcodes, telephone numbers and ids, which would lose a digit or a sign as numbers.
-_CODE = re.compile(r"-?0[0-9].*|\+[0-9]+")
+_LIST = re.compile("(0|[1-9][0-9]*)(,(0|[1-9][0-9]*))+")
+_ADDRESS = re.compile(r"[1-9][0-9]{0,2}(\.[1-9][0-9]{2}){2,}")
+_ROUND = re.compile(r"[-+−]?[0-9]+[.,]0[0-9]0")
 _AMOUNT = re.compile(r"[-+−]?[$€£¥₹] ?[-−]?[0-9][0-9.,]*|[-+−]?[0-9][0-9.,]*\s?[$€£¥₹%]")
 _LONGEST = 400
 
@@ -38,8 +40,19 @@ def parse(text: str, mark: str) -> int | float | None:
     return number if math.isfinite(number) else None
 
 
-def is_code(text: str) -> bool:
-    return bool(_CODE.fullmatch(text))
+class Signs(NamedTuple):
+    """What a cell with a point or a comma tells about its column."""
+
+    mark: str | None  # The one decimal mark with which it is a number; None if it is with both.
+    is_sure: bool  # It is no list like 1,2 and no address like 10.100.200.
+    is_round: bool  # Like 12.000, which beside a bare 7 is hardly twelve.
+
+
+def signs(text: str, point: float | None, comma: float | None) -> Signs:
+    """`point` and `comma` are what `text` spells with those marks."""
+    mark = "." if comma is None else "," if point is None else None
+    is_sure = not (_LIST.fullmatch(text) or _ADDRESS.fullmatch(text))
+    return Signs(mark, is_sure, bool(_ROUND.fullmatch(text)))
 
 
 def is_amount(text: str) -> bool:

@@ -9,13 +9,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...engine.limits import ROW_CHARACTERS
-from .numbers import is_number
+from . import layout
 from .rows import Place, Rows, brief, notice
 from .text import encoding_fault, read_lines
 
 _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
-_TOTAL = re.compile(r"\s*((grand )?totals?|sum)[:\s]*", re.IGNORECASE)
 _SAMPLE_ROWS = 200
 _NO_QUOTES = "If quotes are plain text in this file, pass --no-quotes (quotes=False)."
 
@@ -31,11 +30,12 @@ class Table:
     delimiter: str | None = None
     header_line: int | None = None
     columns: Sequence[str] | None = None
-    quotes: bool = True
+    quotes: bool | None = None
+    notes: str | None = None
 
     def __post_init__(self) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), ROW_CHARACTERS.value))
-        first = next(read_lines(self.path, self.encoding), "")
+        first = next(self._lines(), "")
         if fault := encoding_fault(first, self.encoding):
             raise self._error(1, str(fault))
         hint = _EXCEL_HINT.fullmatch(first)
@@ -49,46 +49,114 @@ class Table:
         self.names = list(self.columns or self._names())
 
     def rows(self) -> Rows:
-        source, width = str(self.path), len(self.names)
-        cells: list[str] | ValueError = []
-        for line, cells in self._records(self.delimiter):
-            place = Place(source, line)
+        source = str(self.path)
+        start = itertools.islice(self._body(), _SAMPLE_ROWS)
+        sample = [(line, cells) for line, cells in start if isinstance(cells, list)]
+        ahead = itertools.pairwise(itertools.chain(self._body(), [(0, [])]))
+        for (line, cells), (next_line, _) in ahead:
             if isinstance(cells, ValueError):
-                yield place, cells
-            elif line <= self._header_at or (cells == self._header and width > 1):
+                yield Place(source, line), cells
+            elif self.notes == "keep" or not (kind := self._note(line, cells, next_line, sample)):
+                yield Place(source, line), dict(zip(self.names, cells))
+            elif self.notes is None:
+                raise self._error(
+                    line,
+                    f"{brief(cells)} looks like {kind}, and not like an example. Say what to do "
+                    "with such rows: --notes drop or --notes keep (notes=).",
+                )
+
+    def _note(
+        self, line: int, cells: list[str], next_line: int, sample: list[tuple[int, list[str]]]
+    ) -> str | None:
+        """What a row seems to be, unless it is an example."""
+        if layout.is_totals(cells, is_last=not next_line):
+            return "a row of totals"
+        is_first = bool(sample) and line == sample[0][0]
+        if is_first and layout.is_units(cells, [other for _, other in sample[1:]]):
+            return "a row of units or a second header"
+        if next_line:
+            return None
+        if layout.is_footnote(cells, [other for _, other in sample]):
+            return "a footnote"
+        above = (other for at, other in self._body() if at < line and isinstance(other, list))
+        return "a row of totals" if layout.adds_up(cells, above) else None
+
+    def _body(self) -> Iterator[Record]:
+        """The rows below the header, each with a cell for every name."""
+        width = len(self.names)
+        blank_lines: list[int] = []
+        for line, cells in self._records(self.delimiter, width):
+            if line <= self._header_at:
+                continue
+            if isinstance(cells, ValueError):
+                yield line, cells
+            elif width == 1 and not cells:  # A spreadsheet saves a lone column's gap so.
+                blank_lines.append(line)
+            elif max(width, len(cells)) > 1 and (_is_blank(cells) or cells == self._header):
                 continue  # Files that were joined repeat their header.
             elif len(cells) < width or any(map(str.strip, cells[width:])):
-                yield place, self._wrong_width(cells)
+                yield line, self._wrong_width(cells)
             else:
-                if self.delimiter == "\t" and any("\t" in c and "\n" in c for c in cells):
-                    notice(f"{place}: quotes join several lines into one row. {_NO_QUOTES}")
-                yield place, dict(zip(self.names, cells))
-        if isinstance(cells, list) and _TOTAL.fullmatch(next(filter(str.strip, cells), "")):
-            notice(f"{place} looks like a row of totals, and is stored. Delete it if it is one.")
+                while blank_lines:
+                    yield blank_lines.pop(0), [""]
+                yield line, cells[:width]
 
-    def _records(self, delimiter: str | None) -> Iterator[Record]:
-        """The records that have anything in them."""
-        reader = csv.reader(
-            itertools.islice(read_lines(self.path, self.encoding), self._start - 1, None),
-            delimiter=delimiter or ",",
-            quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
-            skipinitialspace=self._padded,
-            strict=True,
-        )
-        while True:
-            line = self._start + reader.line_num
-            try:
-                cells = next(reader, None)
-            except csv.Error as error:
-                yield line, _bad_quotes(error, self._start + reader.line_num - 1)
+    def _lines(self) -> Iterator[str]:
+        """Python's csv module on Windows often ends a line twice, which makes no blank one."""
+        lines = read_lines(self.path, self.encoding, newline="")
+        is_rest = False
+        for line, following in itertools.pairwise(itertools.chain(lines, [""])):
+            if is_rest:
+                is_rest = False
                 continue
-            if cells is None:
-                return
-            if (content := "".join(cells)).strip():
-                yield line, encoding_fault(content, self.encoding) or cells
+            is_rest = following == "\r\n" and line.endswith("\r")
+            yield line + following if is_rest else line
+
+    def _records(self, delimiter: str | None, width: int | None = None) -> Iterator[Record]:
+        """Every record. A stray quote spoils only its own line: the next ones are read again."""
+        lines, line = itertools.islice(self._lines(), self._start - 1, None), self._start
+        again: collections.deque[str] = collections.deque()
+        taken: list[str] = []
+
+        def take() -> str:
+            taken.append(again.popleft() if again else next(lines, ""))
+            return taken[-1] if len(taken) > 1 else taken[0].removeprefix("\ufeff")
+
+        while True:
+            reader = csv.reader(
+                iter(take, ""),
+                delimiter=delimiter or ",",
+                quoting=csv.QUOTE_NONE if self.quotes is False else csv.QUOTE_MINIMAL,
+                skipinitialspace=self._padded,
+                strict=True,
+            )
+            try:
+                for cells in reader:
+                    if len(taken) > 1 and width and self._joins_rows(taken, width):
+                        fault = _joined_rows(line + len(taken) - 1)
+                        break
+                    yield line, encoding_fault("".join(taken), self.encoding) or cells
+                    line += len(taken)
+                    taken.clear()
+                else:
+                    return
+            except csv.Error as error:
+                fault = _bad_quotes(error, line + sum(map(bool, taken)) - 1)
+            yield line, fault
+            line += 1
+            again.extendleft(filter(None, reversed(taken[1:])))
+            taken.clear()
+
+    def _joins_rows(self, lines: list[str], width: int) -> bool:
+        unquoted = [line.split(self.delimiter) for line in lines if line.strip()]
+        return self.quotes is None and layout.are_rows(unquoted, width)
+
+    def _filled_records(self, delimiter: str | None) -> Iterator[Record]:
+        records = self._records(delimiter)
+        return ((at, c) for at, c in records if isinstance(c, ValueError) or not _is_blank(c))
 
     def _sample(self, delimiter: str | None) -> list[tuple[int, list[str]]]:
-        records = itertools.islice(self._records(delimiter), _SAMPLE_ROWS)
+        records = itertools.islice(self._filled_records(delimiter), _SAMPLE_ROWS)
         return [(line, cells) for line, cells in records if isinstance(cells, list)]
 
     def _find_delimiter(self) -> str:
@@ -113,32 +181,46 @@ class Table:
     def _find_header(self) -> None:
         sample = self._sample(self.delimiter)
         if not sample:
-            for line, fault in self._records(self.delimiter):
+            for line, fault in self._filled_records(self.delimiter):
                 raise self._error(line, str(fault))
             raise ValueError(f"{self.path} has no rows from line {self._start} on.")
         widths = collections.Counter(len(cells) for _, cells in sample if len(cells) > 1)
         width = max(widths, key=widths.__getitem__, default=1)
-        below = (row for row in sample if self.header_line or not _is_title(row[1], width))
-        self._header_at, self._header = next(below, sample[0])
-        for line, cells in self._records(self.delimiter):
+        full = (row for row in sample if self.header_line or not layout.is_title(row[1], width))
+        self._header_at, self._header = next(full, sample[0])
+        if self._header[1:] and all(cell.startswith(" ") for cell in self._header[1:]):
+            self._padded = True
+            sample = self._sample(self.delimiter)
+            self._header = dict(sample).get(self._header_at, self._header)
+        below = [c for line, c in sample if line > self._header_at and c != self._header]
+        self._pass_titles(below)
+        if not self.header_line and (sign := layout.sign_of_data(self._header, below)):
+            raise self._error(
+                self._header_at,
+                f"{sign}, so this looks like data and not like a header. Name the columns with "
+                "--columns a,b,c (columns=), or give the header's line with "
+                f"--header-line {self._header_at} (header_line=).",
+            )
+
+    def _pass_titles(self, below: list[list[str]]) -> None:
+        """Rows above the header are left out only if a gap or its columns show that it is one."""
+        titles = {}
+        for line, cells in self._filled_records(self.delimiter):
             if line >= self._header_at:
                 break
             if isinstance(cells, ValueError):
                 raise self._error(line, str(cells))
-            notice(
-                f"{Place(str(self.path), line)} is left out as a title: {brief(cells[0])}. "
-                "If it is the header, say so with --header-line (header_line=)."
-            )
-        if self._header[1:] and all(cell.startswith(" ") for cell in self._header[1:]):
-            self._padded = True
-            self._header = dict(self._sample(self.delimiter))[self._header_at]
-        if not self.header_line and (number := next(filter(is_number, self._header), None)):
-            raise self._error(
-                self._header_at,
-                f"{number!r} is a number, so this looks like data and not like a header. Name the "
-                "columns with --columns a,b,c (columns=), or give the header's line with "
-                f"--header-line {self._header_at} (header_line=).",
-            )
+            titles[line] = brief(next(filter(str.strip, cells)))
+        is_clear = self._header_at - 1 not in titles or layout.heads_numbers(self._header, below)
+        for line, title in titles.items():
+            if not is_clear:
+                raise self._error(
+                    line,
+                    f"{title} could be a title or the header. Give the header's line with "
+                    f"--header-line {self._header_at} or --header-line {line} (header_line=). "
+                    f"If {self.delimiter!r} does not separate the cells, see --delimiter.",
+                )
+            notice(f"{Place(str(self.path), line)} is left out as a title: {title}.")
 
     def _names(self) -> list[str]:
         names = [cell.strip() for cell in self._header]
@@ -170,12 +252,18 @@ class Table:
         return ValueError(f"{Place(str(self.path), line)}: {message}")
 
 
-def _is_title(cells: list[str], width: int) -> bool:
-    filled = sum(bool(cell.strip()) for cell in cells)
-    return 2 * filled <= width and (len(cells) < width or not cells[-1].strip())
+def _is_blank(cells: list[str]) -> bool:
+    return not any(map(str.strip, cells))
 
 
 def _bad_quotes(error: csv.Error, last_line: int) -> ValueError:
     return ValueError(
         f"the quotes from here to line {last_line} do not pair up ({error}). {_NO_QUOTES}"
+    )
+
+
+def _joined_rows(last_line: int) -> ValueError:
+    return ValueError(
+        f"a quote joins the lines from here to line {last_line}, which look like rows of their "
+        f"own. If they are one row, pass --quotes (quotes=True). {_NO_QUOTES}"
     )

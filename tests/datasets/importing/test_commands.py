@@ -35,11 +35,21 @@ def test_from_prints_the_features_and_flags_override_them(run):
     assert "Prepared own/1.0.0" in run(f"{command} --overwrite")[1]
 
 
+def test_flags_name_splits_and_settle_notes_and_quotes(run):
+    for name in ("a1", "a2", "b"):
+        Path(f"{name}.csv").write_text('kind,n\n"x,1\ny",2\nTotal,2\n')
+    flags = "--split train=a1.csv --split train=a2* --split held=b.csv --notes drop --quotes"
+    assert run(f"prepare own --from . {flags}")[0] == 0
+    assert len(rows(datasets.builder("own"))) == 2
+    assert rows(datasets.builder("own"), "held") == [{"kind": "x,1\ny", "n": 2}]
+
+
 @pytest.mark.parametrize(
     ("line", "advice"),
     [
         ("prepare own --from absent.csv", "absent.csv: No such file"),
         ("prepare own --from . --feature a", "COLUMN=TYPE"),
+        ("prepare own --from . --split a", "NAME=PATTERN"),
         ("prepare own --from . --no-verify", "--no-verify does not go with --from"),
         ("prepare own --label a", "--label goes with --from"),
         ("new My-Data", "only a-z, 0-9 and _"),

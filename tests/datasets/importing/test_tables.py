@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import itertools
 import math
 import warnings
 
@@ -24,14 +25,18 @@ EXPECTED = [
 GERMAN = 'name;price;count;sold\nZoë, A;1.234,5;12.000;TRUE\n"two\nlines";-0,25;7;FALSE\n'
 
 
+def with_line_ends(content, end):
+    return content.replace("\n", end).replace(f"two{end}", "two\n")
+
+
 @pytest.mark.parametrize(
     "content",
     [
         CLEAN,
         CLEAN.rstrip(),
         f"\ufeff{CLEAN}",
-        CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\r"),
+        *(with_line_ends(CLEAN, end) for end in ("\r\n", "\r", "\r\r\n")),
+        CLEAN.replace("true\n", "true\n\ufeffname,price,count,sold\n"),
         "\n" + CLEAN.replace("true\n", "true\n\n,,,\n  \n") + "\n\n",
         CLEAN.replace("sold\n", "sold,,\n").replace("e\n", "e,,\n"),
         CLEAN.replace("true\n", "true\nname,price,count,sold\n"),
@@ -52,7 +57,7 @@ def test_a_table_reads_alike_however_it_was_saved(prepare, content):
 def test_everything_that_a_spreadsheet_does_at_once(prepare):
     content = "\ufeffSales in May;;;\n;;;\n" + GERMAN.replace("TRUE\n", "TRUE\n;;;\n")
     with pytest.warns(UserWarning, match="line 1 is left out as a title: 'Sales in May'"):
-        assert rows(prepare(content.replace("\n", "\r\n"))) == EXPECTED
+        assert rows(prepare(with_line_ends(content, "\r\n"))) == EXPECTED
 
 
 def test_gzip_and_other_encodings(prepare):
@@ -70,7 +75,21 @@ def test_gzip_and_other_encodings(prepare):
         ('a,b\n"1,234",x\n', "line 2: '1,234'", {"decimal": ","}, {"a": 1.234, "b": "x"}),
         ("a,b;c\nx,y;z\n", "',' or by ';'", {"delimiter": ";"}, {"a,b": "x,y", "c": "z"}),
         ("1.5,x\n", "line 1: '1.5' is a number", {"columns": ["a", "b"]}, {"a": 1.5, "b": "x"}),
-        ("id,2024\n1,2\n", "--header-line 1", {"header_line": 1}, {"id": 1, "2024": 2}),
+        ("id,2024\nx,2\n", "--header-line 1", {"header_line": 1}, {"id": "x", "2024": 2}),
+        (
+            "a\tb\n1,2\t1.250\n",
+            "'1,2' in 'a'",
+            {"decimal": ".", "features": {"a": "text"}},
+            {"a": "1,2", "b": 1.25},
+        ),
+        ("a\tb\n1,2\t1.250\n", "--decimal", {"decimal": ","}, {"a": 1.2, "b": 1250}),
+        ("a;b\n1,2;1.250\n", "'1.250' in 'b'", {"decimal": ","}, {"a": 1.2, "b": 1250}),
+        (
+            "Cast\nname,role\nx,y\n",
+            "--header-line 2",
+            {"header_line": 2},
+            {"name": "x", "role": "y"},
+        ),
         (
             "a,a\n1,2\n",
             "2 columns are named 'a'",
@@ -119,7 +138,7 @@ def test_text_stays_as_it_was_written(prepare, cells):
 @given(
     st.lists(
         st.tuples(
-            st.text(st.characters(codec="utf-8", exclude_characters="\0\r")).map("x{}".format),
+            st.text(st.characters(codec="utf-8", exclude_characters="\0")).map("x{}".format),
             st.integers(-(2**63), 2**63 - 1),
             st.floats(allow_nan=False, allow_infinity=False),
         ),
@@ -130,7 +149,7 @@ def test_text_stays_as_it_was_written(prepare, cells):
 )
 def test_what_the_csv_module_writes_comes_back(prepare, values, delimiter):
     csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(["abc", *values])
-    found = rows(prepare(text.getvalue(), decimal="."))
+    found = rows(prepare(text.getvalue(), decimal=".", quotes=True, notes="keep"))
     assert [(row["a"], row["b"], row["c"]) for row in found] == values
 
 
@@ -141,8 +160,6 @@ def test_what_the_csv_module_writes_comes_back(prepare, values, delimiter):
         ("a,b\n$1.50,x\n$2,y\n", r"'a' is stored as text, because of '\$1.50'"),
         ("a,b\n12%,x\n", "'a' is stored as text"),
         ("a,b\n1,x\n#DIV/0!,y\n", "because of '#DIV/0!' at .*line 3"),
-        ("a,b\nx,1\nTotal,1\n", "line 3 looks like a row of totals"),
-        ('a\tb\n"open\tx\nclose"\ty\n', "line 2: quotes join several lines.*--no-quotes"),
         ("$(a b),c\n1,x\n?,y\n", r"--feature '\$\(a b\)=float64'"),
     ],
 )
@@ -159,6 +176,132 @@ def test_a_bad_row_is_named_and_skipped_only_on_request(prepare):
         assert column(prepare(content, skip_bad=True), "a") == [1, 4]
     for warning, part in zip(told, ["line 4", "line 5", "2 of the 4"], strict=True):
         assert part in str(warning.message)
+
+
+def beside(neighbour, cells, delimiter):
+    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(
+        [("value", "other"), *((cell, neighbour) for cell in cells)]
+    )
+    return text.getvalue()
+
+
+NEIGHBOURS = list(itertools.product(["x", "1.5", "1,2", "1.234,5", "1,234.5"], ",;\t"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "wrong"),
+    [
+        (["1.250", "2.375"], [1250, 2375]),
+        (["1.250", "2"], [1250, 2]),
+        (["101,102", "103,104,105"], [101102, 103104105]),
+        (["101,102", "7"], [101102, 7]),
+        (["101,102", "7"], [101.102, 7]),
+        (["10.100.200.201", "10.100.200.202"], [10100200201, 10100200202]),
+        (["1.10", "1.1"], [1.1, 1.1]),
+        (["3.9", "3.10", "3.11"], [3.9, 3.1, 3.11]),
+        (["2310009E13", "1"], [2310009e13, 1]),
+    ],
+)
+def test_no_other_column_is_evidence_for_changing_a_value(prepare, cells, wrong):
+    warnings.filterwarnings("ignore", ".* is stored as text")
+    for neighbour, delimiter in NEIGHBOURS:
+        try:
+            outcome = column(prepare(beside(neighbour, cells, delimiter)), "value")
+        except ValueError as error:
+            outcome = str(error)
+        assert "=text" in outcome if isinstance(outcome, str) else outcome != wrong
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1.250", "0.5"], [1.25, 0.5]),
+        (["1.250", "1.234,5"], [1250, 1234.5]),
+        (["101,102", "1,000,000"], [101102, 1000000]),
+        (["1,2", "-0,05"], [1.2, -0.05]),
+        (["12.50", "12.10", "3.5"], [12.5, 12.1, 3.5]),
+        (["1'250", "7"], [1250, 7]),
+    ],
+)
+def test_a_column_that_shows_its_own_marks_needs_no_flag(prepare, cells, expected):
+    for neighbour, delimiter in [("1.5", ";"), ("1.234,5", ","), ("x", "\t")]:
+        assert column(prepare(beside(neighbour, cells, delimiter)), "value") == expected
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("later", ["d", 'd"', '"d"'])
+def test_a_stray_quote_spoils_its_own_row_and_no_other(prepare, later, delimiter):
+    content = f'n,s\n1,a\n2,"b\n3,c\n4,{later}\n5,e\n'.replace(",", delimiter)
+    with pytest.raises(ValueError, match=r"line 3: .*quote.*--no-quotes"):
+        prepare(content)
+    with pytest.warns(UserWarning, match="Skipped (.*line 3|1 of the 5)"):
+        assert column(prepare(content, skip_bad=True), "n") == [1, 3, 4, 5]
+    assert column(prepare(content, quotes=False), "s") == ["a", '"b', "c", later, "e"]
+
+
+@pytest.mark.parametrize("cell", ["a\r\nb", "a\rb", "a\n\nb", "a\r\r\nb", "Yes, sir\nNo, madam"])
+def test_line_breaks_inside_quotes_are_unchanged(prepare, cell):
+    assert column(prepare(f'n,s\r\n1,"{cell}"\r\n2,x\r\n'), "s") == [cell, "x"]
+
+
+@pytest.mark.parametrize("gap", ['""', "", " ", "NA"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r\r\n"])
+def test_a_gap_in_a_lone_column_is_a_row(prepare, gap, end):
+    with pytest.warns(UserWarning, match="NaN .*line 3"):
+        builder = prepare(end.join(["n", "1", gap, "3", "", ""]))
+    np.testing.assert_equal(column(builder, "n"), [1, math.nan, 3])
+
+
+@pytest.mark.parametrize(
+    ("place", "note", "kind"),
+    [
+        (3, "Total,z,6", "totals"),
+        (3, "Summe:,,6", "totals"),
+        (3, ",,6", "totals"),
+        (2, "Subtotal,,3", "totals"),
+        (0, ",,kg", "units"),
+        (0, "first,last,m2", "units"),
+        (3, "Source: a survey,,", "footnote"),
+    ],
+)
+def test_a_row_that_looks_like_a_note_is_asked_about(prepare, place, note, kind):
+    lines = ["x,u,1", "total,v,2", "y,w,3"]
+    content = "\n".join(["a,b,c", *lines[:place], note, *lines[place:], ",,"])
+    with pytest.raises(ValueError, match=f"line {place + 2}: .*{kind}.*--notes drop"):
+        prepare(content)
+    assert column(prepare(content, notes="drop"), "c") == [1, 2, 3]
+    warnings.simplefilter("ignore")
+    assert len(rows(prepare(content, notes="keep"))) == 4
+
+
+@pytest.mark.parametrize("header", ["country,2019,2020", "country,2020,2010", "land,2019,people"])
+def test_years_may_name_columns(prepare, header):
+    found = rows(prepare(f"{header}\nPeru,1.5,3\n"))
+    assert found == [dict(zip(header.split(","), ["Peru", 1.5, 3]))]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Ann,2019,2020\nBob,2001,2007\n",
+        "bolt,2000,1850\nnut,15,3\n",
+        "ham,See you\nspam,Win now\nham,Thanks\n",
+        "text\nWell, yes\nOh, no\n",
+    ],
+)
+def test_a_first_row_that_may_be_data_is_not_taken_for_the_header(prepare, content):
+    with pytest.raises(ValueError, match="--header-line"):
+        prepare(content)
+
+
+@pytest.mark.parametrize("options", [{"label": "b"}, {"features": {"b": "label"}}])
+def test_a_mark_for_no_value_is_no_class(prepare, options):
+    content = "a,b\nx,cat\ny,NA\nz,dog\nw, n/a\n"
+    with pytest.warns(UserWarning, match="'b' is -1 .*line 3"):
+        assert column(prepare(content, **options), "b") == [0, -1, 1, -1]
+    assert column(prepare(content, missing=[""], **options), "b") == [1, 0, 2, 3]
+    with pytest.raises(ValueError, match=r"line 6: 'None' in 'b' could be a class.*--missing None"):
+        prepare(content + "v,None\n", **options)
 
 
 def test_declared_features(prepare):
@@ -210,9 +353,68 @@ def test_files_named_for_splits_share_their_types(prepare):
         "x_train_2.csv": "b,a\ny,2\n",
         "test.csv": "a,b\n.5,z\n",
     }
-    with pytest.warns(UserWarning, match="no split such as 'train': notes.csv"):
-        builder = prepare(files | {"notes.csv": "c\nx\n"})
+    builder = prepare(files)
     assert (column(builder, "a"), column(builder, "a", "test")) == ([1, 2], [0.5])
+
+
+def named_tables(names):
+    return {name: f"file\n{name}\n" for name in names.split()}
+
+
+def files_by_split(builder):
+    return {split: " ".join(column(builder, "file", split)) for split in builder.info.splits}
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"train": "reviews_2023.csv reviews_2024.csv"},
+        {"train": "en_train_v2.csv", "dev": "en_dev_v2.csv"},
+        {"train": "train-0-of-2.csv train-1-of-2.csv", "test": "test_data.csv"},
+        {"train": "train/a.csv train/drug_test_notes.csv", "test": "test/train_times.csv"},
+    ],
+)
+def test_names_that_tell_splits(prepare, expected):
+    assert files_by_split(prepare(named_tables(" ".join(expected.values())))) == expected
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "reviews_2023.csv reviews_2024.csv drug_test_notes.csv",
+        "train.csv test.csv train_test_all.csv",
+        "train.csv test.csv train_all.csv",
+        "train.csv test.csv trainval.csv",
+        "train.csv drug_test_notes.csv",
+        "blood_test_1.csv blood_test_2.csv",
+        "train/a.csv extra/b.csv",
+    ],
+)
+def test_names_that_may_not_tell_splits_are_asked_about(prepare, names):
+    with pytest.raises(ValueError, match="--split 'train="):
+        prepare(named_tables(names))
+    first, *_, last = names.split()
+    splits = {"train": first, "held": last}
+    assert files_by_split(prepare(named_tables(names), splits=splits)) == splits
+
+
+@pytest.mark.parametrize(
+    ("splits", "message"),
+    [({"a": "*.csv", "b": "y*"}, "both 'a' and 'b'"), ({"a": "z*"}, "fits no file .*x.csv, y.csv")],
+)
+def test_patterns_of_splits_must_fit(prepare, splits, message):
+    with pytest.raises(ValueError, match=message):
+        prepare(named_tables("x.csv y.csv"), splits=splits)
+
+
+@pytest.mark.parametrize(
+    "names", ["train.csv dev.csv test.jsonl", "a.csv b.csv c.csv.zst", "a.csv b.jsonl"]
+)
+def test_rows_in_another_format_are_left_out_only_on_request(prepare, names):
+    with pytest.raises(ValueError, match=f"{names.split()[-1]} may hold rows too.*--format csv"):
+        prepare(named_tables(names))
+    with pytest.warns(UserWarning, match="Left out"):
+        prepare(named_tables(names), format="csv")
 
 
 def test_tables_that_are_unalike_are_not_joined(prepare):

@@ -1,11 +1,14 @@
 """Text files and JSON Lines."""
 
+import bz2
+import gzip
 import json
 import math
 
 import pytest
 from own_data import column, rows
 
+from feedline.datasets.importing import text
 from feedline.engine.errors import ResourceExhaustedError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -18,6 +21,57 @@ LINES = ["null", "NA", "007", "", "one\u2029line\u2028with\x85odd\x0cbreaks", ' 
 def test_one_example_a_line_with_the_strings_unchanged(prepare, start, end, newline):
     content = (start + "\n".join(LINES) + end).replace("\n", newline)
     assert column(prepare(content, "lines.txt"), "text") == LINES
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r\r\n"])
+def test_a_carriage_return_inside_a_line_stays(prepare, newline):
+    content = "a\nb\rc\nd\n".replace("\n", newline)
+    assert column(prepare(content, "lines.txt"), "text") == ["a", "b\rc", "d"]
+    assert column(prepare(content, "a.txt", format="documents"), "text") == ["a\nb\rc\nd\n"]
+    assert column(prepare('{"a":\r1}\n{"a":2}\n', "a.jsonl"), "a") == [1, 2]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("block", [4, 11, 2**16])
+def test_a_json_array_loads(prepare, monkeypatch, indent, block):
+    monkeypatch.setattr(text, "_BLOCK", block)
+    values = [{"text": f"{line}],", "sizes": [10**n]} for n, line in enumerate(LINES)]
+    content = "\ufeff\n" + json.dumps(values, indent=indent).replace("\n", "\r\n")
+    assert rows(prepare(content, "rows.json")) == values
+    assert rows(prepare(gzip.compress(content.encode()), "rows.json.gz")) == values
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('[{"a": 1},\n{"a": 2}', "line 2: .*expected ',' or ']', and got the end"),
+        ('[{"a": 1},\n\n{"a": ', "line 3: .*not one JSON array"),
+        ('[{"a": 1},]', "not one JSON array"),
+        ('[{"a": 1}]\n[{"a": 2}]', "line 2: .*more follows"),
+    ],
+)
+def test_a_broken_json_array_is_never_cut_short(prepare, content, message):
+    with pytest.raises(ValueError, match=message):
+        prepare(content, "rows.json", skip_bad=True)
+
+
+def test_a_bad_item_of_an_array_is_a_bad_row(prepare):
+    content = '[{"a": 1},\n12345,\n{"a": 2}]'
+    with pytest.raises(ValueError, match=r"line 2: .*'12345'"):
+        prepare(content, "rows.json")
+    with pytest.warns(UserWarning, match="Skipped"):
+        assert column(prepare(content, "rows.json", skip_bad=True), "a") == [1, 2]
+
+
+@pytest.mark.parametrize("format", ["lines", "csv", "jsonl"])
+def test_a_binary_file_is_refused_by_name(prepare, format):
+    with pytest.raises(ValueError, match="is compressed with bzip2"):
+        prepare(bz2.compress(b"a\n"), "rows.bin", format=format, encoding="latin-1")
+
+
+def test_a_readme_holds_no_examples(prepare):
+    with pytest.warns(UserWarning, match="Left out .*README.txt"):
+        assert column(prepare({"README.txt": "About.", "poems.txt": "a"}), "text") == ["a"]
 
 
 def test_strings_in_json_are_unchanged(prepare):
@@ -101,12 +155,13 @@ def test_a_nested_field_can_be_declared(prepare):
     ("line", "message"),
     [
         (b'{"a": "x",}', "expecting property name|trailing comma"),
-        (b'[{"a": "x"}]', "jq -c"),
+        (b'[{"a": "x"}]', "it is a list"),
+        (b'{"a": "x", "a": "z"}', "2 values for the key 'a'"),
         (b'{"a": "\xe9"}', "the byte 0xe9"),
         (b'{"a": "\\ud83d"}', "surrogates"),
         (b"[" * 100_000, "recursion|Stack overflow"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_bad_line_is_named_and_skipped_only_on_request(prepare, line, message):
     content = b'{"a": "x"}\n\n' + line + b'\n{"a": "y"}\n'
