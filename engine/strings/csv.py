@@ -90,7 +90,11 @@ class Dialect:
 
 
 def _texts(
-    records: Sequence[bytes], count: int, dialect: Dialect, selected: Sequence[int] | None
+    records: Sequence[bytes],
+    count: int,
+    dialect: Dialect,
+    selected: Sequence[int] | None,
+    known_width: int | None,
 ) -> list[Sequence[bytes]]:
     """The text of each wanted column."""
     if not records:
@@ -99,9 +103,11 @@ def _texts(
     if (fields := dialect.all_fields(records, widths[0])) is None:
         rows = list(map(dialect.fields, records))
         widths = list(map(len, rows))
+    least = selected[-1] + 1 if selected else count
+    exact = known_width if selected else count
     for record, width in zip(records, widths):
-        if width <= selected[-1] if selected else width != count:
-            expected = f"at least {selected[-1] + 1}" if selected else count
+        if width != exact if exact is not None else width < least:
+            expected = f"at least {least}" if exact is None else exact
             raise ValueError(
                 f"Expected {expected} fields, but {record[:200]!r} has {width}."
                 + dialect.hint(record)
@@ -137,9 +143,13 @@ def parse_records(
     na_value: bytes,
     selected: Sequence[int] | None,
     labels: Sequence[Any] | None = None,
+    width: int | None = None,
 ) -> list[np.ndarray]:
-    """A vector for each of `defaults`, or a ValueError. Messages call the fields by `labels`."""
-    columns = _texts(records, len(defaults), dialect, selected)
+    """A vector for each of `defaults`, or a ValueError.
+
+    Messages call the fields by `labels`. `width` counts those that are not selected too.
+    """
+    columns = _texts(records, len(defaults), dialect, selected, width)
     labels = labels or selected or range(len(defaults))
     return list(map(_values, columns, defaults, itertools.repeat(na_value), labels))
 

@@ -55,7 +55,7 @@ def make_csv_dataset(
     """Batches as dicts of columns; with `label_name`, as pairs of such a dict and that column.
 
     Names come from the header, which is in `encoding`. Without `column_defaults`, a column's dtype
-    fits its first `num_rows_for_inference` values, and a missing value is 0 or the empty string.
+    keeps its first `num_rows_for_inference` values, and a missing value is 0 or the empty string.
     As in tf.data, the rows are shuffled and repeat for ever unless `shuffle` and `num_epochs` say
     otherwise. `sloppy` has no effect.
     """
@@ -66,6 +66,8 @@ def make_csv_dataset(
         raise ValueError("A file with no header needs column_names.")
     names = csv_columns.read_names(source, encoding) if column_names is None else list(column_names)
     places = csv_columns.select(names, select_columns)
+    if column_names is None:
+        csv_columns.check_header(source, names, places)
     labels = [names[place] for place in places]
     if label_name is not None:
         label_name = labels[csv_columns.place_of(label_name, labels)]
@@ -79,8 +81,9 @@ def make_csv_dataset(
     source = dataclasses.replace(
         source,
         defaults=default_values(column_defaults),
-        selected=[] if select_columns is None else places,
+        selected=places if len(places) < len(names) else [],
         labels=labels,
+        width=len(names),
     )
 
     def named(*columns: Any) -> Any:

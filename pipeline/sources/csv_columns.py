@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-import warnings
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,11 +10,15 @@ import numpy as np
 from ...engine import dtypes, files
 from ...engine.errors import did_you_mean
 from ...engine.ops.rules import zero_of
+from ...engine.strings import spelling
 from ...engine.strings.numbers import NotANumberError, parse_numbers
 from .delimited import CsvRows
 
-_NARROWEST_FIRST = dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64
 _SAMPLE = 1000
+_TAIL_BYTES = 4096
+_FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
+_DECIMAL_COMMA = re.compile(rb"-?[0-9][0-9.]*,[0-9]+")
+_DECLARE = "give the dtypes in column_defaults"
 _TITLE = "If a title stands above the header, remove it."
 
 
@@ -52,6 +56,24 @@ def read_names(source: CsvRows, encoding: str) -> list[str]:
     return names
 
 
+def check_header(source: CsvRows, names: Sequence[str], places: Sequence[int]) -> None:
+    """Refuses a header whose wanted names are unlikely to be meant as they stand."""
+    for place in places:
+        name = names[place]
+        if not name.strip():
+            problem = f"has no name for column {place}. Leave it out with select_columns. {_TITLE}"
+        elif name != name.strip():
+            problem = f"has spaces around {name!r}. Remove them, also from the values below."
+        elif _FRACTION.fullmatch(name):
+            problem = f"has the number {name}. If that row is data, pass header=False."
+        else:
+            continue
+        raise ValueError(
+            f"The header of {files.redact(source.paths[0])} {problem} "
+            "To name the columns yourself, pass column_names."
+        )
+
+
 def select(names: Sequence[str], wanted: Sequence[str | int] | None) -> list[int]:
     """The places of the wanted columns, in the order of the file."""
     if repeated := [name for name, count in collections.Counter(names).items() if count > 1]:
@@ -87,24 +109,72 @@ def _rows(source: CsvRows, width: int) -> Iterator[list[bytes]]:
             yield fields
 
 
+def _numbers(texts: list[bytes], dtype: dtypes.DType) -> np.ndarray | None:
+    try:
+        numbers = parse_numbers(texts, dtype)
+    except NotANumberError:
+        return None
+    return numbers if (numbers < np.inf).all() else None
+
+
 def _dtype_of(texts: list[bytes]) -> dtypes.DType:
-    for dtype in _NARROWEST_FIRST if texts else ():
+    """The narrowest dtype that keeps every digit."""
+    exact = _numbers(texts, dtypes.float64) if texts else None
+    if exact is None or any(spelling.is_code(text.decode().strip()) for text in texts):
+        return dtypes.string
+    for dtype in (dtypes.int32, dtypes.int64):
+        if _numbers(texts, dtype) is not None:
+            return dtype
+    if any(text.strip(b" -").isdigit() and int(text) != float(text) for text in texts):
+        return dtypes.string
+    narrow = _numbers(texts, dtypes.float32)
+    if (
+        narrow is not None
+        and ((narrow == exact) | (narrow.astype(str).astype(float) == exact)).all()
+    ):
+        return dtypes.float32
+    return dtypes.float64
+
+
+def _stray_words(texts: list[bytes]) -> str | None:
+    """Why a column of strings seems to be meant as numbers, if it does."""
+    strays = []
+    for text in texts:
         try:
-            if (parse_numbers(texts, dtype) < np.inf).all():
-                return dtype
-        except NotANumberError:
-            continue
-    return dtypes.string
+            float(text)
+        except ValueError:
+            strays.append(text.decode(errors="replace"))
+    words = set(strays)
+    is_rare = len(words) <= 2 and 2 * len(strays) < len(texts)
+    if strays and len(strays) < len(texts) and (is_rare or words <= set(spelling.MISSING)):
+        return f"has {strays[0][:80]!r} among numbers. If it means no value, pass it as na_value"
+    return None
 
 
-def _warn_of_stray_text(name: str, texts: list[bytes]) -> None:
-    strays = [text for text in texts[:_SAMPLE] if _dtype_of([text]) is dtypes.string]
-    if 0 < len(set(strays)) <= 2 and 2 * len(strays) <= len(texts[:_SAMPLE]):
-        warnings.warn(
-            f"The column {name!r} is read as strings because of {strays[0][:80]!r}, among values "
-            "that are numbers. If that means a missing value, pass it as na_value; otherwise mend "
-            "the file, or give the dtypes in column_defaults.",
-            stacklevel=4,
+def _doubtful_fractions(texts: list[bytes], has_decimal_commas: bool) -> str | None:
+    """Why a column of floats may not be meant as such, if so."""
+    fractions = [text.decode().strip() for text in texts if b"." in text]
+    if has_decimal_commas and fractions and all(map(spelling.may_be_thousands, fractions)):
+        return f"has {fractions[0]}, whose point may part thousands. If so, remove the points"
+    versions = spelling.Versions()
+    for text in fractions:
+        versions.observe(text)
+    if pair := versions.pair():
+        return f"has {pair[0]} and {pair[1]}, which may be versions. If so, its default is ''"
+    return None
+
+
+def _refuse_totals(source: CsvRows, path: str) -> None:
+    """Looks at the last row, where that does not mean reading the whole file."""
+    size = files.seekable_status(path).size
+    tail = files.read_range(path, max(size - _TAIL_BYTES, 0), size)
+    *above, last = tail.rstrip(b"\r\n" + source.dialect.delimiter).splitlines() or [b""]
+    word, *others = (cell.strip(b'"') for cell in last.split(source.dialect.delimiter))
+    has_sums = any(_numbers([cell], dtypes.float64) is not None for cell in others)
+    if above and has_sums and spelling.is_total(word.decode(errors="replace")):
+        raise ValueError(
+            f"The last row of {files.redact(path)} looks like totals: {last[:200]!r}. "
+            f"Remove it. If it is data, {_DECLARE}."
         )
 
 
@@ -113,16 +183,25 @@ def infer_defaults(
 ) -> list[np.ndarray]:
     """Zero or the empty string for each column, in the narrowest dtype that fits its first rows."""
     rows = list(itertools.islice(_rows(source, len(names)), row_count))
-    if len(names) > 1 and not all(map(any, rows)):
-        warnings.warn(
-            f"Some rows of {files.redact(source.paths[0])} or the files after it hold only "
-            "delimiters, and are read as zeros and empty strings. Remove them if they are no data.",
-            stacklevel=3,
-        )
+    if source.indexed:
+        for path in source.paths:
+            _refuse_totals(source, path)
+    delimiter = source.dialect.delimiter
+    has_decimal_commas = delimiter == b";" or (
+        delimiter != b","
+        and any(map(_DECIMAL_COMMA.fullmatch, itertools.chain.from_iterable(rows[:_SAMPLE])))
+    )
     defaults = []
     for place in places:
         texts = [row[place] for row in rows if row[place] not in (b"", source.na_value)]
         if (dtype := _dtype_of(texts)) is dtypes.string:
-            _warn_of_stray_text(names[place], texts)
+            doubt = _stray_words(texts[:_SAMPLE])
+        else:
+            doubt = _doubtful_fractions(texts, has_decimal_commas)
+        if doubt:
+            raise ValueError(
+                f"The column {names[place]!r} of {files.redact(source.paths[0])} {doubt}. "
+                f"To settle it, {_DECLARE}."
+            )
         defaults.append(zero_of(dtype.as_numpy_dtype))
     return defaults

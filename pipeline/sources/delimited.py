@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
@@ -18,6 +19,7 @@ from ...engine.strings.lines import start_of_lines, without_mark
 from ...engine.strings.numbers import NotANumberError
 from ..core.chunk import Chunk, join_chunks
 from ..core.node import frozen
+from ..records import frames
 from .index import FileIndex, ScannedIndex
 from .node import RecordFiles
 
@@ -40,6 +42,10 @@ class _Delimited(RecordFiles):
         """Yields some records and the offset at which they end. `blocks` start at `offset`."""
         pending, needed, to_skip = bytearray(), 1, self.header and not offset
         for block in blocks:
+            if not offset and frames.compression_of(block) == "":
+                raise InvalidArgumentError(
+                    f"{files.redact(path)} is a TFRecord file. Read it with TFRecordDataset."
+                )
             pending += block if offset else self.trim(block, path)
             offset += len(block)
             if len(pending) < needed:
@@ -94,6 +100,8 @@ class CsvRows(_Delimited):
     selected: Sequence[int] = ()
     labels: Sequence[str] | None = None
     """The names of the selected columns, for messages."""
+    width: int | None = None
+    """The number of all columns, where names tell it."""
 
     name = "CsvDataset"
     noun = "row"
@@ -114,8 +122,8 @@ class CsvRows(_Delimited):
 
     @property
     def _skips_blank_lines(self) -> bool:
-        """In a file of one column, a blank line is a missing value."""
-        return len(self.defaults) != 1 or any(self.selected)
+        """In a file of one column, a blank line before the last value is a missing value."""
+        return len(self.defaults) != 1 or bool(self.selected)
 
     def trim(self, start: bytes, path: str) -> bytes:
         return without_mark(start, path).lstrip(b"\r\n" * self._skips_blank_lines)
@@ -125,17 +133,26 @@ class CsvRows(_Delimited):
         """Of a record without quotes, and of any. A stray quote spoils only its own line."""
         delimiter = re.escape(self.dialect.delimiter)
         field = rb'(?:"[^"]*+(?:""[^"]*+)*+"?)?+[^%s\r\n]*+' % delimiter
-        end = rb"[\r\n]*+" if self._skips_blank_lines else rb"\r?\n?"
+        end = rb"[\r\n]*+" if self._skips_blank_lines else rb"(?:[\r\n]*+\Z|\r{0,2}\n|\r)"
         plain, quoted = rb"[^\r\n]*+", b"%s(?:%s%s)*+" % (field, delimiter, field)
         return re.compile(rb"(?!\Z)" + plain + end), re.compile(rb"(?!\Z)" + quoted + end)
 
     def cut(self, text: bytes) -> list[bytes]:
         return self._patterns[self.dialect.quoting and b'"' in text].findall(text)
 
+    def _refuse_empty_rows(self, lines: list[bytes]) -> None:
+        """Spreadsheets save an empty row as delimiters, which defaults would turn into data."""
+        if not all(map(bytes.strip, filter(None, lines), itertools.repeat(self.dialect.delimiter))):
+            raise ValueError(
+                "It holds only delimiters. Remove such rows, or drop them with ignore_errors. "
+                'To read one as the defaults, write one of its fields as "".'
+            )
+
     def decode(self, records: list[bytes], rows: np.ndarray, path: str) -> Chunk:
         lines = [record.rstrip(b"\r\n") for record in records]
-        options = self.dialect, self.na_value, self.selected, self.labels
+        options = self.dialect, self.na_value, self.selected, self.labels, self.width
         try:
+            self._refuse_empty_rows(lines)
             return Chunk([*parse_records(lines, self.defaults, *options)], len(lines))
         except ValueError as error:
             if len(lines) == 1:

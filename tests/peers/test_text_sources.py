@@ -84,10 +84,20 @@ TABLE = b"""a,b,c,d,e,f,g
     ids=str,
 )
 def test_tables(tmp_path, options):
-    write(tmp_path, [TABLE, TABLE.replace(b"5", b"6")], options.get("compression_type", ""))
+    table = TABLE if options.get("header", True) else TABLE.partition(b"\n")[2]
+    write(tmp_path, [table, table.replace(b"5", b"6")], options.get("compression_type", ""))
     options = {"num_epochs": 2, "shuffle": False, "na_value": "?"} | options
     paths = sorted(map(str, tmp_path.iterdir()))
     assert_same(lambda tf: tf.data.experimental.make_csv_dataset(paths, 3, **options).take(9))
+
+
+def in_float32(tf, batches):
+    """A column whose digits TensorFlow rounds away is float64 here."""
+    return batches.map(
+        lambda row: {
+            k: tf.cast(x, tf.float32) if x.dtype.is_floating else x for k, x in row.items()
+        }
+    )
 
 
 @needs_real_data
@@ -95,8 +105,8 @@ def test_real_files():
     for path in sorted((DATA / "tabular").rglob("*.csv")):
         options = {"num_epochs": 1, "shuffle": False, "num_rows_for_inference": None}
         assert_same(
-            lambda tf, path=path, options=options: tf.data.experimental.make_csv_dataset(
-                str(path), 100, na_value="NA", **options
+            lambda tf, path=path, options=options: in_float32(
+                tf, tf.data.experimental.make_csv_dataset(str(path), 100, na_value="NA", **options)
             )
         )
     paths = [str(DATA / "ptb/ptb.valid.txt"), *map(str, (DATA / "text").glob("*.txt"))]

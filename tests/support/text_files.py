@@ -36,6 +36,7 @@ def random_table(rng):
     if rng.random() < 0.3:
         fields = [{x: value for x, value in own.items() if b'"' not in x} for own in fields]
     rows = [[rng.choice(list(own)) for own in fields] for _ in range(rng.choice([0, 1, 40]))]
+    rows = list(filter(any, rows))  # Delimiters alone are refused.
     ending = rng.choice([b"\n", b"\r\n", b"\r"])
     content = ending.join([b"count,size,name", *map(b",".join, rows)]) + rng.choice([ending, b""])
     return content, [tuple(own[text] for own, text in zip(fields, row)) for row in rows]

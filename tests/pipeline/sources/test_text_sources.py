@@ -1,15 +1,23 @@
 """Text, CSV and fixed-length files as datasets."""
 
+import bz2
 import codecs
+import io
 import json
+import lzma
 import pickle
 import random
+import sqlite3
+import tarfile
+import zipfile
+import zlib
 
+import numpy as np
 import pytest
 from text_files import COMPRESS, CSV_DEFAULTS, random_lines, random_table, write
 
 from feedline import engine
-from feedline.compat import tf1
+from feedline.compat import tf, tf1
 from feedline.engine import errors, files
 from feedline.pipeline import Dataset, FixedLengthRecordDataset, TextLineDataset
 from feedline.pipeline.experimental import CsvDataset, make_csv_dataset
@@ -124,6 +132,87 @@ def test_text_that_cannot_be_read_says_why(tmp_path, content, compression, messa
         values(TextLineDataset(write(tmp_path, [content]), compression))
 
 
+TEXT = b"a,b\n1,2\n"
+
+
+def save_zip(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("a.csv", TEXT)
+
+
+def save_tar(path):
+    with tarfile.open(path, "w") as archive:
+        archive.addfile(tarfile.TarInfo("a.csv"), io.BytesIO())
+
+
+def save_records(path):
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        writer.write(TEXT)
+
+
+def save_array(path):
+    with path.open("wb") as file:
+        np.save(file, np.arange(3))
+
+
+def save_database(path):
+    database = sqlite3.connect(path)
+    database.execute("create table t (a)")
+    database.close()
+
+
+def arrow(module="pyarrow"):
+    return pytest.importorskip(module)
+
+
+def save_arrow_stream(path):
+    table = arrow().table({"a": [1]})
+    with arrow().ipc.new_stream(str(path), table.schema) as writer:
+        writer.write(table)
+
+
+OTHER_FORMATS = [
+    ("Parquet", lambda path: arrow("pyarrow.parquet").write_table(arrow().table({"a": [1]}), path)),
+    ("Arrow", lambda path: arrow("pyarrow.feather").write_feather(arrow().table({"a": [1]}), path)),
+    ("Arrow", save_arrow_stream),
+    ("Zstandard", lambda path: path.write_bytes(arrow().compress(TEXT, "zstd", asbytes=True))),
+    ("LZ4", lambda path: path.write_bytes(arrow().compress(TEXT, "lz4", asbytes=True))),
+    ("bzip2", lambda path: path.write_bytes(bz2.compress(TEXT))),
+    ("xz", lambda path: path.write_bytes(lzma.compress(TEXT))),
+    ("LZMA", lambda path: path.write_bytes(lzma.compress(TEXT, lzma.FORMAT_ALONE))),
+    ("'ZLIB'", lambda path: path.write_bytes(zlib.compress(TEXT, 9))),
+    ("pickle", lambda path: path.write_bytes(pickle.dumps([TEXT]))),
+    ("UTF-16", lambda path: path.write_text("a,b\n1,2\n", "utf-16-le")),
+    ("UTF-16", lambda path: path.write_text("a,b\n1,2\n", "utf-16-be")),
+    ("UTF-32", lambda path: path.write_text("a,b\n1,2\n", "utf-32")),
+    ("Excel", save_zip),
+    ("tar", save_tar),
+    ("TFRecord", save_records),
+    ("NumPy", save_array),
+    ("SQLite", save_database),
+]
+READERS = (
+    TextLineDataset,
+    lambda path, kind: CsvDataset(path, [""], kind),
+    lambda path, kind: make_csv_dataset(path, 1, num_epochs=1, compression_type=kind),
+)
+
+
+@pytest.mark.parametrize(("name", "save"), OTHER_FORMATS, ids=[name for name, _ in OTHER_FORMATS])
+def test_another_format_is_refused_by_name(tmp_path, name, save):
+    save(tmp_path / "saved")
+    for compression in ("", "GZIP"):
+        [path] = write(tmp_path, [(tmp_path / "saved").read_bytes()], compression)
+        for read in READERS:
+            with pytest.raises(errors.InvalidArgumentError, match=f"part-0 is .*{name}"):
+                values(read(path, compression))
+
+
+@pytest.mark.parametrize("line", ["PAR1 is a gene", "PK", "BZh9", "xڤ is no zlib", "x^2", "Obj"])
+def test_text_that_starts_like_another_format_is_text(tmp_path, line):
+    assert values(TextLineDataset(write(tmp_path, [line.encode()]))) == [line.encode()]
+
+
 @pytest.mark.parametrize("compression", ["", "GZIP"])
 def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch, compression):
     monkeypatch.setenv("FEEDLINE_MAX_LINE_BYTES", "1000")
@@ -153,6 +242,17 @@ def test_a_bad_row_fails_alone_and_is_named(tmp_path, compression):
 
 def test_a_blank_line_of_one_column_is_a_missing_value(tmp_path):
     assert values(CsvDataset(write(tmp_path, [b"\n1\r\n\r\n3"]), [9])) == [(9,), (1,), (9,), (3,)]
+
+
+@pytest.mark.parametrize("content", [b"1\n\n3\n\n\n", b"1\r\r\n\r\r\n3\r\r\n", b'1\r""\r3\r\r'])
+def test_line_ends_make_up_no_value_of_one_column(tmp_path, content):
+    assert values(CsvDataset(write(tmp_path, [content]), [9])) == [(1,), (9,), (3,)]
+
+
+def test_a_row_of_delimiters_is_no_row_of_defaults(tmp_path):
+    dataset = CsvDataset(write(tmp_path, [b'1,a\n,\n"",\n\n,b\n,\n']), [9, "-"])
+    assert values(dataset.ignore_errors()) == [(1, b"a"), (9, b"-"), (9, b"b")]
+    assert "only delimiters" in str(outcomes(dataset)[1])
 
 
 CLEAN = b'id,price,name\n1,2.5,"Smith, J"\n2,,NA\n3000000000,4,007\n'
@@ -194,6 +294,20 @@ def test_a_table_reads_however_it_was_saved(tmp_path, content):
         (CLEAN, {"label_name": "prize"}, "Did you mean 'price'"),
         (CLEAN, {"select_columns": ["id", 0]}, "twice"),
         (CLEAN, {"column_defaults": [0]}, "3 columns, but 1 default"),
+        (b"a, b\n1, 2\n", {}, "spaces around ' b'"),
+        (b"a ,b\n1,2\n", {}, "spaces around 'a '"),
+        (b"a,b,\n1,2,\n", {}, "no name for column 2.* select_columns"),
+        (b",a\n0,1\n", {}, "no name for column 0"),
+        (b"5.1,x\n4.9,y\n", {}, "header=False"),
+        (CLEAN + b",,\n", {}, "row 5 .* only delimiters"),
+        (CLEAN + b",,\n", {"column_defaults": [0.0, 0.0, ""]}, "only delimiters"),
+        (CLEAN + b"4,n/a,x", {}, "'price' .* 'n/a' among numbers.* na_value.* column_defaults"),
+        (b"a,b\nkg,m\n1,2\n3,4\n", {}, "'kg' among numbers"),
+        (CLEAN + b"Total,6.5,\n", {}, "looks like totals"),
+        (b"a;b\n1.250;x\n7;y\n", {"field_delim": ";"}, "1.250, whose point may part thousands"),
+        (b"a\tb\n1.250\t1,2\n", {"field_delim": "\t"}, "may part thousands"),
+        (b"a,b\n1.10,x\n1.1,y\n", {}, "1.10 and 1.1, which may be versions"),
+        (b"a,b\nx,1\nx,y,2\n", {"select_columns": [1], "num_rows_for_inference": 1}, "has 3"),
         (CLEAN, {"header": False}, "column_names"),
         (CLEAN, {"num_rows_for_inference": 2}, "row 4 .* 'id'.* num_rows_for_inference=None"),
     ],
@@ -204,13 +318,35 @@ def test_a_table_that_cannot_be_read_says_why(tmp_path, content, options, messag
 
 
 @pytest.mark.parametrize(
-    ("last_row", "message"),
-    [(b"4,n/a,x", "'price' is read as strings because of b'n/a'"), (b",,", "only delimiters")],
+    ("content", "options", "expected"),
+    [
+        (b"a,\n1,\n\n2,\n", {"select_columns": ["a"]}, [1, 2]),
+        (b" a\n1\n", {"column_names": ["a"]}, [1]),
+        (b"a\n1\nNA\n", {"na_value": "NA"}, [1, 0]),
+        (b"a\n1.10\n1.1\n", {"column_defaults": [""]}, [b"1.10", b"1.1"]),
+    ],
 )
-def test_a_likely_misreading_is_warned_of(tmp_path, last_row, message):
-    with pytest.warns(UserWarning, match=message) as caught:
-        table(tmp_path, CLEAN + last_row)
-    assert [warning.filename for warning in caught] == [__file__]
+def test_the_way_out_that_an_error_names_works(tmp_path, content, options, expected):
+    assert table(tmp_path, content, **options)["a"][1] == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "dtype"),
+    [
+        (["71.2833", "0.1", "3"], "float32"),
+        (["1700000000.5", "1700000001.5"], "float64"),
+        (["16777217", "0.5"], "float64"),
+        (["48.8583701"], "float64"),
+        (["1e-60"], "float64"),
+        (["02134", "10001"], "string"),
+        (["+4917012345"], "string"),
+        ([str(2**64 + 1), "1"], "string"),
+    ],
+)
+def test_an_inferred_dtype_keeps_every_digit(tmp_path, cells, dtype):
+    found, column = table(tmp_path, "\n".join(["a", *cells]).encode())["a"]
+    assert found == dtype
+    assert column == np.array(cells, "S" if dtype == "string" else dtype).tolist()
 
 
 def test_a_shuffled_table_gives_each_row_once_an_epoch(tmp_path):
