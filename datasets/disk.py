@@ -7,10 +7,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..engine.files import locks
 from ..engine.lazy import lazy_import
 from .progress import notify
 
-filelock = lazy_import("filelock")
 pool = lazy_import("multiprocessing.pool")
 
 _SIMULTANEOUS_SYNCS = 32
@@ -21,16 +21,14 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 def locked(path: Path) -> Iterator[None]:
     """The sole right to make or change `path`. The system frees it when its holder dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path.with_name(f".{path.name}.lock"))
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        notify(f"Waiting for another process that is working on {path}")
-        lock.acquire()
-    try:
+    lock_file = path.with_name(f".{path.name}.lock")
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(locks.hold(lock_file, wait=False))
+        except BlockingIOError:
+            notify(f"Waiting for another process that is working on {path}")
+            stack.enter_context(locks.hold(lock_file))
         yield
-    finally:
-        lock.release()
 
 
 def sync(path: Path) -> None:
