@@ -22,6 +22,12 @@ def config_folder(root: str, name: str, config: str | None) -> str:
     return files.join(root, name, config) if config else files.join(root, name)
 
 
+def trial_folder(version_folder: str, examples_per_split: int) -> str:
+    """Where a build that was cut short lies. No name leads there, in Feedline or in TFDS."""
+    trials = files.join(files.dirname(version_folder), f"incomplete.trial-{examples_per_split}")
+    return files.join(trials, files.basename(version_folder))
+
+
 def is_prepared(folder: str) -> bool:
     return files.exists(files.join(folder, INFO_FILENAME))
 
@@ -36,6 +42,11 @@ def prepared_versions(folder: str) -> list[Version]:
     """The whole versions in a config's folder, the highest first."""
     versions = (Version(name) for name in subfolders(folder) if Version.is_valid(name))
     return sorted((v for v in versions if is_prepared(files.join(folder, str(v)))), reverse=True)
+
+
+def version_folders(folder: str, pattern: str = "*.*.*") -> list[str]:
+    """Those of the whole versions that fit `pattern`, the highest first."""
+    return [files.join(folder, str(v)) for v in prepared_versions(folder) if v.match(pattern)]
 
 
 def read_default_config(root: str, name: str) -> str | None:

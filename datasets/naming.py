@@ -18,6 +18,10 @@ def snake_case(name: str) -> str:
     return re.sub("(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z0-9])", "_", name).lower()
 
 
+def is_name(text: str) -> bool:
+    return _NAME.fullmatch(text) is not None
+
+
 def parse_name(text: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """The plain name, and the builder's arguments: those in `text` and those `given` beside it."""
     parts = _NAME.fullmatch(text)

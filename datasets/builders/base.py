@@ -42,6 +42,9 @@ class DatasetBuilder(abc.ABC):
     builder_configs: ClassVar[dict[str, Any]]
     code_path: ClassVar[Path | None]
 
+    _trial_of: str | None = None  # The version's folder, while `data_dir` is that of a trial.
+    _source_fingerprint: str | None = None
+
     def __init_subclass__(cls, skip_registration: bool = False, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls.name = vars(cls).get("name") or registry.default_name(cls)
@@ -170,19 +173,29 @@ class DatasetBuilder(abc.ABC):
         manual_dir: str | os.PathLike[str] | None = None,
         verify: bool = True,
         overwrite: bool = False,
+        force: bool = False,
         scheduler: Any = None,
     ) -> None:
         """Builds the dataset in `data_dir`, unless it is there.
 
         A `mirror` serves each download under its URL's base name, and a `manual_dir` holds it
         under that name. `verify=False` skips the checksums. `overwrite` replaces a prepared
-        version once the new one is whole. `scheduler` is the address of a Dask cluster to build on.
+        version once the new one is whole, and with `force` also one in a format that Feedline
+        cannot write. `scheduler` is the address of a Dask cluster to build on.
+
+        With `max_examples_per_split`, the build is a trial: it lies in a folder of its own, which
+        only this builder opens.
         """
         check_file_format(file_format)
         config = download_config or DownloadConfig()
         overwrite = self._replaces(config, overwrite)
+        if self._trial_of:
+            self._turn_to(self._trial_of)
         if overwrite or not self.is_prepared():
             self._check_preparable()
+            if (size := config.max_examples_per_split) is not None:
+                self._turn_to(folders.trial_folder(self.data_dir, size), trial_of=self.data_dir)
+                overwrite = True  # What is being tried out has probably changed.
             if (
                 limit := config.override_max_simultaneous_downloads
                 or self.MAX_SIMULTANEOUS_DOWNLOADS
@@ -201,8 +214,12 @@ class DatasetBuilder(abc.ABC):
                 manual_dir_instructions=self.MANUAL_DOWNLOAD_INSTRUCTIONS,
             )
             self._scheduler = scheduler
-            self._build(manager, config, overwrite)
+            self._build(manager, config, overwrite=overwrite, force=force)
         self._prepared_info()
+
+    def _turn_to(self, folder: str, trial_of: str | None = None) -> None:
+        self.data_dir, self._trial_of = folder, trial_of
+        vars(self).pop("info", None)
 
     @staticmethod
     def _replaces(config: DownloadConfig | None, overwrite: bool) -> bool:
@@ -218,9 +235,11 @@ class DatasetBuilder(abc.ABC):
                 f"Its builder can build {', '.join(map(str, preparable))}."
             )
 
-    def _build(self, manager: DownloadManager, config: DownloadConfig, overwrite: bool) -> None:
-        folder = self.data_dir
-        with new_version(folder, overwrite=overwrite) as work:
+    def _build(
+        self, manager: DownloadManager, config: DownloadConfig, *, overwrite: bool, force: bool
+    ) -> None:
+        folder, source = self.data_dir, self._source_fingerprint
+        with new_version(folder, overwrite=overwrite, force=force, source=source) as work:
             if work is None:
                 return
             if self.is_prepared():  # Nothing of the version that is being replaced may carry over.

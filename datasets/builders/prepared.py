@@ -6,7 +6,7 @@ from typing import Any
 from ...engine import files
 from .. import folders
 from ..metadata import DatasetInfo, SplitDict, Version
-from ..metadata.info import INFO_FILENAME
+from ..metadata.info import INFO_FILENAME, saved_files
 from ..metadata.splits import MultiSplitInfo
 from ..registry import DatasetNotFoundError
 from .base import DatasetBuilder
@@ -48,8 +48,9 @@ class ReadOnlyBuilder(DatasetBuilder, skip_registration=True):
             options.get("download_config"), options.get("overwrite", False)
         ):
             return super().download_and_prepare(**options)
-        self._source().download_and_prepare(**options)
-        self.info = self._info()
+        source = self._source()
+        source.download_and_prepare(**options)
+        self._turn_to(source.data_dir, source._trial_of)
         return None
 
 
@@ -67,6 +68,12 @@ class MultiFolderBuilder(ReadOnlyBuilder, skip_registration=True):
                     f"{files.redact(part.data_dir)} has {part.info.features}, but "
                     f"{files.redact(self.data_dir)} has {features}. They must be the same."
                 )
+            if differing := _class_names(part.info.features) ^ _class_names(features):
+                raise ValueError(
+                    f"{files.redact(part.data_dir)} and {files.redact(self.data_dir)} differ in "
+                    f"{min(differing)[0]}, so one number would stand for two things. Prepare both "
+                    "with the same class names."
+                )
         infos = [part.info.splits for part in parts]
         names = dict.fromkeys(name for splits in infos for name in splits)
         self.info.splits = SplitDict(
@@ -77,6 +84,13 @@ class MultiFolderBuilder(ReadOnlyBuilder, skip_registration=True):
 
 def _stored_form(features: Any) -> Any:
     return features and (features.get_serialized_info(), features.get_tensor_info())
+
+
+def _class_names(features: Any) -> set[tuple[str, bytes]]:
+    """The files in which features keep their class names and vocabularies."""
+    if features is None:
+        return set()
+    return set(saved_files(lambda folder: features.save_metadata(folder, None)).items())
 
 
 def _no_metadata(folder: str) -> str:

@@ -16,7 +16,7 @@ from .. import folders, loading, registry
 from ..metadata import DatasetInfo
 from ..naming import parse_name
 from ..viewing import inventory, terminal
-from ._arguments import add_data_dir
+from ._arguments import add_data_dir, is_path
 from ._viewing import add_json
 
 
@@ -48,7 +48,7 @@ def _find(args: argparse.Namespace) -> tuple[str, list[DatasetInfo], list[invent
         return root, list(inventory.prepared_in(root)), offers
     folder = os.path.expanduser(args.dataset)
     in_folder = list(inventory.prepared_in(folder))
-    if in_folder or files.is_url(folder) or folder.startswith((".", os.sep)):
+    if is_path(args.dataset) or (in_folder and not args.data_dir):
         if not files.isdir(folder):
             raise FileNotFoundError(f"There is no folder {files.redact(folder)}.")
         return folder, in_folder, []

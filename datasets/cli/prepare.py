@@ -41,11 +41,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-verify", action="store_true", help="accept downloads whose checksums differ")
     add("--register-checksums", action="store_true", help="write checksums.tsv beside the builder")
     add("--overwrite", action="store_true", help="build again, then replace the prepared version")
+    add("--force", action="store_true", help="overwrite even a format that Feedline cannot write")
     add("--scheduler", metavar="ADDRESS", help="build on the Dask cluster with this scheduler")
     add_import_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.force and (args.source or not args.overwrite):
+        raise ValueError(
+            "--force goes with --overwrite, for a builder. Before preparing --from your files, "
+            "run `feedline remove NAME --force`."
+        )
     builder, already = import_source(args) or _build(args)
     info, folder = builder.info, files.redact(builder.data_dir)
     if already:
@@ -66,6 +72,7 @@ def _build(args: argparse.Namespace) -> tuple[DatasetBuilder, bool]:
         manual_dir=args.manual_dir,
         verify=not args.no_verify,
         overwrite=args.overwrite,
+        force=args.force,
         scheduler=args.scheduler,
     )
     return builder, already

@@ -1,20 +1,28 @@
 """The second pass: the builder that converts rows and writes them."""
 
+import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from ...engine import files
+from ...engine.errors import DataLossError
 from ...engine.lazy import lazy_import
 from ...engine.markup import visible_lines
 from ...pipeline.core.options import usable_cores
 from .. import registry
 from ..builders import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder, ReadOnlyBuilder
 from ..builders.generating import KeyedExamples
-from ..download import DownloadManager
+from ..download import DownloadConfig, DownloadManager
+from ..features.exact import stored_exactly
 from ..metadata import DatasetInfo, Version
+from ..metadata.info import saved_files
+from ..metadata.manifest import Manifest
 from ..naming import parse_name
+from ..writing.splits import changed_split
 from .columns import Rule
+from .fingerprint import fingerprint
 from .inference import bad_row
 from .rows import Row, Rows, Splits, notice
 
@@ -45,6 +53,20 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
     def canonical_version(self) -> Version:
         return self._version
 
+    def unchanged(self, source: Path, options: Mapping[str, Any]) -> DatasetBuilder | None:
+        """The prepared version, if it came from these very files and options.
+
+        Otherwise `write` decides, and keeps their fingerprint with what it builds.
+        """
+        self._source_fingerprint = fingerprint(source, options)
+        if self._source_fingerprint is None or not self.is_prepared():
+            return None
+        with contextlib.suppress(DataLossError):
+            manifest = Manifest.read(self.data_dir)
+            if manifest and manifest.source == self._source_fingerprint:
+                return ReadOnlyBuilder(self.data_dir)
+        return None
+
     def existing(self) -> DatasetBuilder:
         notice(
             f"{files.redact(self.data_dir)} is already prepared, and stays as it is. To read the "
@@ -63,7 +85,10 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
         skip_bad: bool = False,
         inputs: str | None = None,
     ) -> DatasetBuilder:
-        """`inputs` names the feature that goes with the label; by default all the others do."""
+        """Prepares the rows. A version that is there must hold just these, or be overwritten.
+
+        `inputs` names the feature that goes with the label; by default all the others do.
+        """
         if label and label not in rule.feature:
             raise ValueError(f"The label must be a feature. {rule.feature.unknown(label)}")
         self._splits, self._rule, self._shuffle, self._skip_bad = splits, rule, shuffle, skip_bad
@@ -71,8 +96,37 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
         given = others[0] if len(others) == 1 else {name: name for name in others}
         self._supervised_keys: Any = (given, label) if label and others else None
         print(visible_lines(f"The features of {self.name}: {rule.feature}"), flush=True)
+        if rule.is_slow and not inputs:  # A table names photos, which may lie anywhere.
+            self._source_fingerprint = None
+        self._built = False
         self.download_and_prepare(overwrite=overwrite)
-        return ReadOnlyBuilder(self.data_dir)
+        prepared = ReadOnlyBuilder(self.data_dir)
+        if not self._built and (difference := self._difference_from(prepared.info)):
+            raise FileExistsError(
+                f"{files.redact(self.data_dir)} is already prepared, from other data or with other "
+                f"options: {difference}. To replace it, pass --overwrite (overwrite=True). To keep "
+                "both, name a new version."
+            )
+        return prepared
+
+    def _download_and_prepare(
+        self, dl_manager: DownloadManager, download_config: DownloadConfig
+    ) -> None:
+        super()._download_and_prepare(dl_manager, download_config)
+        self._built = True
+
+    def _difference_from(self, stored: DatasetInfo) -> str | None:
+        features = stored_exactly(self._rule.feature)
+        if stored.features is None or (
+            saved_files(features.save_config) != saved_files(stored.features.save_config)
+        ):
+            return "its features or class names differ"
+        if stored.supervised_keys != self._supervised_keys:
+            return "its label differs"
+        if stored.disable_shuffling == self._shuffle:
+            return "its order differs"
+        split = changed_split(self._examples(), features.serialize_example, stored)
+        return split and f"the split {split!r} differs"
 
     def _info(self) -> DatasetInfo:
         return DatasetInfo(
@@ -83,6 +137,9 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
         )
 
     def _split_generators(self, dl_manager: DownloadManager) -> dict[str, KeyedExamples]:
+        return self._examples()
+
+    def _examples(self) -> dict[str, KeyedExamples]:
         return {split: self._generate_examples(split) for split in self._splits}
 
     def _generate_examples(self, split: str) -> KeyedExamples:

@@ -4,10 +4,12 @@ import dataclasses
 import enum
 import json
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...engine import files
+from ...engine.lazy import lazy_import
 from .. import documents
 from ..features import FeatureConnector, FeaturesDict
 from ..features.connector import FEATURES_FILENAME
@@ -16,6 +18,8 @@ from .extras import Metadata, MetadataDict
 from .size import Size
 from .splits import DEFAULT_TEMPLATE, ShardedFileTemplate, SplitDict, SplitInfo
 from .version import Version
+
+tempfile = lazy_import("tempfile")
 
 INFO_FILENAME = "dataset_info.json"
 
@@ -108,6 +112,7 @@ class DatasetInfo:
         self.redistribution_info = RedistributionInfo(_tidy(terms))
         self.splits = SplitDict((split_dict or {}).values())
         self.file_format = FileFormat.TFRECORD
+        self.stored_formats: list[str] = [self.file_format]
         self.download_size = Size(0)
 
     @classmethod
@@ -195,6 +200,7 @@ class DatasetInfo:
         formats = [document.get("file_format") or "tfrecord"]
         formats += document.get("alternative_file_formats", ())
         self.file_format = FileFormat("tfrecord" if "tfrecord" in formats else formats[0])
+        self.stored_formats = list(map(str, formats))
         self.data_dir = directory
         self.download_size = Size(_count(document.get("download_size", 0)))
         self.disable_shuffling |= bool(document.get("disable_shuffling"))
@@ -265,6 +271,13 @@ class DatasetInfo:
         }
         lines = [f"{key}={text},".replace("\n", "\n    ") for key, text in fields.items() if text]
         return "\n    ".join(["tfds.core.DatasetInfo(", *lines]) + "\n)"
+
+
+def saved_files(save: Callable[[str], None]) -> dict[str, bytes]:
+    """The files that `save(folder)` writes, by name."""
+    with tempfile.TemporaryDirectory() as folder:
+        save(folder)
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
 
 
 def _tidy(text: str | None) -> str:

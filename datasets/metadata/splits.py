@@ -109,6 +109,12 @@ class SplitInfo:
     def filenames(self) -> list[str]:
         return [files.basename(path) for path in self.filepaths]
 
+    def names_as(self, file_format: str) -> list[str]:
+        """The shards' names in one of the dataset's formats, relative to its folder."""
+        assert self.filename_template is not None
+        template = dataclasses.replace(self.filename_template, filetype_suffix=str(file_format))
+        return template.sharded_filenames(self.num_shards)
+
     @property
     def file_instructions(self) -> list[FileInstruction]:
         """The pieces of shards that hold the examples, in stored order."""

@@ -7,17 +7,18 @@ import numpy as np
 
 from ...engine import files, nest
 from ...engine.core.op import as_tensor
-from ...engine.errors import NotFoundError, UnimplementedError
+from ...engine.errors import DataLossError, NotFoundError, UnimplementedError
 from ...engine.limits import RECORD_BYTES
 from ...engine.spec import TensorSpec
 from ...pipeline import AUTOTUNE, Dataset
 from ...pipeline.core.seeds import Seed
 from ...pipeline.records.nodes import Records
+from ...pipeline.records.shard import open_shard
 from ..features import FeaturesDict
 from ..features.partial import PartialDecoding
 from ..metadata import DatasetInfo, FileFormat
-from ..metadata.slicing import SplitArg
-from ..metadata.splits import FileInstruction
+from ..metadata.slicing import AbstractSplit, SplitArg
+from ..metadata.splits import FileInstruction, SplitInfo
 from .config import ReadConfig
 from .pieces import Pieces
 from .records import IdentifiedRecords, SplitRecords
@@ -38,7 +39,26 @@ def pieces_of(info: DatasetInfo, split: SplitArg) -> list[FileInstruction]:
             f"The dataset_info.json in {folder} gives no shardLengths, as in TFDS's earliest "
             "releases. Read its shards with TFRecordDataset."
         )
-    return info.splits[split].file_instructions
+    pieces = info.splits[split].file_instructions
+    lengths = {name: each.shard_lengths for name, each in info.splits.items()}
+    if not all(each and all(each) for each in lengths.values()):
+        parts = AbstractSplit.from_spec(split).ranges(lengths)
+        for name in dict.fromkeys(part.split for part in parts):
+            _check_empty_shards(info.splits[name], folder)
+    return pieces
+
+
+def _check_empty_shards(split: SplitInfo, folder: str) -> None:
+    """A shard is checked when it is first read, and one that counts as empty never is."""
+    for path, length in zip(split.filepaths, split.shard_lengths):
+        if not length and files.exists(path) and (error := open_shard(path, 0).error):
+            raise error
+    if split.num_bytes and not split.num_examples:
+        raise DataLossError(
+            f"The dataset_info.json in {folder} gives split {split.name!r} "
+            f"{int(split.num_bytes):,} bytes but no examples. Restore it, or prepare the dataset "
+            "again with --overwrite."
+        )
 
 
 def chosen_features(info: DatasetInfo, decoders: Any) -> tuple[Any, Any]:

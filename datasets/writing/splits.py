@@ -1,16 +1,19 @@
 """Writes a dataset's splits as TFDS would: the same order, in the same number of shards."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ...pipeline.core.options import usable_cores
+from ...pipeline.records.reader import RecordReader
 from ..download import DownloadConfig
+from ..metadata import DatasetInfo
 from ..progress import counted
 from .cluster import write_on_cluster
 from .encoding import Encoder, Serialize
 from .job import Generate, Job, WrittenSplit, write_shard
-from .ordering import Placed, shard_lengths
+from .ordering import Placed, placed, shard_lengths
+from .sorting import Sorter
 
 
 def write_splits(
@@ -37,6 +40,24 @@ def write_splits(
             split: _write_split(job, split, examples, encoder)
             for split, examples in job.splits().items()
         }
+
+
+def changed_split(
+    splits: Mapping[str, Iterable[Any]], serialize: Serialize, stored: DatasetInfo
+) -> str | None:
+    """The first split whose records, if they were written now, would not be the stored ones."""
+    if unmatched := splits.keys() ^ stored.splits.keys():
+        return min(unmatched)
+    with Encoder(serialize, workers=usable_cores() - 1) as encoder:
+        for split, examples in splits.items():
+            old = RecordReader(stored.splits[split].filepaths, stored.splits[split].shard_lengths)
+            ordered = placed(split, examples, shuffled=not stored.disable_shuffling)
+            with Sorter(split, None, ignore_duplicates=False) as sorter:
+                sorter.extend(counted(encoder.encode(split, ordered), f"Comparing {split}"))
+                pairs = itertools.zip_longest(sorter.payloads(), old.records())
+                if any(now != before for now, before in pairs):
+                    return split
+    return None
 
 
 def _write_split(

@@ -8,6 +8,7 @@ from command_line import feedline
 from http_server import serve
 from small_datasets import write_idx_files
 
+from feedline import datasets
 from feedline.datasets import cli
 
 COMMANDS = sorted(path.stem for path in Path(cli.__file__).parent.glob("[a-z]*.py"))
@@ -202,10 +203,70 @@ def test_names_in_the_metadata_cannot_drive_the_terminal(run, version):
     info = json.loads((version / "dataset_info.json").read_text())
     info["name"] = info["splits"][0]["name"] = "\x1b[2J"
     (version / "dataset_info.json").write_text(json.dumps(info))
-    for command in ("verify", "prepare", "remove"):
+    for command in ("verify", "prepare"):
         text = run(command, "mnist:3.0.1")[1]
         assert ("\x1b" in text, r"\x1b[2J" in text) == (False, True)
 
 
 def test_a_flag_cannot_be_shortened(run):
     assert run("list", "--js")[0] == 2
+
+
+def own(name, data_dir):
+    return Path(datasets.prepare_from_examples(name, [{"a": 1}], data_dir=data_dir).data_dir)
+
+
+def test_the_data_dir_flag_decides_over_the_working_folder(run, tmp_path):
+    here, there = own("reviews", tmp_path), own("reviews:2.0.0", tmp_path / "B")
+    for command in ("verify", "info", "list"):
+        assert "2.0.0" in run(command, "reviews", "--data-dir", "B")[1]
+    for conflicting in ("./reviews", "reviews/1.0.0", here):
+        assert run("remove", conflicting, "--data-dir", "B")[0] == 1
+    assert run("remove", "reviews", "--data-dir", "B")[0] == 0
+    assert run("remove", "reviews", "--data-dir", "B")[0] == 1
+    assert (here.exists(), there.exists()) == (True, False)
+
+
+@pytest.mark.parametrize("local", ["reviews", "reviews/small"])
+def test_a_word_that_is_a_folder_and_a_name_is_refused(run, tmp_path, monkeypatch, local):
+    here, there = own(local, tmp_path), own("reviews", tmp_path / "data")
+    for command in ("remove", "verify"):
+        status, text = run(command, "reviews")
+        assert (status, "./reviews" in text) == (1, True)
+    monkeypatch.chdir(tmp_path / "data")  # Now both are the same.
+    assert run("remove", "reviews")[0] == 0
+    assert (here.exists(), there.exists()) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("names", "vague"),
+    [
+        (["own:1.0.0", "own:1.1.0"], ["own", "own:1.*.*", "data/own"]),
+        (["own/a", "own/b"], ["own", "own:1.0.0"]),
+        (["own/a:1.0.0", "own/a:2.0.0"], ["own", "own/a"]),
+    ],
+)
+def test_remove_refuses_what_fits_two_versions(run, tmp_path, names, vague):
+    first, second = (own(name, tmp_path / "data") for name in names)
+    for name in vague:
+        status, text = run("remove", name)
+        assert (status, "fits 2 versions" in text) == (1, True)
+    assert run("remove", names[0])[0] == 0
+    assert (first.exists(), second.exists()) == (False, True)
+
+
+def test_a_source_in_the_versions_folder_stays(run, tmp_path):
+    source = own("own", tmp_path / "data") / "source.csv"
+    source.write_text("a,b\n1,2\n3,4\n")
+    assert "2 examples" in run("prepare", "own", "--from", source, "--overwrite")[1]
+    assert "Kept what is not its own: source.csv" in run("remove", "own")[1]
+    assert list(source.parent.iterdir()) == [source]
+
+
+@pytest.mark.parametrize("command", ["remove", "prepare --overwrite --no-verify --manual-dir=."])
+def test_force_deletes_a_format_that_cannot_be_written(run, version, command):
+    info = version / "dataset_info.json"
+    info.write_text(info.read_text().replace('"tfrecord"', '"array_record"'))
+    status, text = run(*command.split(), "mnist")
+    assert (status, "--force" in text) == (1, True)
+    assert run(*command.split(), "mnist", "--force")[0] == 0

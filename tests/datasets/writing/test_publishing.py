@@ -7,13 +7,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 from command_line import command, feedline, wait_until
 from dying_command import dying_command
 from http_server import Fault, serve
 from small_datasets import contents, write_idx_files
+from tiny_versions import text_of, write_version
 
 from feedline.datasets.cli import main
 from feedline.datasets.disk import exchange
@@ -152,8 +152,8 @@ def test_a_kill_at_every_moment_of_an_overwrite_leaves_the_old_or_the_new(prepar
 def publish(version, text, **options):
     with new_version(version, **options) as work:
         if work:
-            Path(work, "dataset_info.json").write_text(text)
-    return (version / "dataset_info.json").read_text()
+            write_version(work, text)
+    return text_of(version)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs renameat2")
@@ -264,8 +264,8 @@ def test_everything_is_on_the_disk_before_the_rename(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda file: (log.append(os.fstat(file).st_ino), fsync(file)))
     monkeypatch.setattr(os, "rename", lambda *paths: (log.append("rename"), rename(*paths)))
     with new_version(tmp_path / "1.0.0") as work:
-        for name in ("shard", "dataset_info.json"):
-            Path(work, name).write_text("x")
+        write_version(work, "x")
+        log.clear()
     published = [tmp_path / "1.0.0", *(tmp_path / "1.0.0").iterdir()]
     assert set(log[:-2]) == {path.stat().st_ino for path in published}
     assert log[-2:] == ["rename", tmp_path.stat().st_ino]

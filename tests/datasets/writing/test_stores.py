@@ -4,6 +4,7 @@ import pytest
 from dask_cluster import local_cluster
 from s3_server import s3_server, s3_url  # noqa: F401
 from small_datasets import contents, write_idx_files
+from tiny_versions import build, read, write_version
 
 from feedline import datasets
 from feedline.datasets.cli import main
@@ -57,25 +58,18 @@ def test_a_cluster_builds_into_a_store(store, prepare, tmp_path):
     assert there == prepare(tmp_path / "local")
 
 
-OLD = {"a": b"old", "b": b"old", "dataset_info.json": b"old"}
-NEW = {"a": b"new", "c": b"new", "dataset_info.json": b"new"}
-
-
-def build(version, content, **options):
-    with publishing.new_version(version, **options) as work:
-        for name in sorted(content, reverse=True) if work else []:
-            files.write_bytes(files.join(work, name), content[name])
-
-
-def read(version):
-    return {name: files.read_bytes(f"{version}/{name}") for name in files.listdir(version)}
+def published(folder, text, shards):
+    build(folder, text, shards)
+    return read(folder)
 
 
 class Death(BaseException):
     pass
 
 
-def test_a_death_before_any_write_shows_no_mixture_and_loses_nothing(store):
+def test_a_death_before_any_write_shows_no_mixture_and_loses_nothing(store, tmp_path):
+    old, new = published(tmp_path / "old", "old", 2), published(tmp_path / "new", "new", 1)
+
     def mortal(change):
         def call(*arguments):
             if next(changes) >= moment:
@@ -87,19 +81,19 @@ def test_a_death_before_any_write_shows_no_mixture_and_loses_nothing(store):
     states = []
     for moment in itertools.count():
         version, changes = f"{store}/{moment}/1.0.0", itertools.count()
-        build(version, OLD)
+        build(version, "old", 2)
         with pytest.MonkeyPatch.context() as patch:
             for name in ("write_bytes", "copy", "remove", "rmtree"):
                 patch.setattr(files, name, mortal(getattr(files, name)))
             try:
-                build(version, NEW, overwrite=True)
+                build(version, "new", overwrite=True)
                 break
             except Death:
                 pass
         if files.exists(f"{version}/dataset_info.json"):
-            assert read(version) in (OLD, NEW)
-        build(version, {})
-        states.append([OLD, NEW].index(read(version)))
+            assert read(version) in (old, new)
+        build(version, "unused")
+        states.append([old, new].index(read(version)))
         assert folders(f"{store}/{moment}") == {"1.0.0"}
     assert states == sorted(states)
     assert set(states) == {0, 1}
@@ -108,8 +102,21 @@ def test_a_death_before_any_write_shows_no_mixture_and_loses_nothing(store):
 def test_two_machines_leave_each_others_work_alone(store, monkeypatch, tmp_path):
     version = f"{store}/1.0.0"
     with publishing.new_version(version) as work:
-        files.write_bytes(f"{work}/a", b"slow")
+        write_version(work, "slow")
+        slow = read(work)
         monkeypatch.setenv("FEEDLINE_CACHE_DIR", str(tmp_path))
-        build(version, NEW)
-        assert files.read_bytes(f"{work}/a") == b"slow"
-    assert (read(version), folders(store)) == (NEW, {"1.0.0"})
+        quick = published(version, "quick", 1)
+        assert read(work) == slow
+    assert (read(version), folders(store)) == (quick, {"1.0.0"})
+
+
+def test_other_objects_under_the_prefix_are_never_deleted(store, tmp_path, capsys):
+    version, theirs = f"{store}/mnist/3.0.1", {"notes.txt": b"a", "raw/train.csv": b"b"}
+    for name, content in theirs.items():
+        files.write_bytes(f"{version}/{name}", content)
+    write_idx_files(tmp_path, train=3, test=3)
+    prepare = ["prepare", "mnist", "--data-dir", store, f"--manual-dir={tmp_path}", "--no-verify"]
+    assert (main(prepare), read(version)) == (1, theirs)
+    assert "notes.txt, raw/train.csv" in capsys.readouterr().err
+    assert main([*prepare, "--overwrite"]) == main(["remove", version]) == 0
+    assert read(version) == theirs
