@@ -10,11 +10,13 @@ import contextlib
 import itertools
 import os
 import pickle
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ...engine import files
+from ...engine.errors import CancelledError
 from ...engine.lazy import lazy_import
 from ...pipeline.records import index
 from ...pipeline.records.reader import RecordReader
@@ -24,9 +26,13 @@ from .job import Job, WrittenSplit, write_shard
 from .ordering import Place, Placed, shard_lengths
 
 cloudpickle = lazy_import("cloudpickle")
+concurrent = lazy_import("concurrent.futures")
 distributed = lazy_import("distributed", extra="cluster")
 
-_SECONDS_FOR_FIRST_WORKER = 600
+_SECONDS_WITHOUT_WORKERS = 600
+_SECONDS_BETWEEN_ROLL_CALLS = 30
+_SECONDS_FOR_A_RESULT = 5
+_SECONDS_BETWEEN_LOOKS = 0.01
 _SAMPLED_KEYS = 100_000
 _PART = ".part-"
 
@@ -41,9 +47,6 @@ class _Part(NamedTuple):
 def write_on_cluster(job: Job, scheduler: Any) -> dict[str, WrittenSplit]:
     with _connected(scheduler) as client:
         splits = list(job.splits())
-        if not client.nthreads():
-            notify("Waiting for the cluster's first worker")
-            client.wait_for_workers(1, timeout=_SECONDS_FOR_FIRST_WORKER)
         return {split: _write_split(client, job, split) for split in splits}
 
 
@@ -57,9 +60,27 @@ def _connected(scheduler: Any) -> contextlib.AbstractContextManager[Any]:
         raise
 
 
+def _threads(client: Any) -> int:
+    """How many threads the workers have, once there is a worker."""
+    while True:
+        _check_connection(client)
+        if count := sum(client.nthreads().values()):
+            return count
+        notify("Waiting for the cluster to have a worker")
+        client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_WORKERS)
+
+
+def _check_connection(client: Any) -> None:
+    if client.status != "running":
+        raise ConnectionError(
+            "The connection to the Dask scheduler was lost, and nothing was published. "
+            "Start the cluster again, and then the build."
+        )
+
+
 def _write_split(client: Any, job: Job, split: str) -> WrittenSplit:
     shipped = cloudpickle.dumps(job)
-    count = max(sum(client.nthreads().values()), 1)
+    count = _threads(client)
     if job.shuffled:
         cuts = [(2**128 * part // count).to_bytes(16) for part in range(1, count)]
     else:
@@ -88,16 +109,44 @@ def _run(
     client: Any, description: str, function: Callable[..., Any], shared: bytes, tasks: list[Any]
 ) -> list[Any]:
     """`function(shared, *task)` for each task. The first failure cancels the rest."""
+    _check_connection(client)
     futures = client.map(_call, tasks, function=function, shared=shared, pure=False)
     try:
-        finished = distributed.as_completed(futures, loop=client.loop, with_results=True)
-        results = {}
-        for future, result in counted(finished, description, total=len(futures), unit="tasks"):
-            results[future.key] = result
-            future.release()  # Else its worker's death would have it computed again.
+        finished = counted(_results(client, futures), description, total=len(tasks), unit="tasks")
+        results = dict(finished)
         return [results[future.key] for future in futures]
+    except concurrent.CancelledError as error:
+        _check_connection(client)
+        raise CancelledError(
+            f"The cluster cancelled a task of the build, and nothing was published: {error}"
+        ) from None
     finally:
-        client.cancel(futures)
+        if client.status == "running":
+            client.cancel(futures)
+
+
+def _results(client: Any, futures: list[Any]) -> Iterator[tuple[str, Any]]:
+    """Keys and results as they come. Dask's own waits can outlast the scheduler, so this polls."""
+    finished = distributed.as_completed(futures, loop=client.loop)
+    roll_call = time.monotonic()
+    while not finished.is_empty():
+        _check_connection(client)
+        if finished.has_ready():
+            future = next(finished)
+            if future.status == "error":
+                future.result()  # Raises the task's error, which may be a TimeoutError too.
+            try:
+                result = future.result(timeout=_SECONDS_FOR_A_RESULT)
+            except TimeoutError:  # Its worker has died, and another is running it again.
+                finished.add(future)
+            else:
+                future.release()  # Else its worker's death would have it computed again.
+                yield future.key, result
+        elif time.monotonic() - roll_call > _SECONDS_BETWEEN_ROLL_CALLS:
+            _threads(client)
+            roll_call = time.monotonic()
+        else:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
 def _call(task: Any, function: Callable[..., Any], shared: bytes) -> Any:
