@@ -99,18 +99,22 @@ def _cropped_spec(contents: Tensor, window: Tensor, **attrs: Any) -> TensorSpec:
     return TensorSpec(constant_shape(window).with_rank(4)[2:] + whole.shape[2:], whole.dtype)
 
 
-def _decode_declared(contents: np.ndarray, *, shape: TensorShape, dtype: DType) -> np.ndarray:
-    return codecs.decode_declared(_file(contents), shape.as_list(), dtype.as_numpy_dtype)
+def _decode_declared(
+    contents: np.ndarray, *, shape: TensorShape, dtype: DType, classes: bool
+) -> np.ndarray:
+    return codecs.decode_declared(_file(contents), shape.as_list(), dtype.as_numpy_dtype, classes)
 
 
-def _decode_declared_together(files: Any, *, shape: TensorShape, dtype: DType) -> Any:
+def _decode_declared_together(
+    files: Any, *, shape: TensorShape, dtype: DType, classes: bool
+) -> Any:
     pixels = _decode_together(files, channels=shape[2] or 0, dtype=dtype)
     if pixels is not NotImplemented and shape.is_compatible_with(pixels.shape[1:]):
         return pixels
     if not isinstance(files, np.ndarray) or files.ndim != 1:
         return NotImplemented
     dims, kind = shape.as_list(), dtype.as_numpy_dtype
-    return column_of([codecs.decode_declared(data, dims, kind) for data in files.tolist()])
+    return column_of([codecs.decode_declared(data, dims, kind, classes) for data in files.tolist()])
 
 
 _PIXEL_ATTRS = {"channels": 0, "dtype": dtypes.uint8}
@@ -150,8 +154,8 @@ DECODE_DECLARED = Op(
     "DecodeImageFeature",
     "string",
     _decode_declared,
-    lambda contents, *, shape, dtype: TensorSpec(shape, dtype),
-    attrs={"shape": None, "dtype": None},
+    lambda contents, *, shape, dtype, classes: TensorSpec(shape, dtype),
+    attrs={"shape": None, "dtype": None, "classes": False},
     chunk=_decode_declared_together,
 )
 EXTRACT_JPEG_SHAPE = Op(
@@ -264,9 +268,11 @@ def decode_webp(
     return DECODE_WEBP(contents, channels=_channels(channels), dtype=depth, name=name)
 
 
-def decode_declared(contents: Any, shape: Any, dtype: Any) -> Tensor:
+def decode_declared(contents: Any, shape: Any, dtype: Any, classes: bool = False) -> Tensor:
     """Decodes the file of a TFDS Image feature to its shape and dtype, whatever the file is."""
-    return DECODE_DECLARED(contents, shape=TensorShape(shape), dtype=as_dtype(dtype))
+    return DECODE_DECLARED(
+        contents, shape=TensorShape(shape), dtype=as_dtype(dtype), classes=classes
+    )
 
 
 def extract_jpeg_shape(

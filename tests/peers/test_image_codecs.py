@@ -5,7 +5,15 @@ import itertools
 import numpy as np
 import pytest
 import tensorflow as tf
-from image_files import animation, palette_mask, picture, png_chunk, saved
+from image_files import (
+    UNUSUAL_SAMPLINGS,
+    animation,
+    palette_mask,
+    picture,
+    png_chunk,
+    sampled_jpeg,
+    saved,
+)
 from PIL import Image
 from real_data import DATA, needs_real_data
 
@@ -40,6 +48,9 @@ def assert_decodes_alike(file):
 @needs_real_data
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)
 def test_every_sample_file(path):
+    if path.name == "video-001.q50.410.jpeg":  # A listed difference.
+        assert_same("decode_jpeg", path.read_bytes(), dct_method="INTEGER_ACCURATE")
+        return
     if path.name not in ONLY_FEEDLINE_READS:
         assert_decodes_alike(path.read_bytes())
         return
@@ -83,6 +94,22 @@ GENERATED = {
 @pytest.mark.parametrize("kind", GENERATED)
 def test_generated_files(kind):
     assert_decodes_alike(GENERATED[kind])
+
+
+@pytest.mark.parametrize("sampling", UNUSUAL_SAMPLINGS)
+@pytest.mark.parametrize("channels", [0, 3])
+def test_unusual_samplings_give_the_accurate_pixels(sampling, channels):
+    file = sampled_jpeg(UNUSUAL_SAMPLINGS[sampling])
+    assert_same("decode_jpeg", file, channels, dct_method="INTEGER_ACCURATE")
+
+
+@needs_real_data
+def test_grey_from_a_png_with_a_profile():
+    photos = [*DATA.glob("images/jpeg/*"), *DATA.glob("pets/images/*.jpg")]
+    profiles = {Image.open(path).info.get("icc_profile") for path in photos} - {None}
+    assert len(profiles) > 10
+    for profile in profiles:
+        assert_same("decode_png", saved(picture(), "PNG", icc_profile=profile), 1)
 
 
 @pytest.mark.parametrize(

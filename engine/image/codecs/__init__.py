@@ -15,6 +15,7 @@ T = TypeVar("T")
 Dims = Sequence[int | None]
 
 ANIMATED = ("gif", "webp")
+HEADER_BYTES = 32
 
 # What the libraries raise for a damaged file.
 _DAMAGE = (ValueError, RuntimeError, OSError, SyntaxError, EOFError, IndexError, struct.error)
@@ -36,6 +37,17 @@ def image_format(data: bytes) -> str:
     raise InvalidArgumentError(
         f"Unknown image file format: expected JPEG, PNG, GIF, BMP or WebP, got {came}."
     )
+
+
+def stored_dtype(start: bytes) -> np.dtype:
+    """uint16 or uint8, whichever holds the values of the file with these first `HEADER_BYTES`."""
+    is_deep = start.startswith(png.SIGNATURE) and start[24:25] == b"\x10"
+    return np.dtype(np.uint16 if is_deep else np.uint8)
+
+
+def is_grey_png(data: bytes, dtype: np.dtype) -> bool:
+    """Whether a file has one channel, with exactly the bits of `dtype`."""
+    return data.startswith(png.SIGNATURE) and data[24:26] == bytes([8 * dtype.itemsize, 0])
 
 
 def _read(reader: Callable[..., T], data: bytes, *args: Any, **options: Any) -> T:
@@ -64,7 +76,7 @@ def decode(
         case "png":
             return _read(png.decode, data, channels, dtype)
         case "bmp":
-            pixels = _read(others.decode_bmp, data, channels)
+            pixels = _read(others.decode_bmp, data)
             return with_depth(with_channels(pixels, channels), dtype)
     return decode_frames(data, channels, dtype, first_only=True)[0]
 
@@ -87,10 +99,17 @@ def decode_alike(files: Sequence[bytes], channels: int, dtype: DTypeLike) -> np.
     return _read(lambda _: png.decode_plain(files, channels), files[0])
 
 
-def decode_declared(data: bytes, shape: Dims, dtype: DTypeLike) -> np.ndarray:
-    """The pixels of a TFDS Image feature: of its shape and dtype, whatever the file really is."""
+def decode_declared(
+    data: bytes, shape: Dims, dtype: DTypeLike, classes: bool = False
+) -> np.ndarray:
+    """The pixels of a TFDS Image feature: of its shape and dtype, whatever the file really is.
+
+    With `classes`, a grey or palette PNG gives the numbers that it stores, unscaled.
+    """
     if dtype == np.float32:  # The four bytes of each value are stored as RGBA.
         pixels = np.ascontiguousarray(decode(data, 4)).view("<f4")
+    elif classes and image_format(data) == "png" and _read(png.read_header, data).samples < 3:
+        pixels = decode_png_indices(data, dtype)
     else:
         pixels = decode(data, shape[2] or 0, dtype)
     height, width, channels = pixels.shape
@@ -102,10 +121,31 @@ def decode_declared(data: bytes, shape: Dims, dtype: DTypeLike) -> np.ndarray:
     return pixels
 
 
-def decode_png_indices(data: bytes) -> np.ndarray:
+def decode_png_indices(data: bytes, dtype: DTypeLike = np.uint8) -> np.ndarray:
     """[height, width, 1] of a PNG's palette indices, or of its values if it is grey."""
     _require_format("png", data)
-    return _read(png.decode_indices, data)
+    indices = _read(png.decode_indices, data)
+    if not np.can_cast(indices.dtype, dtype) and indices.max() > 255:
+        raise InvalidArgumentError(
+            f"A mask has the class {indices.max()}, which uint8 cannot hold. Read it as uint16."
+        )
+    return indices.astype(dtype, copy=False)
+
+
+def decode_classes(data: bytes) -> np.ndarray:
+    """[height, width, 1] of a mask in any format: its palette's indices, or its grey values."""
+    kind = image_format(data)
+    if kind == "png" and _read(png.read_header, data).samples < 3:
+        return _read(png.decode_indices, data)
+    if kind in ("gif", "bmp") and (indices := _read(others.decode_indices, data)) is not None:
+        return indices
+    colors = decode(data, 3, stored_dtype(data))
+    if (colors != colors[..., :1]).any():
+        raise InvalidArgumentError(
+            f"A mask is a {kind.upper()} of colours, which name no classes. Give a grey or palette "
+            "file, or an array of class numbers."
+        )
+    return colors[..., :1]
 
 
 def jpeg_shape(data: bytes) -> tuple[int, int, int]:

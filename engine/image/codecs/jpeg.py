@@ -20,6 +20,7 @@ _SCAN, _ADOBE = 0xDA, 0xEE
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _METADATA = range(0xE1, _ADOBE)
 _WITHOUT_LENGTH = frozenset([0x00, 0x01, 0xFF, *range(0xD0, 0xDA)])
+_CHANNELS = {"GRAY": 1, "RGB": 3, "CMYK": 4}
 _DENSITY = struct.Struct(">BHH")
 
 
@@ -53,15 +54,27 @@ def read_header(data: bytes) -> Header:
     raise ValueError("it ends before its pixels begin")
 
 
-def _mended(data: bytes, header: Header) -> bytes:
-    """A flawed file in a form that simplejpeg's lenient mode reads as TensorFlow would.
+def _decode_unusual(
+    data: bytes, header: Header, colorspace: str, ratio: int, options: dict[str, Any]
+) -> np.ndarray:
+    """A file that simplejpeg refuses: one with a flaw, or with a sampling that it has no name for.
 
-    That mode still refuses flaws in the header. And after its first warning it hides even fatal
-    errors, so another binding of libjpeg is asked to raise those.
+    Its lenient mode still refuses flaws in the header. And after its first warning it hides even
+    fatal errors, so another binding of libjpeg is asked first, which also reads any sampling.
     """
     mended = b"".join(data[part] for part in [*header.segments, slice(header.scan_offset, None)])
-    imagecodecs.jpeg8_decode(mended)
-    return mended
+    accurate = np.atleast_3d(imagecodecs.jpeg_decode(mended, outcolorspace=colorspace))
+    try:
+        return simplejpeg.decode_jpeg(mended, colorspace, strict=False, **options)
+    except ValueError:
+        shape = (header.height, header.width, _CHANNELS[colorspace])
+        if (accurate.dtype, accurate.shape) != (np.uint8, shape):  # Such as 12 bits a value.
+            raise
+    if ratio == 1:
+        return accurate
+    return np.dstack(
+        [Image.fromarray(plane).reduce(ratio) for plane in accurate.transpose(2, 0, 1)]
+    )
 
 
 def decode(
@@ -90,7 +103,7 @@ def decode(
     try:
         pixels = simplejpeg.decode_jpeg(data, colorspace, **options)
     except ValueError:
-        pixels = simplejpeg.decode_jpeg(_mended(data, header), colorspace, strict=False, **options)
+        pixels = _decode_unusual(data, header, colorspace, ratio, options)
     if colorspace == "CMYK":
         light = (pixels if header.adobe else 255 - pixels).astype(np.uint16)
         pixels = (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)

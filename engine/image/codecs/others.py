@@ -5,6 +5,7 @@ Its plugins are called directly: `Image.open` would apply a pixel limit of its o
 
 import io
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,21 +18,34 @@ GifImagePlugin = lazy_import("PIL.GifImagePlugin")
 WebPImagePlugin = lazy_import("PIL.WebPImagePlugin")
 
 
-def _frames(image: Any, mode: str, first_only: bool) -> np.ndarray:
+def _frames(image: Any, first_only: bool) -> Iterator[Any]:
     count = 1 if first_only else image.n_frames
-    check_size(image.height, image.width, count)
-    frames = []
     for index in range(count):
         image.seek(index)
-        frames.append(np.asarray(image.convert(mode)))
-    return np.stack(frames)
+        check_size(image.height, image.width, count)
+        yield image
+
+
+def _open_gif(data: bytes) -> Any:
+    width, height = struct.unpack_from("<HH", data, 6)
+    check_size(height, width)
+    return GifImagePlugin.GifImageFile(io.BytesIO(data))
 
 
 def decode_gif(data: bytes, first_only: bool) -> np.ndarray:
-    width, height = struct.unpack_from("<HH", data, 6)
-    check_size(height, width)
-    frames = _frames(GifImagePlugin.GifImageFile(io.BytesIO(data)), "RGBA", first_only)
-    return frames[..., :3] * (frames[..., 3:] > 0)  # What stays transparent is black.
+    """As in TensorFlow, what is transparent or has not been painted is black."""
+    frames, painted = [], np.zeros((0, 0, 1), bool)
+    for frame in _frames(_open_gif(data), first_only):
+        painted = _widened(painted, frame.size)  # A frame may reach past the screen.
+        for _, (left, top, right, bottom), *_ in frame.tile:
+            painted[top:bottom, left:right] = True
+        pixels = np.asarray(frame.convert("RGBA"))
+        frames.append(pixels[..., :3] * (painted & (pixels[..., 3:] > 0)))
+    return np.stack([_widened(pixels, frame.size) for pixels in frames])
+
+
+def _widened(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return np.pad(pixels, [(0, size[1] - pixels.shape[0]), (0, size[0] - pixels.shape[1]), (0, 0)])
 
 
 def _webp_size(data: bytes) -> tuple[int, int]:
@@ -49,13 +63,29 @@ def _webp_size(data: bytes) -> tuple[int, int]:
 def decode_webp(data: bytes, first_only: bool) -> np.ndarray:
     check_size(*_webp_size(data))  # Opening the file already allocates its canvas.
     image = WebPImagePlugin.WebPImageFile(io.BytesIO(data))
-    return _frames(image, "RGBA" if image.is_animated else image.mode, first_only)
+    mode = "RGBA" if image.is_animated else image.mode
+    return np.stack([np.asarray(frame.convert(mode)) for frame in _frames(image, first_only)])
 
 
-def decode_bmp(data: bytes, channels: int) -> np.ndarray:
+def _open_bmp(data: bytes) -> Any:
     image = BmpImagePlugin.BmpImageFile(io.BytesIO(data))
     check_size(image.height, image.width)
+    return image
+
+
+def decode_bmp(data: bytes) -> np.ndarray:
+    image = _open_bmp(data)
+    if image.mode == "L":
+        return np.asarray(image)[..., None]
     (bits,) = struct.unpack_from("<H", data, 28)
-    if bits == 8 and channels < 3:
-        return np.asarray(image)[..., None]  # Palette indices, as in TensorFlow.
     return np.asarray(image.convert("RGBA" if bits == 32 else "RGB"))
+
+
+def decode_indices(data: bytes) -> np.ndarray | None:
+    """The palette indices of a BMP or of a GIF's first frame; None if it has no palette."""
+    image = _open_bmp(data) if data.startswith(b"BM") else _open_gif(data)
+    check_size(image.height, image.width)
+    if image.mode not in ("1", "L", "P"):
+        return None
+    indices = np.asarray(image)[..., None]
+    return indices.astype(np.uint8, copy=False)

@@ -26,6 +26,11 @@ _HEADER = struct.Struct(">IIBBxxB")
 _PALETTE = 3
 _SAMPLES = {0: 1, 2: 3, _PALETTE: 1, 4: 2, 6: 4}  # By colour type.
 _BEST_DEFLATE_RATIO = 1032
+# The CRCs of the ICC profiles that TensorFlow's libpng knows to be sRGB. It ignores all others.
+_SRGB_PROFILES = frozenset(
+    [0x182EA552, 0x306FD8AE, 0x3B8772B9, 0x427EBB21, 0x5D5129CE, 0xBBEF7812, 0xF29E526D]
+)
+_SRGB_PROFILE_BYTES = 2**16  # More than any of them has.
 _SMALL = 4096  # Up to this many bytes, setting a codec up costs more than running it.
 
 
@@ -109,8 +114,17 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
         offset = end
 
 
+def _is_srgb_profile(chunk: bytes) -> bool:
+    compressed = chunk.partition(b"\0")[2][1:]  # After a name and the method.
+    try:
+        profile = zlib.decompressobj().decompress(compressed, _SRGB_PROFILE_BYTES)
+    except zlib.error:  # A broken profile spoils no pixel.
+        return False
+    return zlib.crc32(profile) in _SRGB_PROFILES
+
+
 def _gamma(chunks: dict[bytes, memoryview]) -> float:
-    if b"sRGB" in chunks:
+    if b"sRGB" in chunks or _is_srgb_profile(bytes(chunks.get(b"iCCP", b""))):
         return 0.45455
     return int.from_bytes(chunks.get(b"gAMA", b"")[:4]) / 100_000 or 1.0
 
@@ -135,7 +149,9 @@ def decode_indices(data: bytes) -> np.ndarray:
     if header.samples > 2:
         raise ValueError("it holds colours and no palette indices")
     if header.color_type != _PALETTE:
-        return decode(data, 1)
+        grey = decode(data, 1, np.uint16 if header.depth == 16 else np.uint8)
+        # Fewer than 8 bits come stretched to 255.
+        return grey // (255 // (2**header.depth - 1)) if header.depth < 8 else grey
     return np.asarray(PngImagePlugin.PngImageFile(io.BytesIO(data)))[..., None]
 
 
@@ -153,7 +169,8 @@ def encode(pixels: np.ndarray, compression: int = -1) -> bytes:
     height, width, channels = pixels.shape
     if channels > 1 or pixels.dtype != np.uint8 or pixels.size > _SMALL:
         level = 6 if compression < 0 else compression
-        return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=level))
+        # imagecodecs also checks the stride of an axis of size 1, which ascontiguousarray keeps.
+        return bytes(imagecodecs.png_encode(pixels.ravel().reshape(pixels.shape), level=level))
     # Small grey images, such as digits, gain nothing from row filters and little from effort.
     rows = np.zeros((height, 1 + width), np.uint8)
     rows[:, 1:] = pixels[..., 0]

@@ -7,7 +7,18 @@ import zlib
 
 import numpy as np
 import pytest
-from image_files import animation, palette_mask, picture, png_of, saved
+from image_files import (
+    UNUSUAL_SAMPLINGS,
+    animation,
+    grey_png,
+    palette_mask,
+    picture,
+    placed_gif,
+    png_chunk,
+    png_of,
+    sampled_jpeg,
+    saved,
+)
 from PIL import Image
 
 from feedline.engine import image
@@ -124,6 +135,64 @@ def test_a_palette_mask_gives_luminance_unless_its_indices_are_asked_for():
     assert image.decode_png_indices(grey).numpy().tolist() == [[[1], [2], [3]]]
     with pytest.raises(InvalidArgumentError, match="no palette indices"):
         image.decode_png_indices(FILES["png"])
+
+
+@pytest.mark.parametrize("depth", [1, 2, 4, 8, 16])
+def test_the_indices_of_a_grey_png_are_its_values_at_any_depth(depth):
+    values = [0, 1, min(2**depth - 1, 255)]
+    assert image.decode_png_indices(grey_png(values, depth)).numpy().ravel().tolist() == values
+
+
+def test_an_index_past_uint8_is_refused():
+    with pytest.raises(InvalidArgumentError, match="class 256"):
+        image.decode_png_indices(grey_png([256], 16))
+
+
+@pytest.mark.parametrize("sampling", UNUSUAL_SAMPLINGS)
+def test_a_jpeg_of_any_sampling_decodes(sampling):
+    file = sampled_jpeg(UNUSUAL_SAMPLINGS[sampling])
+    pixels = codecs.decode(file)
+    if sampling != "cmyk":  # Pillow reads all inks as Adobe's.
+        np.testing.assert_array_equal(pixels, Image.open(io.BytesIO(file)))
+    assert codecs.decode(file, 1).shape == (37, 50, 1)
+    small = codecs.decode(file, ratio=4)
+    assert small.shape == (10, 13, 3)
+    assert np.abs(small[0, 0] - pixels[:4, :4].mean(axis=(0, 1))).max() < 2
+    with pytest.raises(InvalidArgumentError, match="cut short"):
+        codecs.decode(file[:-20])
+
+
+def test_a_palette_bmp_gives_its_colours():
+    file = palette_mask([[1, 2, 3]], "BMP")
+    for channels in (0, 3):
+        np.testing.assert_array_equal(codecs.decode(file, channels)[0], 255 * np.eye(3))
+    assert codecs.decode(file, 1).ravel().tolist() == [76, 149, 29]
+
+
+def test_a_gif_is_black_where_no_frame_has_painted_its_screen():
+    expected = np.zeros((3, 4, 3), np.uint8)
+    expected[1, 2:] = [255, 0, 0], [9, 9, 9]
+    np.testing.assert_array_equal(codecs.decode(placed_gif([[1, 0]], (4, 3), (2, 1))), expected)
+
+
+def test_a_later_frame_may_reach_past_a_gifs_screen():
+    first, second = placed_gif([[1]], (1, 1)), placed_gif([[2]], (1, 1), (2, 0))
+    frames = codecs.decode_frames(first[:-1] + second[second.index(b",\2\0\0\0") :])
+    assert frames.sum(axis=3).tolist() == [[[255, 0, 0]], [[255, 0, 255]]]
+
+
+@pytest.mark.parametrize(("disposal", "left"), [(1, 255), (2, 0)])
+def test_a_gifs_frame_is_cleared_if_it_says_so(disposal, left):
+    first, second = (Image.open(io.BytesIO(palette_mask(row))) for row in ([[1, 0]], [[0, 1]]))
+    options = {"transparency": 0, "disposal": disposal, "optimize": False}
+    file = saved(first, "GIF", save_all=True, append_images=[second], **options)
+    assert codecs.decode_frames(file)[1, 0, :, 0].tolist() == [left, 255]
+
+
+def test_a_broken_profile_spoils_no_grey():
+    file = FILES["png"]
+    flawed = file[:33] + png_chunk(b"iCCP", b"name\0\0junk") + file[33:]
+    np.testing.assert_array_equal(codecs.decode(flawed, 1), codecs.decode(file, 1))
 
 
 def test_a_float_image_is_read_from_its_rgba_bytes():
