@@ -3,15 +3,12 @@
 import abc
 import dataclasses
 import functools
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ...engine import dtypes
-from ...engine.core.origin import user_stacklevel
 from ..download import DownloadConfig, DownloadManager
-from ..features.layout import Layout
-from ..metadata import SplitDict, SplitInfo
+from ..features.exact import as_prepared, stored_exactly
+from ..metadata import DatasetInfo, SplitDict, SplitInfo
 from ..writing.splits import write_splits
 from .base import DatasetBuilder
 
@@ -37,13 +34,25 @@ class GeneratorBasedBuilder(DatasetBuilder):
     def _generate_examples(self, *args: Any, **kwargs: Any) -> KeyedExamples:
         """Yields `(key, example)`. Keys are unique ints or strings, and decide the stored order."""
 
+    @functools.cached_property
+    def info(self) -> DatasetInfo:
+        return self._with_prepared_encodings(super().info)
+
+    def _prepared_info(self) -> DatasetInfo:
+        return self._with_prepared_encodings(super()._prepared_info())
+
+    def _with_prepared_encodings(self, info: DatasetInfo) -> DatasetInfo:
+        if info.splits:
+            info.features = as_prepared(info.features, self.data_dir)
+        return info
+
     def _download_and_prepare(
         self, dl_manager: DownloadManager, download_config: DownloadConfig
     ) -> None:
-        features = self.info.features
+        features = self.info.features = stored_exactly(self.info.features)
         if features is None:
             raise ValueError(f"_info() of {self.name} declares no features.")
-        _check_storable(features._layout)
+        features._layout.check_readable()
         written = write_splits(
             functools.partial(self._examples_by_split, dl_manager),
             features.serialize_example,
@@ -66,14 +75,4 @@ class GeneratorBasedBuilder(DatasetBuilder):
         raise TypeError(
             f"_split_generators() of {self.name} must return a dict such as "
             f"{{'train': self._generate_examples(...)}}: got {type(splits).__name__}."
-        )
-
-
-def _check_storable(layout: Layout) -> None:
-    layout.check_readable()
-    if rounded := [leaf.key for leaf in layout.leaves if leaf.info.dtype is dtypes.float64]:
-        warnings.warn(
-            f"The float64 features {rounded} will be stored as float32 and lose precision. To keep "
-            "exact values, declare them as Tensor(shape=..., dtype=np.float64, encoding='bytes').",
-            stacklevel=user_stacklevel(),
         )

@@ -1,53 +1,25 @@
 """Sound."""
 
-import io
 from typing import Any
 
 import numpy as np
 
 from ...engine import dtypes
 from ...engine.core.op import Op
-from ...engine.lazy import lazy_import
 from ...engine.spec import TensorSpec
-from . import media
+from . import media, sounds
+from .casting import fitted
 from .connector import DocArg, FeatureConnector
 from .json_format import Content
 from .tensor_info import Shape, TensorInfo
 from .tensors import Encoding, Tensor
 
-wave = lazy_import("wave")
-
-
-def read_samples(content: bytes, shape: Shape, dtype: dtypes.DType) -> np.ndarray:
-    """The samples of a sound file, neither scaled nor resampled, in the channels of `shape`."""
-    if not content.startswith(b"RIFF"):
-        (content,) = media.convert(content, [], "sound.wav")
-    try:
-        with wave.open(io.BytesIO(content)) as file:
-            width, channels = file.getsampwidth(), file.getnchannels()
-            frames = file.readframes(file.getnframes())
-    except (wave.Error, EOFError) as error:
-        raise ValueError(f"Cannot decode a WAV file of {len(content):,} bytes: {error}.") from None
-    samples = _integers(frames, width).reshape(-1, channels)
-    wanted = (shape[1] or channels) if len(shape) > 1 else 1
-    if wanted != channels:
-        samples = np.repeat(samples.sum(1, np.int64, keepdims=True) // channels, wanted, axis=1)
-    return (samples if len(shape) > 1 else samples[:, 0]).astype(dtype.as_numpy_dtype)
-
-
-def _integers(frames: bytes, width: int) -> np.ndarray:
-    if width == 1:  # The only width that WAV stores without a sign.
-        return np.frombuffer(frames, np.uint8).astype(np.int16) - 128
-    if width == 3:  # TFDS widens these to 32 bits, and fills the lowest byte with the sign.
-        triples = np.frombuffer(frames, np.uint8).reshape(-1, 3)
-        return np.hstack([(triples[:, 2:] >> 7) * np.uint8(255), triples]).view("<i4")
-    return np.frombuffer(frames, f"<i{width}")
-
-
 _DECODE = Op(
     "DecodeAudioFeature",
     "string",
-    lambda content, *, shape, dtype: read_samples(content.item(), shape, dtype),
+    lambda content, *, shape, dtype: sounds.read_samples(
+        content.item(), shape, np.dtype(dtype.as_numpy_dtype)
+    ),
     lambda content, *, shape, dtype: TensorSpec(shape, dtype),
     attrs={"shape": None, "dtype": None},
 )
@@ -56,7 +28,7 @@ _DECODE = Op(
 class Audio(Tensor, tfds_module="audio_feature"):
     """Samples, given as an array or a sound file. `lazy_decode` stores the file itself.
 
-    `sample_rate` only describes the data. Formats other than WAV need ffmpeg.
+    A file of another `sample_rate` is refused. Formats that libsndfile lacks need ffmpeg.
     """
 
     def __init__(
@@ -82,10 +54,15 @@ class Audio(Tensor, tfds_module="audio_feature"):
 
     def encode_example(self, example_data: Any, /) -> Any:
         if self.lazy_decode:
-            return media.read_file(example_data)
+            content = media.read_file(example_data)
+            if not self.sample_rate:
+                return content
+            with sounds.opened(content, self.sample_rate):
+                return content
         if media.is_file(example_data):
-            example_data = read_samples(media.read_file(example_data), self.shape, self.dtype)
-        return super().encode_example(np.asarray(example_data, self._dtype))
+            content = media.read_file(example_data)
+            example_data = sounds.read_samples(content, self.shape, self._dtype, self.sample_rate)
+        return super().encode_example(fitted(example_data, self._dtype))
 
     def decode_example(self, tfexample_data: Any, /) -> Any:
         if self.lazy_decode:

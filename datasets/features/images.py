@@ -3,14 +3,16 @@
 import io
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ...engine import dtypes
+from ...engine.errors import InvalidArgumentError
 from ...engine.image import codecs
 from ...engine.image.decoding import decode_declared
 from . import media
+from .casting import fitted
 from .connector import DocArg, FeatureConnector
 from .containers import Sequence
 from .json_format import Content
@@ -23,8 +25,10 @@ class Image(FeatureConnector, tfds_module="image_feature"):
 
     A file, given as a path, as bytes or open, is stored untouched. An array or a Pillow image is
     encoded as `encoding_format`: `png` unless it is `jpeg`. Any file reads back in the declared
-    channels. `use_colormap` only affects display.
+    channels, and a 16-bit one needs uint16. `use_colormap` only affects display.
     """
+
+    holds_classes: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -69,11 +73,21 @@ class Image(FeatureConnector, tfds_module="image_feature"):
             return self._encode_pixels(example_data)
         if self._info.dtype is dtypes.float32:
             raise TypeError(f"A float32 Image takes an array: got {type(example_data).__name__}.")
-        if hasattr(example_data, "getbands"):  # One of Pillow's, told without importing it.
-            file = io.BytesIO()
-            example_data.save(file, format=self.encoding_format or "png")
-            return file.getvalue()
-        return media.read_file(example_data)
+        if not hasattr(example_data, "getbands"):  # One of Pillow's, told without importing it.
+            return self._encode_file(media.read_file(example_data))
+        if example_data.getbands() == ("I",):  # Pillow would clip these to 16 bits.
+            values = fitted(example_data, np.dtype(np.uint16))
+            return self._encode_file(codecs.encode_png(values[..., None]))
+        example_data.save(file := io.BytesIO(), format=self.encoding_format or "png")
+        return self._encode_file(file.getvalue())
+
+    def _encode_file(self, content: bytes) -> bytes:
+        if codecs.stored_dtype(content).itemsize > self._dtype.itemsize:
+            raise ValueError(
+                "The image has 16 bits a value, and uint8 would keep only the high 8. "
+                "Declare dtype=np.uint16, or convert the image."
+            )
+        return content
 
     def _encode_pixels(self, pixels: np.ndarray) -> bytes:
         if pixels.dtype != self._dtype:
@@ -86,7 +100,7 @@ class Image(FeatureConnector, tfds_module="image_feature"):
         return codecs.encode_png(pixels)
 
     def decode_example(self, tfexample_data: Any, /) -> Any:
-        return decode_declared(tfexample_data, self._info.shape, self._info.dtype)
+        return decode_declared(tfexample_data, self.shape, self.dtype, self.holds_classes)
 
     def to_json_content(self) -> dict[str, Any]:
         return Content(
@@ -103,7 +117,12 @@ class Image(FeatureConnector, tfds_module="image_feature"):
 
 
 class LabeledImage(Image, tfds_module="labeled_image"):
-    """A mask whose pixels are classes. `labels` is their names, their file or their number."""
+    """A mask whose pixels are classes. `labels` is their names, their file or their number.
+
+    The classes of a file with a palette are its indices.
+    """
+
+    holds_classes = True
 
     def __init__(
         self,
@@ -126,6 +145,15 @@ class LabeledImage(Image, tfds_module="labeled_image"):
             self._classes = ClassLabel(names_file=labels)
         else:
             self._classes = ClassLabel(names=labels)
+
+    def _encode_file(self, content: bytes) -> bytes:
+        """Any file but a grey PNG of the declared depth is rewritten, or TFDS would misread it."""
+        if codecs.is_grey_png(content, self._dtype):
+            return content
+        try:
+            return codecs.encode_png(fitted(codecs.decode_classes(content), self._dtype))
+        except InvalidArgumentError as error:
+            raise ValueError(str(error)) from error
 
     @property
     def num_classes(self) -> int | None:

@@ -16,6 +16,7 @@ from ...engine.limits import RECORD_BYTES
 from ...engine.ragged import RaggedTensor
 from ...engine.spec import TensorSpec
 from ...pipeline.records import examples
+from .casting import fitted
 from .tensor_info import TensorInfo, check_shape, map_leaves
 
 
@@ -45,11 +46,13 @@ class Field:
         """The value as `encode_example` takes it."""
         if type(value) is bytes and self.kind == "bytes" and not self.info.shape:
             return "bytes", (value,)
-        array = np.asarray(value, self._dtype)
+        array = fitted(value, self._dtype)
         if array.shape != (0,) or self.info.shape[:1] not in ((None,), (0,)):
             check_shape(array.shape, self.info.shape)
         if self.kind == "bytes":
             return "bytes", [_as_bytes(item) for item in array.ravel().tolist()]
+        if self.info.dtype is dtypes.float64:
+            _check_fits_float32(array)
         return self.kind, array
 
     def wanted(self) -> examples.Wanted:
@@ -203,6 +206,16 @@ def _flatten_ragged(rows: Any, rank: int) -> list[Any]:
         lengths.append([len(row) for row in rows])
         rows = [item for row in rows for item in row]
     return [rows, *lengths]
+
+
+def _check_fits_float32(array: np.ndarray) -> None:
+    with np.errstate(over="ignore"):
+        rounded = (array.astype(np.float32) != array) & ~np.isnan(array)
+    if rounded.any():
+        raise ValueError(
+            f"A record's list of floats would round {array[rounded][0]} to float32. Store it as "
+            "Tensor(shape=..., dtype=np.float64, encoding='bytes'), or declare float32."
+        )
 
 
 def _as_bytes(item: Any) -> bytes:

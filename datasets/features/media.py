@@ -1,4 +1,4 @@
-"""Media files: reading them, and running ffmpeg, which decodes video and all sound but WAV."""
+"""Media files: reading them, and running ffmpeg, which decodes video and rare kinds of sound."""
 
 import os
 from collections.abc import Sequence
@@ -41,7 +41,8 @@ def convert(content: bytes, options: Sequence[str], output: str) -> list[bytes]:
             )
         except FileNotFoundError:
             raise FileNotFoundError(
-                "Decoding video, and sound that is not WAV, needs the program ffmpeg on the PATH."
+                "Decoding video, and sound that is not WAV, FLAC, Ogg, MP3 or AIFF, needs the "
+                "program ffmpeg on the PATH."
             ) from None
         if run.returncode:
             raise ValueError(f"ffmpeg failed: {run.stderr.decode(errors='replace')[-500:]}")

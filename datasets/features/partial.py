@@ -6,6 +6,7 @@ from typing import Any
 from ...engine.shapes import TensorShape
 from .connector import FeatureConnector
 from .containers import Dataset, FeaturesDict, Sequence, to_feature
+from .tensors import Scalar, Tensor
 
 
 class PartialDecoding:
@@ -44,7 +45,8 @@ def _select(feature: Any, wanted: Any) -> Any:
 
 
 def _fits(feature: FeatureConnector, expected: FeatureConnector) -> bool:
-    if not isinstance(feature, type(expected)) or feature.dtype != expected.dtype:
+    kind = Tensor if type(expected) is Scalar else type(expected)
+    if not isinstance(feature, kind) or feature.dtype != expected.dtype:
         return False
     is_leaf = isinstance(feature.shape, tuple)
     return not is_leaf or TensorShape(feature.shape).is_compatible_with(expected.shape)

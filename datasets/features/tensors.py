@@ -9,6 +9,7 @@ import numpy as np
 
 from ...engine import dtypes
 from . import buffers
+from .casting import fitted
 from .connector import DocArg, FeatureConnector
 from .json_format import TFDS_FEATURES, Content
 from .tensor_info import Shape, TensorInfo, check_shape
@@ -25,7 +26,7 @@ class Encoding(enum.Enum):
 class Tensor(FeatureConnector, tfds_module="tensor_feature"):
     """An array of one dtype.
 
-    With no `encoding`, floats are stored as float32 and at most one size may be unknown. An
+    With no `encoding`, at most one size may be unknown, and a builder stores float64 as bytes. An
     `optional` tensor may be None, which reads back as its dtype's lowest value.
     """
 
@@ -93,9 +94,7 @@ class Tensor(FeatureConnector, tfds_module="tensor_feature"):
                     f"Expected the dtype {self._info.dtype.name}, and got {value.dtype}. "
                     "Convert the array with astype(), or declare its dtype."
                 )
-        if self._dtype.kind == "b" and isinstance(value, str):
-            raise TypeError(f"Expected a bool, and got the text {value!r}.")
-        return np.asarray(value, self._dtype)
+        return fitted(value, self._dtype)
 
     def decode_example(self, tfexample_data: Any, /) -> Any:
         if self._encoding is Encoding.NONE:

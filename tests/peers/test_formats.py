@@ -11,6 +11,7 @@ import tensorflow_datasets as tfds
 from feature_cases import (
     CASES,
     COUNT,
+    FLOAT64_CASES,
     Case,
     lists,
     numbers,
@@ -19,6 +20,7 @@ from feature_cases import (
     random_case,
     wav,
 )
+from image_files import palette_mask
 from real_data import DATA, needs_real_data
 
 from feedline import datasets
@@ -85,6 +87,23 @@ def test_tfds_understands_all_of_the_info(tmp_path):
             assert (builder.info.supervised_keys, builder.info.metadata["mean"]) == (keys, 1.5)
             assert numbers(builder.as_dataset("train")) == list(range(20))
     assert documents[0] == documents[1]
+
+
+def test_tfds_reads_our_float64_and_palette_masks_exactly(tmp_path):
+    mask = Case(
+        lambda f: f.LabeledImage(labels=4), [palette_mask([[1, 3]])] * COUNT, [[[[1], [3]]]] * COUNT
+    )
+    cases = FLOAT64_CASES | {"mask": mask}
+    _, theirs = assert_same_examples(prepare_cases(datasets, tmp_path, cases).data_dir, "train")
+    for example in theirs:
+        for name, case in cases.items():
+            assert lists(example[name]) == lists((case.read or case.given)[int(example["n"])])
+
+
+def test_a_builder_reads_the_float64_that_tfds_has_rounded(tmp_path):
+    cases = {name: FLOAT64_CASES[name] for name in ("double", "double_scalar", "doubles")}
+    theirs, ours = (prepare_cases(library, tmp_path, cases) for library in (tfds, datasets))
+    assert lists(ours.as_dataset("train"), True) == lists(theirs.as_dataset("train"), True)
 
 
 def test_tfds_opens_optional_text(tmp_path):

@@ -212,6 +212,26 @@ CASES = {
     ),
 }
 
+DOUBLES = [np.pi, 1e300, 1_700_000_000.25, -5e-324]
+# TFDS rounds these when it writes them, and reads them exactly where Feedline has.
+FLOAT64_CASES = {
+    "double": Case(lambda f: np.float64, DOUBLES),
+    "double_scalar": Case(lambda f: f.Scalar(np.float64, doc="A number."), DOUBLES),
+    "double_rows": Case(
+        lambda f: f.Tensor(shape=(None, 4), dtype=np.float64, minimum=-1.0),
+        _each(lambda n: np.tile(DOUBLES, (n, 1))),
+    ),
+    "doubles": Case(lambda f: f.Sequence(np.float64), _each(lambda n: DOUBLES[:n])),
+    "ragged_doubles": Case(
+        lambda f: f.Sequence(f.Sequence(np.float64)), _each(lambda n: [DOUBLES[:n], []])
+    ),
+    "double_steps": Case(
+        lambda f: f.Dataset({"a": {"b": np.float64}, "c": np.int32}),
+        _each(lambda n: [{"a": {"b": x}, "c": n} for x in DOUBLES[:n]]),
+    ),
+    "double_audio": Case(lambda f: f.Audio(dtype=np.float64), _each(lambda n: DOUBLES[:n])),
+}
+
 _LEAVES = [
     (lambda f: np.int32, lambda seed: seed - 500),
     (lambda f: np.bool_, lambda seed: seed % 2 == 0),

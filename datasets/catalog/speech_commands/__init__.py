@@ -6,14 +6,13 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from ....engine import dtypes
 from ....engine.errors import DataLossError
 from ... import features
 from ...builders import GeneratorBasedBuilder
 from ...builders.generating import KeyedExamples
 from ...download import DownloadManager
 from ...download.archives import Members
-from ...features.audio import read_samples
+from ...features.sounds import read_samples
 from ...metadata import DatasetInfo, Version
 
 _URL = "http://download.tensorflow.org/data/speech_commands{}_v0.02.tar.gz"
@@ -82,5 +81,5 @@ def _samples(content: bytes) -> np.ndarray | None:
     """None for a file that cannot be decoded, which TFDS leaves out too."""
     if content.startswith(b"RIFF"):
         with contextlib.suppress(ValueError):
-            return read_samples(content, (None,), dtypes.int16)
+            return read_samples(content, (None,), np.dtype(np.int16))
     return None

@@ -111,7 +111,8 @@ def _pixels(flat: FlatFeature, value: Any) -> Any:
     if not isinstance(value, bytes):
         return [_pixels(flat, item) for item in value]
     info = flat.feature.get_tensor_info()
-    return np.ascontiguousarray(codecs.decode_declared(value, info.shape, info.np_dtype))
+    pixels = codecs.decode_declared(value, info.shape, info.np_dtype, flat.feature.holds_classes)
+    return np.ascontiguousarray(pixels)
 
 
 def _measure_images(name: str, flat: FlatFeature, value: Any, measures: Measures) -> Any:

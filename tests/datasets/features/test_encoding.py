@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pytest
 from feature_cases import lists, pixels, prepare, wav
+from image_files import grey_png, picture, saved
 from PIL import Image
 
 from feedline import datasets
@@ -26,6 +27,32 @@ def through(feature, value):
         (f.Tensor(shape=(1,), dtype=np.int32), np.ones(1), "dtype int32, and got float64"),
         (np.bool_, "False", "Expected a bool"),
         (np.uint8, 256, "256"),
+        (np.uint8, np.int64(300), "cannot hold 300"),
+        (np.uint64, np.int64(-1), "cannot hold -1"),
+        (np.int64, np.uint64(2**63), "cannot hold 9223372036854775808"),
+        (np.int32, 2.7, "cannot hold 2.7, which would become 2"),
+        (np.int32, np.float32("nan"), "nan|NaN"),
+        (np.bool_, 2, "cannot hold 2"),
+        (np.bool_, None, "cannot hold None"),
+        (np.float32, 1e300, "would become inf"),
+        (np.float16, 70_000, "would become inf"),
+        (np.float32, np.complex64(1j), "complex"),
+        (np.float64, np.pi, "would round 3.14.*encoding='bytes'"),
+        (f.Sequence(np.bool_), ["False"], "Expected a bool"),
+        (f.Sequence(np.int8), [1, 1.5], "cannot hold 1.5"),
+        (f.Tensor(shape=(1, 1), dtype=np.int8), [np.array([200])], "200"),
+        (f.Tensor(shape=(1,), dtype=np.int8), np.array([0.5], object), "cannot hold 0.5"),
+        (f.Audio(), np.array([0.5, -0.25]), "cannot hold 0.5"),
+        (f.Audio(dtype=np.int16), np.array([40_000]), "cannot hold 40000"),
+        (f.Audio(dtype=np.int16), wav([40_000], 3), "int16 cannot hold"),
+        (f.Audio(sample_rate=16_000), wav([1]), "16,000 samples a second.*has 8,000"),
+        (f.Audio(sample_rate=16_000, lazy_decode=True), wav([1]), "sample_rate=8000"),
+        (f.Image(), grey_png([0, 4095], 16), "dtype=np.uint16"),
+        (f.Image(), Image.fromarray(np.uint16([[4095]])), "dtype=np.uint16"),
+        (f.Image(dtype=np.uint16), Image.fromarray(np.int32([[70_000]])), "cannot hold 70000"),
+        (f.Video(), [grey_png([4095], 16)], "dtype=np.uint16"),
+        (f.LabeledImage(labels=None), grey_png([300], 16), "cannot hold 300"),
+        (f.LabeledImage(labels=None), saved(picture(), "PNG"), "name no classes"),
         (f.Text(), 7, "Expected text or bytes"),
         (f.Text(), None, "Expected text or bytes"),
         (f.ClassLabel(names=["cat", "dog"]), "dgo", "Did you mean 'dog'"),
@@ -37,7 +64,7 @@ def through(feature, value):
         (f.Image(), np.zeros((2, 2, 3)), "dtype uint8"),
         (f.Image(), np.zeros((2, 2), np.uint8), "shape"),
         (f.Image(), 3, "Expected an array, a path"),
-        (f.Audio(), b"RIFF and no more", "WAV"),
+        (f.Audio(), b"RIFF and no more", "Cannot decode a sound file"),
         (f.Sequence(f.Text()), "abc", "Expected a list"),
         (f.Sequence(np.int32, length=2), [1], "of 2 items"),
         (f.Sequence({"a": np.int32, "b": np.int32}), {"a": [1], "b": []}, "equally long"),
@@ -89,11 +116,6 @@ def test_labels_convert_both_ways(tmp_path):
         label.int2str(-1)
     with pytest.raises(ValueError, match="'a' is given twice"):
         f.ClassLabel(names=["a", "b", "a"])
-
-
-def test_float64_warns_unless_it_is_stored_exactly(tmp_path):
-    with pytest.warns(UserWarning, match=r"\['x'\].*encoding='bytes'"):
-        prepare(datasets, tmp_path, {"x": np.float64}, {"train": [{"x": np.pi}]})
 
 
 @pytest.mark.parametrize(

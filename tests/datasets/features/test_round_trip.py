@@ -4,7 +4,17 @@ import pickle
 
 import numpy as np
 import pytest
-from feature_cases import CASES, COUNT, Case, lists, pixels, prepare_cases, random_case, wav
+from feature_cases import (
+    CASES,
+    COUNT,
+    FLOAT64_CASES,
+    Case,
+    lists,
+    pixels,
+    prepare_cases,
+    random_case,
+    wav,
+)
 
 from feedline import datasets
 from feedline.datasets import decode
@@ -19,6 +29,11 @@ BEYOND_TFDS = {
         lambda f: f.Sequence(f.Sequence(np.int32, length=2)), [[[1, 2]], [], [[3, 4]] * 2, []]
     ),
     "optional_text": Case(lambda f: f.Text(optional=True), ["a", None] * 2, ["a", ""] * 2),
+    "optional_double": Case(
+        lambda f: f.Scalar(np.float64, optional=True),
+        [np.pi, None] * 2,
+        [np.pi, np.finfo(np.float64).min] * 2,
+    ),
     "optional_raw": Case(
         lambda f: f.Tensor(shape=(None, None), dtype=np.int8, encoding="zlib", optional=True),
         [[[1]], None] * 2,
@@ -39,7 +54,7 @@ BEYOND_TFDS = {
         [{"a": {"b": [[1], []]}, "c": {"d": ["x", "y"]}}] * COUNT,
     ),
 }
-ALL = CASES | BEYOND_TFDS | {f"tree{seed}": random_case(seed) for seed in range(40)}
+ALL = CASES | FLOAT64_CASES | BEYOND_TFDS | {f"tree{seed}": random_case(seed) for seed in range(40)}
 
 
 def expected(name, n):
