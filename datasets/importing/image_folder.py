@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import files
-from ...engine.errors import OpError, UnimplementedError, annotate
+from ...engine.errors import InvalidArgumentError, OpError, UnimplementedError, annotate
 from ...engine.image import codecs
 from ...engine.spec import TensorSpec
 from ...pipeline import AUTOTUNE, Dataset
@@ -33,7 +33,7 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
     """The photos in `root_dir/<split>/<class>/`, or in `root_dir/<class>/` as the split `train`.
 
     An example has `image`, `label` and `image/filename`. `shape` and `dtype` are those of the
-    `Image` feature. Nothing needs to be prepared.
+    `Image` feature; with no `dtype`, 16-bit photos are uint16. Nothing needs to be prepared.
     """
 
     VERSION = Version("1.0.0")
@@ -42,7 +42,6 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
         root = listing.local_path(root_dir)
         super().__init__(data_dir=root)
         self.data_dir = self.data_dir_root
-        self._image = features.Image(shape=shape, dtype=dtype)
         found = list(listing.walk(root))
         paths = [path for path in found if listing.has_suffix(path, photos.SUFFIXES)]
         others = sorted(set(found) - set(paths))
@@ -51,6 +50,10 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
         self._photos = listing.by_split_and_class(root, paths, split_folders)
         if not self._photos:
             raise ValueError(f"{root} holds no file that ends in {', '.join(photos.SUFFIXES)}.")
+        # The first photo tells the depth, since opening all of them would make the start slow.
+        self._depth_from = paths[0] if dtype is None else None
+        depth = photos.stored_dtype(paths[0]) if dtype is None else dtype
+        self._image = features.Image(shape=shape, dtype=depth)
         # As in TFDS: a folder with no photo is a class too, and a split's name fixes its order.
         parents = [root / split for split in self._photos] if split_folders else [root]
         folders = {path.name for parent in parents for path in parent.iterdir() if path.is_dir()}
@@ -126,10 +129,19 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
     def _with_photo(self, example: dict[str, Any], *, decodes: bool) -> dict[str, Any]:
         path = os.fsdecode(example["image/filename"])
         try:
-            photo: Any = photos.upright(files.read_bytes(path))
-            if decodes:
-                photo = codecs.decode_declared(photo, self._image.shape, self._image.np_dtype)
+            content = files.read_bytes(path)
+            photo = self._decode(content) if decodes else photos.upright(content)
         except OpError as error:
             annotate(error, f"in {path}")
             raise
         return example | {"image": photo}
+
+    def _decode(self, content: bytes) -> np.ndarray:
+        dtype = np.dtype(self._image.np_dtype)
+        pixels = photos.decode_upright(content, self._image.shape, dtype)
+        if self._depth_from and (found := codecs.stored_dtype(content)) != dtype:
+            raise InvalidArgumentError(
+                f"A photo holds {found} values, but {self._depth_from} holds {dtype}. To scale all "
+                "to one range, pass dtype=np.uint16 or dtype=np.uint8 to ImageFolder."
+            )
+        return pixels

@@ -1,5 +1,6 @@
 """The first pass: the features of a source, inferred or as the user declares them."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,11 +10,18 @@ from ...engine.errors import did_you_mean
 from ..features import FeatureConnector
 from ..progress import counted
 from .cells import Cells, Notation
-from .columns import Column, Declared, Fields, Given, Labels, Photos, Rule
+from .columns import Column, Declared, Fields, Given, Labels, Rule
+from .photo_depths import PhotosOfOneDepth
 from .rows import Place, Splits
 from .values import Texts, Values
 
-_KINDS: dict[str, Callable[[str], Column]] = {"text": Texts, "label": Labels, "image": Photos}
+_KINDS: dict[str, Callable[[str], Column]] = {
+    "text": Texts,
+    "label": Labels,
+    "image": PhotosOfOneDepth,
+    "image8": functools.partial(PhotosOfOneDepth, dtype=np.uint8),
+    "image16": functools.partial(PhotosOfOneDepth, dtype=np.uint16),
+}
 _DTYPES = [
     "bool",
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),

@@ -2,6 +2,9 @@
 
 import io
 import struct
+from pathlib import Path
+
+import numpy as np
 
 from ...engine.errors import OpError
 from ...engine.image import codecs
@@ -27,14 +30,31 @@ _TURNS = {
 }
 
 
+def stored_dtype(path: Path) -> np.dtype:
+    """uint16 or uint8, from the file's header."""
+    with path.open("rb") as file:
+        return codecs.stored_dtype(file.read(codecs.HEADER_BYTES))
+
+
+def decode_upright(content: bytes, shape: codecs.Dims, dtype: np.dtype) -> np.ndarray:
+    """The pixels of an Image feature, turned as the file's EXIF data says."""
+    turn = _TURNS.get(_orientation(content))
+    if turn is None:
+        return codecs.decode_declared(content, shape, dtype)
+    stored_shape = (shape[1], shape[0], shape[2]) if turn[0] else shape
+    return _turned(codecs.decode_declared(content, stored_shape, dtype), *turn)
+
+
+def _turned(pixels: np.ndarray, swap: bool, rows: int, columns: int) -> np.ndarray:
+    return (pixels.swapaxes(0, 1) if swap else pixels)[::rows, ::columns].copy()
+
+
 def upright(content: bytes) -> bytes:
     """The file itself, unless its EXIF data says to turn it."""
     turn = _TURNS.get(_orientation(content))
     if turn is None:
         return content
-    swap, rows, columns = turn
-    pixels = codecs.decode(content, 3)
-    pixels = (pixels.swapaxes(0, 1) if swap else pixels)[::rows, ::columns].copy()
+    pixels = _turned(codecs.decode(content, 0, codecs.stored_dtype(content)), *turn)
     if codecs.image_format(content) == "jpeg":
         return codecs.encode_jpeg(pixels, chroma_downsampling=False)
     return codecs.encode_png(pixels)

@@ -12,8 +12,9 @@ import numpy as np
 from ...engine.limits import NESTING_DEPTH
 from .. import features
 from . import photos
-from .columns import Column, Declared, Fields, Photos, Rule, tensor
+from .columns import Column, Declared, Fields, Rule, tensor
 from .numbers import EXACT_IN_FLOAT64
+from .photo_depths import PhotosOfOneDepth
 from .rows import Place, notice
 
 _KINDS: dict[Any, str] = {
@@ -35,7 +36,8 @@ def _text(value: Any, place: Place) -> bytes:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return b""
     if isinstance(value, np.datetime64):
-        return _text(value.astype("datetime64[us]").item(), place)
+        micros = value.astype("datetime64[us]")  # All that Python's datetime holds.
+        return _text(micros.item() if micros == value or np.isnat(value) else str(value), place)
     if isinstance(value, datetime.date):
         return value.isoformat().encode()
     return json.dumps(value, ensure_ascii=False, default=_plain).encode()
@@ -67,6 +69,7 @@ class Values(Column):
         self._shape: tuple[int | None, ...] | None = None
         self._fields = Fields(name, declared, lambda key: Values(key, declared, depth + 1, in_list))
         self._items: Values | None = None
+        self._photos = PhotosOfOneDepth(name)
 
     def observe(self, value: Any, place: Place) -> None:
         if value is None:
@@ -90,6 +93,8 @@ class Values(Column):
             self._items = self._items or Values(self.name, self._declared, self._depth + 1, True)
             for item in value:
                 self._items.observe(item, place)
+        elif kind == "a photo":
+            self._photos.observe(value, place)
         elif kind == "an array":
             self._observe_array(np.asarray(value), place)
 
@@ -117,6 +122,8 @@ class Values(Column):
             )
         self._shape = tuple(size if size == new else None for size, new in zip(shape, array.shape))
         self._dtypes.add(np.dtype(object) if array.dtype.kind in "SUT" else array.dtype)
+        if array.dtype.kind in "iu" and array.dtype.itemsize == 8 and array.size:
+            self._largest = max(self._largest, int(array.max()), ~int(array.min()))
 
     def rule(self) -> Rule:
         if len(self._kinds) > 1:
@@ -127,7 +134,7 @@ class Values(Column):
             case "an array":
                 return self._arrays()
             case "a photo":
-                return Photos(self.name).rule()
+                return self._photos.rule()
             case "a dict" if self._fields.columns:
                 return self._fields.rule()
             case "a list":
@@ -156,6 +163,11 @@ class Values(Column):
         if self.first_gap:
             raise ValueError(f"{self.first_gap}: the array {self.name!r} is missing.")
         dtype = np.result_type(*self._dtypes)
+        if dtype.kind in "fc" and self._largest > EXACT_IN_FLOAT64:
+            raise ValueError(
+                f"The arrays of {self.name!r} are {' and '.join(sorted(map(str, self._dtypes)))}, "
+                f"and {dtype} cannot hold all the digits of their integers. Give them one dtype."
+            )
         return Rule(tensor(dtype, self._shape or ()), lambda value, _: np.asarray(value, dtype))
 
     def _lists(self) -> Rule:

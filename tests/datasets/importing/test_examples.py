@@ -158,3 +158,16 @@ def test_load_finds_configs_and_the_newest_version():
 def test_a_name_of_the_catalogue_is_refused():
     with pytest.raises(ValueError, match="'my_mnist'"):
         prepare_from_examples("mnist", [{"a": 1}])
+
+
+def test_arrays_whose_common_dtype_would_round_them_are_refused():
+    examples = [{"x": np.array([2**53 + 1])}, {"x": np.array([0.5])}]
+    with pytest.raises(ValueError, match="float64 and int64"):
+        datasets.prepare_from_examples("mixed", examples)
+
+
+def test_a_time_as_text_keeps_its_nanoseconds():
+    times = ["2020-01-02T03:04:05", "2020-01-02T03:04:05.000000007"]
+    data = {"time": np.array(times, "datetime64[ns]")}
+    builder = datasets.prepare_from_examples("times", data, features={"time": "text"})
+    assert [example["time"].decode() for example in builder.as_data_source("train")] == times

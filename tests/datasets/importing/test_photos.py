@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+from image_files import UNUSUAL_SAMPLINGS, grey_png, sampled_jpeg, saved
 from own_data import column, write_tree
 from PIL import Image, ImageOps
 from real_data import DATA, needs_real_data
@@ -73,6 +74,44 @@ def test_every_photo_is_upright_in_train_and_the_rest_is_reported(open_folder):
 def test_broken_exif_spoils_no_photo(open_folder):
     builder = open_folder({"cat/a.jpg": photo(exif=b"Exif\0\0junk")})
     assert_shows(by_name(builder)["a.jpg"]["image"], photo())
+
+
+def test_16_bit_photos_keep_their_values(open_folder):
+    values, exif = [0, 200, 1000, 4095], Image.Exif()
+    exif[0x0112] = 2
+    mirrored = saved(Image.fromarray(np.uint16([values[::-1]])), "PNG", exif=exif)
+    examples = by_name(open_folder({"a/1.png": grey_png(values, 16), "a/2.png": mirrored}))
+    assert [e["image"][0, :, 0].tolist() for e in examples.values()] == [values] * 2
+
+
+def test_photos_of_two_depths_are_scaled_only_on_request(prepare, tmp_path):
+    files = {"a/1.png": grey_png([2], 8), "a/2.png": grey_png([4095], 16)}
+    with pytest.raises(ValueError, match=r"uint8 at .*1\.png, but uint16 at .*image=image16"):
+        prepare(files)
+    with pytest.raises(InvalidArgumentError, match=r"holds uint16.*dtype=np\.uint16"):
+        by_name(datasets.ImageFolder(tmp_path / "my [files]"))
+    for bits, values in ((8, [2, 15]), (16, [514, 4095])):
+        in_place = datasets.ImageFolder(tmp_path / "my [files]", dtype=f"uint{bits}")
+        for builder in (in_place, prepare(files, features={"image": f"image{bits}"})):
+            assert sorted(e["image"][0, 0, 0] for e in by_name(builder).values()) == values
+
+
+def test_a_16_bit_pillow_image_keeps_its_values():
+    examples = [{"scan": Image.fromarray(np.uint16([[4095]]))}]
+    [example] = datasets.prepare_from_examples("scans", examples).as_data_source("train")
+    assert example["scan"].tolist() == [[[4095] * 3]]
+
+
+def test_jpegs_of_unusual_sampling_are_photos(open_folder):
+    file = sampled_jpeg(UNUSUAL_SAMPLINGS["4:1:0"])
+    assert_shows(by_name(open_folder({"a/1.jpg": file}))["1.jpg"]["image"], file)
+
+
+def test_an_image_folder_turns_a_jpeg_without_loss(tmp_path):
+    files = {"a/plain.jpg": photo(quality=50), "a/turned.jpg": photo("JPEG", 6, quality=50)}
+    examples = by_name(datasets.ImageFolder(write_tree(tmp_path / "photos", files)))
+    turned = np.rot90(examples["plain.jpg"]["image"], -1)
+    np.testing.assert_array_equal(examples["turned.jpg"]["image"], turned)
 
 
 def test_split_folders_share_their_classes(open_folder):
