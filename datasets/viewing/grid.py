@@ -14,7 +14,7 @@ from ...engine.markup import visible
 from ..features.flat import FlatFeature, flatten_features
 from ..metadata import DatasetInfo
 from .examples import Example, flat_examples
-from .pictures import Image, ImageDraw, Painter, font
+from .pictures import MAX_CHANNELS, Image, ImageDraw, Painter, first_frame, font
 from .values import as_text
 
 display = lazy_import("IPython.display")
@@ -120,6 +120,11 @@ def _check_drawable(
     value = example[key]
     if getattr(value, "ndim", 0) > 3 + len(features[key].sequences):
         raise ValueError(f"{key!r} has the shape {value.shape}. For batches, pass is_batched=True.")
+    if (pixels := first_frame(value)) is not None and pixels.shape[2] > MAX_CHANNELS:
+        raise ValueError(
+            f"{key!r} has the shape {pixels.shape}, and a picture has up to {MAX_CHANNELS} "
+            "channels, first or last. For batches, pass is_batched=True."
+        )
     if isinstance(value, bytes):
         raise ValueError(f"{key!r} holds a file's bytes. Load it without SkipDecoding to draw it.")
 

@@ -30,6 +30,7 @@ _PALETTE = np.array([
 # fmt: on
 _BOX_COLOR = (124, 252, 0)
 _TINT = 0.25
+MAX_CHANNELS = 4
 
 
 def color_of(number: int) -> tuple[int, ...]:
@@ -55,11 +56,13 @@ def font(size: int) -> Any:
 
 
 def first_frame(value: Any) -> np.ndarray | None:
-    """The pixels of an image, or of the first in a sequence; None if there are none."""
+    """The pixels of an image, or of a sequence's first, channels last; None if there are none."""
     while isinstance(value, list | np.ndarray) and len(value) and getattr(value, "ndim", 4) > 3:
         value = value[0]
     if not isinstance(value, np.ndarray) or value.ndim < 2 or value.dtype.hasobject:
         return None
+    if value.ndim == 3 and value.shape[0] <= MAX_CHANNELS < value.shape[2]:  # As PyTorch has them.
+        value = np.moveaxis(value, 0, 2)
     return np.atleast_3d(value) if value.size else None
 
 

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from image_files import picture
 from pages import Page
 from PIL import Image
 from viewed_datasets import MARKUP, prepare_hostile, prepare_scenes
@@ -60,6 +61,23 @@ def test_tuples_batches_floats_and_the_older_order_draw_alike(scenes):
     floats = ds.map(lambda photo, label: (image.convert_image_dtype(photo, "float32"), label))
     for arguments in ((ds.batch(2), info, True), (floats, info), (info, ds)):
         assert datasets.show_examples(*arguments).image == wanted
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_channels_first_draw_as_channels_last(scenes, channels):
+    def grid(arrange):
+        examples = [
+            {"photo": arrange(picture(100, 200, channels)), "regions": arrange(example["regions"])}
+            for example in scenes.as_data_source("train")
+        ]
+        return datasets.show_examples(examples, scenes.info).image
+
+    assert grid(lambda pixels: pixels.transpose(2, 0, 1)) == grid(lambda pixels: pixels)
+
+
+def test_an_array_that_is_no_picture_is_refused(scenes):
+    with pytest.raises(ValueError, match="up to 4 channels"):
+        datasets.show_examples([{"photo": np.zeros((8, 28, 28))}], scenes.info)
 
 
 def test_a_grid_is_saved(scenes, tmp_path):
