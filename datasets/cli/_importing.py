@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from ..builders import DatasetBuilder, ReadOnlyBuilder
+from ..builders import DatasetBuilder
 from ..importing import prepare_from_files
 from ..importing.builder import ImportBuilder
 from ..importing.from_files import FORMATS
@@ -86,11 +86,9 @@ def import_source(args: argparse.Namespace) -> tuple[DatasetBuilder, bool] | Non
     given["features"] = dict(map(_column_and_type, given.get("features", ())))
     if "splits" in given:
         given["splits"] = _patterns_by_split(given["splits"])
-    target = ImportBuilder(args.dataset, args.data_dir)
-    if target.is_prepared() and not args.overwrite:
-        return ReadOnlyBuilder(target.data_dir), True
+    was_there = ImportBuilder(args.dataset, args.data_dir).is_prepared() and not args.overwrite
     given |= {"data_dir": args.data_dir, "overwrite": args.overwrite}
-    return prepare_from_files(args.dataset, args.source, **given), False
+    return prepare_from_files(args.dataset, args.source, **given), was_there
 
 
 def _patterns_by_split(texts: list[str]) -> dict[str, list[str]]:

@@ -77,11 +77,7 @@ def prepare_from_files(
             the like.
     """
     builder = ImportBuilder(name, data_dir)
-    if builder.is_prepared() and not overwrite:
-        return builder.existing()
     source = listing.local_path(path)
-    root = source if source.is_dir() else source.parent
-    format, paths = _select(source, format, splits)
     table_options: dict[str, Any] = {
         "delimiter": delimiter,
         "header_line": header_line,
@@ -89,8 +85,14 @@ def prepare_from_files(
         "quotes": quotes,
         "notes": notes,
     }
-    cell_options = {"decimal": decimal, "missing": missing}
-    _check_options(format, table_options | cell_options, splits, split_folders)
+    options = table_options | {"decimal": decimal, "missing": missing}
+    others = [format, features, label, shuffle, skip_bad, splits, split_folders, encoding]
+    prepared = builder.unchanged(source, options | {"others": others})
+    if prepared is not None and not overwrite:
+        return prepared
+    root = source if source.is_dir() else source.parent
+    format, paths = _select(source, format, splits)
+    _check_options(format, options, splits, split_folders)
     features, notation, inputs = dict(features or {}), None, None
     if format in ("photos", "documents"):
         inputs = "image" if format == "photos" else "text"

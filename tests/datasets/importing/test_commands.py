@@ -35,6 +35,21 @@ def test_from_prints_the_features_and_flags_override_them(run):
     assert "Prepared own/1.0.0" in run(f"{command} --overwrite")[1]
 
 
+@pytest.mark.parametrize(
+    ("content", "flags"), [("a,b\n1,x\n22,y\n", ""), ("a,b\n1,x\n2,y\n", "--label b")]
+)
+def test_another_source_or_flag_needs_overwrite(run, content, flags):
+    Path("table.csv").write_text("a,b\n1,x\n2,y\n")
+    run("prepare own --from table.csv")
+    before = rows(datasets.builder("own"))
+    Path("table.csv").write_text(content)
+    status, text = run(f"prepare own --from table.csv {flags}")
+    assert (status, rows(datasets.builder("own"))) == (1, before)
+    assert "--overwrite" in text
+    assert run(f"prepare own --from table.csv {flags} --overwrite")[0] == 0
+    assert rows(datasets.builder("own")) != before
+
+
 def test_flags_name_splits_and_settle_notes_and_quotes(run):
     for name in ("a1", "a2", "b"):
         Path(f"{name}.csv").write_text('kind,n\n"x,1\ny",2\nTotal,2\n')
