@@ -52,7 +52,7 @@ def _is_small(tensor: Tensor) -> bool:
 def _fold(tensor: Tensor) -> np.ndarray | None:
     node = tensor.op
     op, attrs = node._definition, kernel_attrs(node)
-    if op.stateful or op.random or op.contextual or not _is_small(tensor):
+    if not (op.fold or op.pure) or op.contextual or not _is_small(tensor):
         return None
     try:
         with np.errstate(all="ignore"):

@@ -5,7 +5,7 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -67,6 +67,7 @@ class Op:
     stateful: bool = False
     random: bool = False
     contextual: bool = False
+    pure: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if OPS.setdefault(self.name, self) is not self:
@@ -122,7 +123,7 @@ class Op:
         for index, (word, operand) in enumerate(zip(words, operands)):
             wanted = None if word == "_" else _FIXED_DTYPES.get(word) or shared.get(word)
             if not isinstance(operand, Tensor):
-                operand = EagerTensor(to_array(operand, wanted, copy=True))
+                operand = EagerTensor(to_array(operand, wanted, copy=True, implied=True))
             dtype = shared[word] = operand.dtype
             allowed = self.allowed.get(word)
             if (wanted and dtype is not wanted) or (allowed and dtype not in allowed):
@@ -159,6 +160,15 @@ class Op:
         return EagerTensor(as_result(result))
 
 
+class PureOp(Op):
+    """An op whose inputs and attributes alone decide its result, within one session.
+
+    No other op is ever computed ahead of a run, or merged with its like.
+    """
+
+    pure = True
+
+
 def _op_named(name: str, module: str) -> Op:
     importlib.import_module(module)
     return OPS[name]
@@ -189,7 +199,7 @@ def kernel_attrs(node: Operation) -> dict[str, Any]:
     return _without_seed(node._definition, node._attrs)
 
 
-CONST = Op(
+CONST = PureOp(
     "Const",
     "",
     lambda *, value, dtype: value,
@@ -255,7 +265,7 @@ def as_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None) -> Tensor:
         return value
     if wanted is None and dtype_hint is not None:
         try:
-            return EagerTensor(to_array(value, as_dtype(dtype_hint), copy=True))
+            return EagerTensor(to_array(value, as_dtype(dtype_hint), copy=True, implied=True))
         except NeedsValueError:
             raise
         except TypeError:

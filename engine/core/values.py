@@ -47,8 +47,13 @@ def dtype_of(array: np.ndarray) -> DType:
     return dtype
 
 
-def to_array(value: Any, dtype: DType | None = None, *, copy: bool = False) -> np.ndarray:
-    """`value` as an array of `dtype`. Without one, an int is int32 and a float is float32."""
+def to_array(
+    value: Any, dtype: DType | None = None, *, copy: bool = False, implied: bool = False
+) -> np.ndarray:
+    """`value` as an array of `dtype`. Without one, an int is int32 and a float is float32.
+
+    A dtype that is only `implied`, as by the other operand, must not wrap or cut a value.
+    """
     first = value
     while isinstance(first, list | tuple | range) and first:
         first = first[0]
@@ -72,7 +77,13 @@ def to_array(value: Any, dtype: DType | None = None, *, copy: bool = False) -> n
     if array.dtype == dtype.as_numpy_dtype:
         return array.copy() if copy and not from_python else array
     with np.errstate(all="ignore"):
-        return array.astype(dtype.as_numpy_dtype)
+        converted = array.astype(dtype.as_numpy_dtype)
+    if implied and dtype.is_integer and not (converted == array).all():
+        raise TypeError(
+            f"{_brief(value)} does not fit {dtype.name}, the dtype that it meets here. "
+            "Convert one of the two with cast."
+        )
+    return converted
 
 
 def _python_dtype(array: np.ndarray) -> DType:

@@ -9,7 +9,7 @@ import numpy as np
 from .. import dtypes
 from ..core.folding import constant_value
 from ..core.graph import Operation, building, current_graph, get_default_graph
-from ..core.op import Op, as_tensor
+from ..core.op import Op, PureOp, as_tensor
 from ..core.tensor import EagerTensor, NeedsValueError, Tensor
 from ..core.values import Resource, box
 from ..errors import FailedPreconditionError
@@ -29,8 +29,6 @@ class _Table(Resource):
         self._filled: tuple[dict[Any, int], np.ndarray] | None = None
 
     def fill(self, initializer: Initializer, *inputs: np.ndarray) -> None:
-        if self._filled is not None:
-            return
         keys, values = initializer._entries(*inputs)
         firsts: dict[Any, int] = {}
         rows = [firsts.setdefault(key, row) for row, key in enumerate(keys.tolist())]
@@ -40,7 +38,14 @@ class _Table(Resource):
                     f"The key {keys.item(row)!r} has two values, {values.item(first)!r} and "
                     f"{values.item(row)!r}. Remove one of them."
                 )
-        self._filled = dict(zip(firsts, itertools.count())), values[list(firsts.values())]
+        row_of, values = dict(zip(firsts, itertools.count())), values[list(firsts.values())]
+        if self._filled is None:
+            self._filled = row_of, values
+        elif row_of != self._filled[0] or repr(values.tolist()) != repr(self._filled[1].tolist()):
+            raise FailedPreconditionError(
+                "This table was already filled with other entries, and never changes. "
+                "Make it again, after its file is written, or use a new session for other feeds."
+            )
 
     @property
     def entries(self) -> tuple[dict[Any, int], np.ndarray]:
@@ -69,7 +74,7 @@ def _export(table: np.ndarray, *, types: Any) -> list[np.ndarray]:
     return [np.fromiter(row_of, types[0].as_numpy_dtype), values.copy()]
 
 
-SESSION_TABLE = Op(
+SESSION_TABLE = PureOp(
     "SessionTable",
     "",
     lambda context, *, shared_name: context.resources.get(("table", shared_name), _Table),
@@ -85,7 +90,7 @@ FILL = Op(
     attrs={"initializer": None},
     stateful=True,
 )
-FIND = Op(
+FIND = PureOp(
     "FindInTable",
     "Tin resource Tout",
     _find,
@@ -93,14 +98,14 @@ FIND = Op(
     attrs={"buckets": 0},
     chunk=each_value(_find),
 )
-SIZE = Op(
+SIZE = PureOp(
     "TableSize",
     "resource",
     lambda table, *, buckets: np.int64(len(table.item().entries[1]) + buckets),
     lambda table, *, buckets: TensorSpec([], dtypes.int64),
     attrs={"buckets": 0},
 )
-EXPORT = Op(
+EXPORT = PureOp(
     "ExportTable",
     "resource",
     _export,
@@ -137,6 +142,8 @@ class StaticHashTable:
             table = _Table()
             table.fill(initializer, *known)
             self._handle: Tensor = EagerTensor(box(table))
+            if self._graph and not self._graph.building_function:  # A file may change till then.
+                self._graph.add_to_collection(GraphKeys.TABLE_INITIALIZERS, self.initializer)
             return
         graph = self._graph or get_default_graph()
         if graph.building_function:

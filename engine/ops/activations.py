@@ -9,7 +9,7 @@ import numpy as np
 from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.graph import name_scope
-from ..core.op import Op, as_tensor
+from ..core.op import Op, PureOp, as_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..dtypes import FLOATS, REALS
@@ -153,7 +153,7 @@ def _log_softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def _normalizing(name: str, kernel: Callable[..., Any], derivative: Callable[..., Any]) -> Op:
-    return Op(
+    return PureOp(
         name,
         "T",
         kernel,
@@ -191,7 +191,7 @@ def _bias_add_spec(x: Tensor, bias: Tensor) -> TensorSpec:
     return TensorSpec(x.shape.merge_with(leading + bias.shape.with_rank(1)), x.dtype)
 
 
-BIAS_ADD = Op(
+BIAS_ADD = PureOp(
     "BiasAdd",
     "T T",
     _bias_add,

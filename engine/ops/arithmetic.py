@@ -11,7 +11,7 @@ from .. import dtypes
 from ..core.chunked import elementwise
 from ..core.columns import Same
 from ..core.graph import name_scope
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import Operand, Tensor
 from ..dtypes import FLOATS, NUMBERS, REALS, as_dtype
@@ -19,6 +19,7 @@ from ..spec import TensorSpec
 from .basics import cast
 from .logic import where
 from .pointwise import Binary, Unary, binary, flat, pointwise, unary
+from .row_gradients import rows_of
 from .rules import INEXACT, SIGNED, contiguous, merged_shape
 
 # In each derivative, `g` is the gradient of the result `z`.
@@ -241,7 +242,7 @@ def _add_n(*terms: np.ndarray) -> np.ndarray:
     return functools.reduce(np.add, terms)
 
 
-ADD_N = Op(
+ADD_N = PureOp(
     "AddN",
     "T*",
     _add_n,
@@ -264,6 +265,9 @@ def clip_by_value(
 ) -> Tensor:
     """`t` with each value moved into the range between the two bounds."""
     with name_scope(name, "clip_by_value", [t]) as scope:
+        if rows := rows_of(t):
+            clipped = clip_by_value(rows.values, clip_value_min, clip_value_max)
+            return rows._replace(values=clipped).dense(scope)
         return maximum(minimum(as_tensor(t), clip_value_max), clip_value_min, scope)
 
 

@@ -11,7 +11,7 @@ from ..core.chunked import on_dense
 from ..core.columns import Same
 from ..core.folding import constant_list, constant_shape, moving, partial_value
 from ..core.graph import building, current_graph, get_default_graph, in_graph_of
-from ..core.op import PLACEHOLDER, Op, as_tensor, convert_to_tensor
+from ..core.op import PLACEHOLDER, Op, PureOp, as_tensor, convert_to_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import Operand, Tensor, is_symbolic
 from ..dtypes import DType, as_dtype
@@ -35,7 +35,7 @@ def _passed_back(node: Any, grad: Tensor) -> list[Tensor]:
     return [grad]
 
 
-IDENTITY = Op(
+IDENTITY = PureOp(
     "Identity",
     "T",
     _unchanged,
@@ -44,10 +44,10 @@ IDENTITY = Op(
     chunk=_unchanged,
     fold=partial_value,
 )
-STOP_GRADIENT = Op(
+STOP_GRADIENT = PureOp(
     "StopGradient", "T", _unchanged, like_first, gradient=lambda *_: [None], chunk=_unchanged
 )
-PLACEHOLDER_WITH_DEFAULT = Op(
+PLACEHOLDER_WITH_DEFAULT = PureOp(
     "PlaceholderWithDefault",
     "dtype",
     _unchanged,
@@ -105,7 +105,7 @@ def _ensured_rows(column: Any, *, shape: TensorShape) -> Any:
     return column
 
 
-ENSURE_SHAPE = Op(
+ENSURE_SHAPE = PureOp(
     "EnsureShape",
     "T",
     _ensured,
@@ -143,7 +143,7 @@ def _fold_cast(x: Tensor, *, DstT: DType) -> Any:
     return value if x.dtype in dtypes.INDICES and DstT in dtypes.INDICES else None
 
 
-CAST = Op(
+CAST = PureOp(
     "Cast",
     "SrcT",
     _cast,
@@ -175,7 +175,7 @@ def _bitcast(x: np.ndarray, *, type: DType) -> np.ndarray:
     return x.ravel().view(type.as_numpy_dtype).reshape(shape.as_list())
 
 
-BITCAST = Op(
+BITCAST = PureOp(
     "Bitcast",
     "T",
     _bitcast,
@@ -217,7 +217,7 @@ def _measure(
         known = static(x.shape)
         return None if known is None else np.array(known, object)
 
-    return Op(name, "T", kernel, infer, attrs=attrs, chunk=chunk, fold=fold)
+    return PureOp(name, "T", kernel, infer, attrs=attrs, chunk=chunk, fold=fold)
 
 
 SHAPE = _measure("Shape", tuple, lambda shape: shape.dims, out_type=dtypes.int32)
@@ -262,7 +262,7 @@ def _reshaping(name: str, signature: str, kernel: Any, infer: Any, **options: An
     def chunk(column: np.ndarray, *others: np.ndarray, **attrs: Any) -> np.ndarray:
         return column.reshape(len(column), *kernel(column[0, ...], *others, **attrs).shape)
 
-    return Op(
+    return PureOp(
         name,
         signature,
         kernel,

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import dtypes
 from ..core.folding import constant_shape
-from ..core.op import Op, as_tensor
+from ..core.op import Op, PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..shapes import TensorShape
 from ..spec import TensorSpec
@@ -158,15 +158,15 @@ _CONV: dict[str, Any] = {
     "attrs": {"strides": None, "padding": None, "dilations": _ONES, "explicit_paddings": ()},
     "allowed": _FLOATS,
 }
-CONV = Op("Conv2D", "T T", _convolve, _convolved_spec, gradient=_convolution_gradient, **_CONV)
-CONV_TO_IMAGES = Op(
+CONV = PureOp("Conv2D", "T T", _convolve, _convolved_spec, gradient=_convolution_gradient, **_CONV)
+CONV_TO_IMAGES = PureOp(
     "Conv2DBackpropInput",
     "int32 T T",
     _to_images,
     lambda sizes, filters, grad, **attrs: TensorSpec(constant_shape(sizes), grad.dtype),
     **_CONV,
 )
-CONV_TO_FILTERS = Op(
+CONV_TO_FILTERS = PureOp(
     "Conv2DBackpropFilter",
     "T int32 T",
     _to_filters,
@@ -224,7 +224,7 @@ def _pooled_spec(x: Tensor, *, ksize: Sequence[int], **attrs: Any) -> TensorSpec
 
 
 _POOL = {"ksize": None, "strides": None, "padding": None}
-MAX_POOL = Op(
+MAX_POOL = PureOp(
     "MaxPool",
     "T",
     _max_pool,
@@ -233,8 +233,8 @@ MAX_POOL = Op(
     allowed={"T": dtypes.REALS},
     gradient=lambda node, grad: [MAX_UNPOOL(*node.inputs, *node.outputs, grad, **node._attrs)],
 )
-MAX_UNPOOL: Op = Op("MaxPoolGrad", "T T T", _max_unpool, like_first, attrs=_POOL)
-AVERAGE_POOL = Op(
+MAX_UNPOOL: Op = PureOp("MaxPoolGrad", "T T T", _max_unpool, like_first, attrs=_POOL)
+AVERAGE_POOL = PureOp(
     "AvgPool",
     "T",
     _average_pool,
@@ -243,7 +243,7 @@ AVERAGE_POOL = Op(
     allowed=_FLOATS,
     gradient=lambda node, grad: [AVERAGE_UNPOOL(shape(node.inputs[0]), grad, **node._attrs)],
 )
-AVERAGE_UNPOOL: Op = Op(
+AVERAGE_UNPOOL: Op = PureOp(
     "AvgPoolGrad",
     "int32 T",
     _average_unpool,

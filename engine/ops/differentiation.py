@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import dtypes, structure
 from ..core.context import Context
+from ..core.folding import constant_value
 from ..core.function import Function
 from ..core.graph import Operation, building, current_graph, name_scope
 from ..core.op import OPS, Op, as_tensor
@@ -18,9 +19,14 @@ from ..core.values import as_result, box
 from ..spec import VARIANT_SPEC
 from . import tensor_array
 from .arithmetic import add_n
-from .filling import ones_like, zeros_like
+from .basics import cast, shape, squeeze
+from .filling import ones_like, zeros, zeros_like
+from .gathering import gather, unsorted_segment_sum
+from .joining import concat, split
+from .logic import where
 from .pointwise import BROADCASTING
 from .reductions import unbroadcast
+from .row_gradients import Rows, rows_of
 
 # The gradient of a variable's handle is that of its value, and a variant is a TensorArray.
 _CARRIED = dtypes.FLOATS | {dtypes.variant}
@@ -105,7 +111,7 @@ def _backpropagate(
     def total(tensor: Tensor) -> Tensor | None:
         parts = terms[tensor]
         if len(parts) > 1:
-            parts[:] = [add_n(parts)]
+            parts[:] = [_summed(parts)]
         return parts[0] if parts else None
 
     for node in reversed(nodes):
@@ -122,8 +128,34 @@ def _backpropagate(
     return [total(x) for x in xs]
 
 
+def _summed(terms: Sequence[Tensor]) -> Tensor:
+    parts = list(filter(None, map(rows_of, terms)))
+    if len(parts) < len(terms):
+        return add_n(terms)
+    indices = concat([cast(part.indices, dtypes.int64) for part in parts], 0)
+    return Rows(concat([part.values for part in parts], 0), indices, parts[0].length).dense()
+
+
+def _unjoined_rows(node: Operation, grad: Tensor) -> list[Any]:
+    """The gradient of `concat`, which hands each part its own rows."""
+    *parts, axis = node.inputs
+    place, rank = constant_value(axis), parts[0].shape.rank
+    if place is None or rank is None or not (rows := rows_of(grad)):
+        return node._definition.gradient(node, grad)
+    sizes = [shape(x)[int(place)] for x in parts]
+    if place % rank:
+        columns = split(rows.values, sizes, int(place))
+        return [*(rows._replace(values=values).dense() for values in columns), None]
+    grads, indices = [], cast(rows.indices, dtypes.int32)
+    for size in sizes:
+        own = squeeze(where((indices >= 0) & (indices < size)), 1)
+        grads.append(Rows(gather(rows.values, own), gather(indices, own), size).dense())
+        indices -= size
+    return [*grads, None]
+
+
 def _rule_of(node: Operation) -> Any:
-    rule = node._definition.gradient or _FUNCTION_RULES.get(node.type)
+    rule = _OWN_RULES.get(node.type) or node._definition.gradient
     if rule is None:
         raise LookupError(
             f"There is no gradient for {node._describe()}. "
@@ -185,7 +217,10 @@ def _zeros_for(x: Tensor, dtype: dtypes.DType) -> Tensor:
 def _taped(
     node: Operation, attr: str, carried: list[int], first_captured: int
 ) -> dict[int, dtypes.DType]:
-    """Makes one function of `node` record a tape. Gives the inputs that get gradients from it."""
+    """Makes one function of `node` record a tape. Gives the inputs that get gradients from it.
+
+    Where only rows of an input were looked up, `~place` sums how often each was.
+    """
     function: Function = node._attrs[attr]
     variables = [function.parameters[i] for i in carried] if function.parameters else []
     found = {}
@@ -197,6 +232,8 @@ def _taped(
         for place, grad in enumerate(results[len(variables) :], first_captured):
             if grad is not None:
                 found[place] = grad
+            if rows := rows_of(grad):
+                found[~place] = unsorted_segment_sum(ones_like(rows.indices), *rows[1:])
         return [*(earlier if variables else grads), *found.values()]
 
     specs = [node.outputs[i]._type_spec for i in carried]
@@ -220,9 +257,13 @@ def _unwound(node: Operation, grads: Sequence[Any], starts: dict[str, int]) -> l
 
     pairs = [(node.outputs[i], grads[i]) for i in carried]
     seeds = [_zeros_for(y, y.dtype) if grad is None else grad for y, grad in pairs]
-    zeros = [_zeros_for(node.inputs[place], dtype) for place, dtype in summed.items()]
-    results = UNWIND(tape, *seeds, *zeros, summed=list(summed))
-    by_place = dict(zip(summed, results[len(carried) :]))
+    sums = {place: _zeros_for(node.inputs[place], summed[place]) for place in summed if place >= 0}
+    sums |= {place: zeros(shape(sums[~place])[:1], summed[place]) for place in summed if place < 0}
+    results = UNWIND(tape, *seeds, *sums.values(), summed=list(sums))
+    by_place = dict(zip(sums, results[len(carried) :]))
+    for place in (place for place in sums if ~place in sums and place >= 0):
+        total, used = by_place[place], squeeze(where(by_place[~place] > 0), 1)
+        by_place[place] = Rows(gather(total, used), used, shape(total)[0]).dense()
     if node.type == "While":
         for place, grad in zip(carried, results):
             grad._shape = node.outputs[place].shape  # The shape may have changed on the way back.
@@ -230,7 +271,8 @@ def _unwound(node: Operation, grads: Sequence[Any], starts: dict[str, int]) -> l
     return [by_place.get(place) for place in range(len(node.inputs))]
 
 
-_FUNCTION_RULES = {
+_OWN_RULES = {
+    "ConcatV2": _unjoined_rows,
     "If": lambda node, *grads: _unwound(
         node, grads, {"then": 1, "otherwise": 1 + len(node._attrs["then"].captured)}
     ),

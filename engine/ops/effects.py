@@ -7,12 +7,12 @@ import numpy as np
 from .. import nest
 from ..core.columns import Same
 from ..core.graph import Operation, building, current_graph
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.tensor import Operand
 from ..errors import InvalidArgumentError
 from .printing import plain_summary
 
-NO_OP = Op("NoOp", "", list, list)
+NO_OP = PureOp("NoOp", "", list, list)
 
 
 def no_op(name: str | None = None) -> Any:
@@ -54,7 +54,7 @@ def _assert_rows(holds: Any, *data: Any, summarize: int) -> Any:
     )
 
 
-ASSERT = Op(
+ASSERT = PureOp(
     "Assert",
     "bool _*",
     _assert,

@@ -10,7 +10,7 @@ from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.columns import Same
 from ..core.folding import constant_list, constant_shape, constant_value
-from ..core.op import OPS, Op, as_tensor, convert_to_tensor
+from ..core.op import OPS, Op, PureOp, as_tensor, convert_to_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import EagerTensor, Tensor, is_symbolic
 from ..dtypes import as_dtype
@@ -66,7 +66,7 @@ def _fill_spec(sizes: Tensor, value: Tensor) -> TensorSpec:
     return TensorSpec(constant_shape(sizes), value.dtype)
 
 
-FILL = Op(
+FILL = PureOp(
     "Fill",
     "index_type T",
     _fill,
@@ -99,7 +99,7 @@ def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Te
 
 def _filling_like(name: str, kernel: Any, **options: Any) -> Op:
     chunk = each_value(kernel)
-    return Op(name, "T", kernel, like_first, gradient=lambda *_: [None], chunk=chunk, **options)
+    return PureOp(name, "T", kernel, like_first, gradient=lambda *_: [None], chunk=chunk, **options)
 
 
 ZEROS_LIKE = _filling_like("ZerosLike", lambda x: np.full(x.shape, zero_of(x.dtype)))
@@ -156,7 +156,7 @@ def _range_spec(*bounds: Tensor) -> TensorSpec:
     return TensorSpec([_range_length(*values) if known else None], bounds[0].dtype)
 
 
-RANGE = Op(
+RANGE = PureOp(
     "Range",
     "Tidx Tidx Tidx",
     _range,
@@ -198,7 +198,7 @@ def _one_hot_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
     return [None, None, _total(grad * is_on), _total(grad * (1 - is_on))]
 
 
-ONE_HOT = Op(
+ONE_HOT = PureOp(
     "OneHot",
     "TI int32 T T",
     _one_hot,

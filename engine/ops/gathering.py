@@ -9,7 +9,7 @@ from .. import dtypes
 from ..core.columns import Same
 from ..core.folding import constant_shape, constant_value, moving
 from ..core.graph import name_scope
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..shapes import UNKNOWN, TensorShape
@@ -20,6 +20,7 @@ from .basics import cast, expand_dims, reshape, shape, size, squeeze
 from .joining import concat
 from .logic import where
 from .reductions import broadcast_to, cumsum, reduce_max, reduce_prod, reduce_sum
+from .row_gradients import Rows
 from .rules import INDEX_TYPES, as_indices, checked_axis, dense_columns, like_first, of_rank
 from .vectors import as_vectors
 
@@ -78,16 +79,22 @@ def _gather_rows(x: Any, indices: Any, axis: Any, *, batch_dims: int) -> Any:
     return _gather(x, indices, place + 1, batch_dims=1)
 
 
+def _as_rows(grad: Tensor, indices: Tensor, x: Tensor) -> Tensor:
+    sizes = shape(x)
+    values = reshape(grad, concat([[size(indices)], sizes[1:]], 0))
+    return Rows(values, reshape(indices, [-1]), sizes[0]).dense()
+
+
 def _gather_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
     x, indices, axis = node.inputs
     if constant_value(axis) == 0:
-        return [unsorted_segment_sum(grad, indices, shape(x)[0]), None, None]
+        return [_as_rows(grad, indices, x), None, None]
     # Gathering the position of each value tells where its gradient goes.
     positions = GATHER(reshape(filling.range(size(x)), shape(x)), indices, axis, **node._attrs)
     return [reshape(unsorted_segment_sum(grad, positions, size(x)), shape(x)), None, None]
 
 
-GATHER = Op(
+GATHER = PureOp(
     "GatherV2",
     "Tparams Tindices Taxis",
     _gather,
@@ -131,16 +138,20 @@ def _gather_nd_spec(x: Tensor, indices: Tensor) -> TensorSpec:
     return TensorSpec(indices.shape[:-1] + rest, x.dtype)
 
 
-GATHER_ND = Op(
+def _gather_nd_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
+    x, indices = node.inputs
+    if indices.shape.rank == 2 and indices.shape[1] == 1:
+        return [_as_rows(grad, indices, x), None]
+    return [scatter_nd(indices, grad, shape(x, indices.dtype)), None]
+
+
+GATHER_ND = PureOp(
     "GatherNd",
     "Tparams Tindices",
     _gather_nd,
     _gather_nd_spec,
     allowed=INDEX_TYPES,
-    gradient=lambda node, grad: [
-        scatter_nd(node.inputs[1], grad, shape(node.inputs[0], node.inputs[1].dtype)),
-        None,
-    ],
+    gradient=_gather_nd_gradient,
 )
 
 
@@ -176,7 +187,7 @@ def _updated_spec(x: Tensor, indices: Tensor, updates: Tensor) -> TensorSpec:
     return like_first(x)
 
 
-SCATTER_ND = Op(
+SCATTER_ND = PureOp(
     "ScatterNd",
     "Tindices T Tindices",
     lambda indices, x, sizes: _scattered(np.zeros(sizes.tolist(), x.dtype), indices, x, add=True),
@@ -184,7 +195,7 @@ SCATTER_ND = Op(
     allowed=INDEX_TYPES,
     gradient=lambda node, grad: [None, gather_nd(grad, node.inputs[0]), None],
 )
-TENSOR_SCATTER_UPDATE = Op(
+TENSOR_SCATTER_UPDATE = PureOp(
     "TensorScatterUpdate",
     "T Tindices T",
     lambda x, indices, updates: _scattered(x.copy(), indices, updates, add=False),
@@ -239,7 +250,7 @@ def _segment_sum_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
     return [gather(concat([nothing, grad], 0), maximum(node.inputs[1] + 1, 0)), None, None]
 
 
-UNSORTED_SEGMENT_SUM = Op(
+UNSORTED_SEGMENT_SUM = PureOp(
     "UnsortedSegmentSum",
     "T Tindices Tnumsegments",
     _segment_sum,
@@ -272,7 +283,7 @@ def _stitch_spec(*inputs: Tensor, N: int, T: Any) -> TensorSpec:
 
 
 # Only the gradients in old GraphDefs use it: N vectors of positions, then N tensors of values.
-DYNAMIC_STITCH = Op("DynamicStitch", "_*", _stitch, _stitch_spec, attrs={"N": None, "T": None})
+DYNAMIC_STITCH = PureOp("DynamicStitch", "_*", _stitch, _stitch_spec, attrs={"N": None, "T": None})
 
 
 def boolean_mask(

@@ -10,7 +10,7 @@ from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.columns import Same, spread
 from ..core.folding import constant_list, constant_value, moving
-from ..core.op import Op, as_tensor, convert_to_tensor
+from ..core.op import PureOp, as_tensor, convert_to_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import Operand, Tensor
 from ..spec import TensorSpec
@@ -81,7 +81,7 @@ def _fold_pack(*parts: Tensor, axis: int) -> Any:
     return np.array([None if x is None else x.item() for x in values], object)
 
 
-PACK = Op(
+PACK = PureOp(
     "Pack",
     "T*",
     _pack,
@@ -91,7 +91,7 @@ PACK = Op(
     chunk=_pack_rows,
     fold=_fold_pack,
 )
-UNPACK = Op(
+UNPACK = PureOp(
     "Unpack",
     "T",
     _unpack,
@@ -170,7 +170,7 @@ def _concat_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
     return [*split(grad, [shape(x)[axis] for x in parts], cast(axis, dtypes.int32)), None]
 
 
-CONCAT = Op(
+CONCAT = PureOp(
     "ConcatV2",
     "T* Tidx",
     _concat,
@@ -225,7 +225,7 @@ def _split_rows(x: np.ndarray, sizes: Any, axis: Any, *, num_split: int) -> list
     return _split(x, sizes, checked_axis(axis, x.ndim - 1) + 1, num_split=num_split)
 
 
-SPLIT = Op(
+SPLIT = PureOp(
     "Split",
     "int32 T",
     lambda axis, x, **attrs: _split(x, None, axis, **attrs),
@@ -234,7 +234,7 @@ SPLIT = Op(
     gradient=lambda node, *grads: [None, concat(_filled(node, grads), node.inputs[0])],
     chunk=lambda axis, x, **attrs: _split_rows(x, Same(None), axis, **attrs),  # type: ignore[arg-type]
 )
-SPLIT_V = Op(
+SPLIT_V = PureOp(
     "SplitV",
     "T Tlen int32",
     _split,
@@ -284,7 +284,7 @@ def _tile_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
     return [reduce_sum(reshape(grad, sizes), range_of(0, size(sizes), 2)), None]
 
 
-TILE = Op(
+TILE = PureOp(
     "Tile",
     "T Tmultiples",
     _tile,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.op import Op, as_tensor
+from ..core.op import Op, PureOp, as_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..dtypes import FLOATS, INTEGERS, REALS
@@ -69,14 +69,14 @@ def _select_rows_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
     return [None, SELECT(flags, grad, nothing), SELECT(flags, nothing, grad)]
 
 
-SELECT = Op(
+SELECT = PureOp(
     "Select",
     "bool T T",
     _select_rows,
     lambda flags, x, y: TensorSpec(x.shape.merge_with(y.shape), x.dtype),
     gradient=_select_rows_gradient,
 )
-WHERE = Op(
+WHERE = PureOp(
     "Where",
     "T",
     lambda flags: np.argwhere(flags).astype(np.int64, copy=False),

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import dtypes
 from ..core.graph import name_scope
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..shapes import TensorShape
 from ..spec import TensorSpec
@@ -71,7 +71,7 @@ def _cross_entropy_gradient(node: Any, of_losses: Any, of_slopes: Any) -> list[T
     return [unbroadcast(of_logits, logits), unbroadcast(of_labels, labels)]
 
 
-CROSS_ENTROPY = Op(
+CROSS_ENTROPY = PureOp(
     "SoftmaxCrossEntropyWithLogits",
     "T T",
     _cross_entropy,
@@ -79,7 +79,7 @@ CROSS_ENTROPY = Op(
     allowed={"T": dtypes.FLOATS},
     gradient=_cross_entropy_gradient,
 )
-SPARSE_CROSS_ENTROPY = Op(
+SPARSE_CROSS_ENTROPY = PureOp(
     "SparseSoftmaxCrossEntropyWithLogits",
     "T Tlabels",
     _sparse_cross_entropy,
@@ -165,7 +165,7 @@ def _in_top_k(scores: np.ndarray, targets: np.ndarray, k: np.ndarray) -> np.ndar
     return known & np.isfinite(scores).all(1) & ((scores > own[:, None]).sum(1) < k)
 
 
-IN_TOP_K = Op(
+IN_TOP_K = PureOp(
     "InTopKV2",
     "float32 T T",
     _in_top_k,

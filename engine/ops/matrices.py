@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..shapes import UNKNOWN, TensorShape
 from ..spec import TensorSpec
@@ -45,7 +45,7 @@ def _product_gradient(node: Any, grad: Tensor) -> list[Tensor]:
     return grads if a.shape.rank == b.shape.rank == 2 else list(map(unbroadcast, grads, (a, b)))
 
 
-MAT_MUL = Op(
+MAT_MUL = PureOp(
     "MatMul",
     "T T",
     lambda a, b, *, transpose_a, transpose_b: _product(a, b, transpose_a, transpose_b),
@@ -56,7 +56,7 @@ MAT_MUL = Op(
     allowed={"T": dtypes.NUMBERS},
     gradient=_product_gradient,
 )
-BATCH_MAT_MUL = Op(
+BATCH_MAT_MUL = PureOp(
     "BatchMatMulV2",
     "T T",
     lambda a, b, *, adj_x, adj_y: _product(a, b, adj_x, adj_y),
@@ -167,7 +167,7 @@ def _einsum_gradient(node: Any, grad: Tensor) -> list[Tensor]:
     return grads
 
 
-EINSUM = Op(
+EINSUM = PureOp(
     "Einsum",
     "T*",
     contiguous(lambda *inputs, equation: np.einsum(equation, *inputs, optimize=len(inputs) > 1)),

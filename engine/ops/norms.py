@@ -14,6 +14,7 @@ from .arithmetic import add_n, maximum, rsqrt, sqrt, square
 from .basics import identity
 from .logic import where
 from .reductions import reduce_max, reduce_sum
+from .row_gradients import rows_of
 
 
 def norm(
@@ -45,6 +46,8 @@ def l2_normalize(
 
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Tensor:
     """`t`, scaled down if its length along `axes` is more than `clip_norm`."""
+    if rows := rows_of(t):
+        return rows._replace(values=clip_by_norm(rows.values, clip_norm, axes)).dense(name)
     x = as_tensor(t)
     squares = reduce_sum(square(x), axes, keepdims=True)
     length = where(squares > 0, sqrt(where(squares > 0, squares, 1)), 0)  # No NaN in the gradient.
@@ -54,7 +57,9 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = No
 def global_norm(t_list: Sequence[Any], name: str | None = None) -> Tensor:
     """The length of all the tensors taken as one vector. None is skipped."""
     with name_scope(name, "global_norm", t_list) as scope:
-        return sqrt(add_n([reduce_sum(square(x)) for x in t_list if x is not None]), scope)
+        # As in TensorFlow, a row that was looked up twice counts as two.
+        parts = [rows.values if (rows := rows_of(x)) else x for x in t_list if x is not None]
+        return sqrt(add_n([reduce_sum(square(x)) for x in parts]), scope)
 
 
 def clip_by_global_norm(
@@ -66,4 +71,8 @@ def clip_by_global_norm(
         length = global_norm(tensors) if use_norm is None else identity(use_norm)
         # An infinite norm makes everything NaN, so that it cannot pass unnoticed.
         scale = clip_norm / maximum(length, clip_norm) + (length - length)
-        return [None if x is None else x * scale for x in tensors], length
+        return [None if x is None else _scaled(x, scale) for x in tensors], length
+
+
+def _scaled(x: Tensor, scale: Tensor) -> Tensor:
+    return rows._replace(values=rows.values * scale).dense() if (rows := rows_of(x)) else x * scale

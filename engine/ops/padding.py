@@ -7,7 +7,7 @@ import numpy as np
 from ..core.chunked import on_dense
 from ..core.columns import Same, spread
 from ..core.folding import constant_list
-from ..core.op import Op, as_tensor
+from ..core.op import Op, PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..spec import TensorSpec
 from . import slicing
@@ -97,7 +97,7 @@ def _padding(name: str, signature: str, padded: Any, gradient: Any, **attrs: Any
         result = alike(*columns, **attrs)
         return _bordered_vectors(*columns) if result is NotImplemented and not attrs else result
 
-    return Op(
+    return PureOp(
         name,
         signature,
         kernel,
@@ -118,7 +118,7 @@ MIRROR_PAD = _padding(
     lambda node, grad: [MIRROR_PAD_GRAD(grad, node.inputs[1], **node._attrs), None],
     mode=None,
 )
-MIRROR_PAD_GRAD: Op = Op(
+MIRROR_PAD_GRAD: Op = PureOp(
     "MirrorPadGrad",
     "T Tpaddings",
     _unmirrored,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
-from ..core.op import Op
+from ..core.op import Op, PureOp
 from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..dtypes import DType
@@ -47,7 +47,7 @@ def pointwise(
         BROADCASTING.add(name)
     options.setdefault("chunk", each_value(kernel))
     options.update(allowed={"T": allowed}, gradient=derivative and gradient)
-    return Op(name, signature, kernel, infer, **options)
+    return PureOp(name, signature, kernel, infer, **options)
 
 
 def flat(grad: Tensor, *values: Tensor) -> list[None]:

@@ -10,7 +10,7 @@ from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.folding import constant_list, constant_shape
 from ..core.graph import name_scope
-from ..core.op import Op, as_tensor
+from ..core.op import Op, PureOp, as_tensor
 from ..core.overloads import overloaded
 from ..core.tensor import Tensor
 from ..dtypes import NUMBERS, REALS, DType, as_dtype
@@ -94,7 +94,7 @@ def _reduction(
             grad = reshape(grad, shape(reduce_sum(x, axes, keepdims=True)))
         return [derivative(grad, x, axes), None]
 
-    op = Op(
+    op = PureOp(
         name,
         "T Tidx" if allowed else "bool Tidx",
         kernel,
@@ -240,7 +240,7 @@ def _position_of(name: str, find: Callable[..., Any]) -> Op:
         sizes = of_rank(count and count - 1) if place is None else replaced(x.shape, place)
         return TensorSpec(sizes, output_type)
 
-    return Op(
+    return PureOp(
         name,
         "T Tidx",
         kernel,
@@ -279,7 +279,7 @@ def _running(name: str, ufunc: np.ufunc, gradient: Callable[..., Any]) -> Op:
         ufunc.accumulate(source, 0, x.dtype, target)
         return result
 
-    return Op(
+    return PureOp(
         name,
         "T Tidx",
         kernel,
@@ -322,7 +322,7 @@ def _broadcast_spec(x: Tensor, sizes: Tensor) -> TensorSpec:
     return TensorSpec(wanted.merge_with(broadcast_shape(x.shape, wanted)), x.dtype)
 
 
-BROADCAST_TO = Op(
+BROADCAST_TO = PureOp(
     "BroadcastTo",
     "T Tidx",
     lambda x, sizes: np.broadcast_to(x, sizes.tolist()),
@@ -349,7 +349,7 @@ def _broadcast_axes(*shapes: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-BROADCAST_GRADIENT_ARGS = Op(
+BROADCAST_GRADIENT_ARGS = PureOp(
     "BroadcastGradientArgs",
     "T T",
     _broadcast_axes,

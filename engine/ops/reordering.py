@@ -7,7 +7,7 @@ import numpy as np
 from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.folding import constant_list, constant_value
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..spec import TensorSpec
 from .logic import equal, where
@@ -27,14 +27,14 @@ def _row_axes(axes: np.ndarray, column: np.ndarray) -> list[int]:
     return [axis + 1 for axis in distinct_axes(axes.tolist(), column.ndim - 1)]
 
 
-INVERT_PERMUTATION = Op(
+INVERT_PERMUTATION = PureOp(
     "InvertPermutation",
     "T",
     lambda x: np.argsort(distinct_axes(x.tolist(), len(x))).astype(x.dtype),
     like_first,
     allowed={"T": dtypes.INDICES},
 )
-TRANSPOSE = Op(
+TRANSPOSE = PureOp(
     "Transpose",
     "T Tperm",
     lambda x, perm: x.transpose(perm.tolist()),
@@ -80,7 +80,7 @@ def _reverse_spec(x: Tensor, axes: Tensor) -> TensorSpec:
     return like_first(x)
 
 
-REVERSE = Op(
+REVERSE = PureOp(
     "ReverseV2",
     "T Tidx",
     lambda x, axes: np.flip(x, axes.tolist()),

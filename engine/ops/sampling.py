@@ -12,7 +12,7 @@ from ..core.context import set_global_seed
 from ..core.folding import constant_shape, constant_value
 from ..core.graph import current_graph, name_scope
 from ..core.keys import fold_in as hashed
-from ..core.op import Op, as_tensor
+from ..core.op import Op, PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..dtypes import FLOATS, INDICES, DType, as_dtype
 from ..spec import TensorSpec
@@ -173,7 +173,7 @@ def _stateless(name: str, signature: str, draw: Any, infer: Any, **attrs: Any) -
         return infer(*others, **attrs)
 
     allowed = {"Tseed": dtypes.INTEGERS}
-    return Op(name, signature, kernel, spec, attrs=attrs, allowed=allowed, chunk=chunk)
+    return PureOp(name, signature, kernel, spec, attrs=attrs, allowed=allowed, chunk=chunk)
 
 
 def _stateful(name: str, signature: str, draw: Any, infer: Any, **attrs: Any) -> Op:

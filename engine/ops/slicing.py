@@ -10,7 +10,7 @@ from .. import dtypes
 from ..core.columns import Same, column_of
 from ..core.folding import constant_list, constant_shape, moving
 from ..core.graph import current_graph
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.tensor import EagerTensor, Operand, Tensor
 from ..shapes import UNKNOWN, TensorShape
 from ..spec import TensorSpec
@@ -81,7 +81,7 @@ def _slice_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
     return [whole, None, None]
 
 
-SLICE = Op(
+SLICE = PureOp(
     "Slice",
     "T Index Index",
     lambda x, begin, size: x[_block_index(x.shape, begin, size)],
@@ -189,7 +189,7 @@ def _unsliced(sizes: Any, begin: Any, end: Any, strides: Any, part: Any, **masks
     return whole
 
 
-STRIDED_SLICE = Op(
+STRIDED_SLICE = PureOp(
     "StridedSlice",
     "T Index Index Index",
     _strided_slice,
@@ -200,7 +200,7 @@ STRIDED_SLICE = Op(
     chunk=_strided_rows,
     fold=moving(_strided_slice),
 )
-STRIDED_SLICE_GRAD = Op(
+STRIDED_SLICE_GRAD = PureOp(
     "StridedSliceGrad",
     "Index Index Index Index T",
     _unsliced,

@@ -7,7 +7,7 @@ import numpy as np
 from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.folding import constant_value
-from ..core.op import Op, as_tensor
+from ..core.op import Op, PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..dtypes import DType, as_dtype
 from ..spec import TensorSpec
@@ -61,7 +61,7 @@ def _top_k_gradient(node: Any, grad: Tensor, _: Any) -> list[Tensor | None]:
     return [reshape(unsorted_segment_sum(grad, positions, size(x)), sizes), None]
 
 
-TOP_K = Op(
+TOP_K = PureOp(
     "TopKV2",
     "T int32",
     _top_k,
@@ -117,7 +117,7 @@ def _unique(x: np.ndarray, *, out_idx: DType) -> list[np.ndarray]:
     return [x[firsts[order]], order.argsort()[groups].astype(out_idx.as_numpy_dtype)]
 
 
-UNIQUE = Op(
+UNIQUE = PureOp(
     "Unique",
     "T",
     _unique,
@@ -166,7 +166,7 @@ def _searching(name: str, side: Any) -> Op:
     def infer(rows: Tensor, values: Tensor, *, out_type: DType) -> TensorSpec:
         return TensorSpec(values.shape, out_type)
 
-    return Op(name, "T T", kernel, infer, attrs={"out_type": dtypes.int32})
+    return PureOp(name, "T T", kernel, infer, attrs={"out_type": dtypes.int32})
 
 
 _SEARCHES = {"left": _searching("LowerBound", "left"), "right": _searching("UpperBound", "right")}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.op import OPS, Op
+from ..core.op import OPS, Op, PureOp
 from ..core.tensor import Tensor
 from ..ops.rules import like_first
 from ..shapes import SCALAR
@@ -40,28 +40,28 @@ def _gathered_spec(handle: Tensor, indices: Tensor, *, dtype: dtypes.DType) -> T
 
 
 ALL = (
-    *(Op(name, "T T", kernel, like_first) for name, kernel in _DERIVATIVES.items()),
-    Op(
+    *(PureOp(name, "T T", kernel, like_first) for name, kernel in _DERIVATIVES.items()),
+    PureOp(
         "BiasAddGrad",
         "T",
         lambda grad: grad.sum(tuple(range(grad.ndim - 1))),
         lambda grad: TensorSpec([grad.shape[-1]], grad.dtype),
     ),
-    Op(
+    PureOp(
         "ConcatOffset",
         "int32 shape_type*",
         _concat_offsets,
         lambda axis, *shapes: list(map(like_first, shapes)),
     ),
-    Op("L2Loss", "T", lambda x: np.square(x).sum() / 2, lambda x: TensorSpec(SCALAR, x.dtype)),
-    Op(
+    PureOp("L2Loss", "T", lambda x: np.square(x).sum() / 2, lambda x: TensorSpec(SCALAR, x.dtype)),
+    PureOp(
         "LeakyReluGrad",
         "T T",
         lambda grad, x, *, alpha: np.where(x > 0, grad, grad * alpha),
         like_first,
         attrs={"alpha": 0.2},
     ),
-    Op("PreventGradient", "T", lambda x, *, message: x, like_first, attrs={"message": ""}),
+    PureOp("PreventGradient", "T", lambda x, *, message: x, like_first, attrs={"message": ""}),
     Op(
         "ResourceGather",
         "resource Tindices",
@@ -70,7 +70,7 @@ ALL = (
         attrs={"dtype": None},
         stateful=True,
     ),
-    Op(
+    PureOp(
         "ShapeN",
         "T*",
         lambda *xs, out_type: [np.array(x.shape, out_type.as_numpy_dtype) for x in xs],

@@ -13,7 +13,7 @@ from .. import dtypes
 from ..core.context import Context, Seeds
 from ..core.folding import constant_value
 from ..core.graph import Operation
-from ..core.op import Op
+from ..core.op import Op, PureOp
 from ..core.plan import Plan
 from ..core.tensor import Tensor
 from ..core.values import box
@@ -107,7 +107,7 @@ def _nothing(*inputs: Tensor, **attrs: Any) -> list[TensorSpec]:
     return []
 
 
-QUEUE = Op(
+QUEUE = PureOp(
     "FeedlineQueue",
     "",
     lambda context, *, layout: box(context.resources.get(layout, lambda: layout.open(context))),

@@ -35,7 +35,7 @@ class Simplifier:
         """The step on merged inputs, or None if no run needs it."""
         step = step._replace(reads=tuple(map(self.source, step.reads)))
         node, op = step.node, step.node._definition
-        if op.stateful or op.random:
+        if not op.pure:
             return step
         if op.contextual:
             is_handle = not node.inputs and [x.dtype for x in node.outputs] == [dtypes.resource]

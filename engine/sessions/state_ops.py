@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import dtypes
 from ..core.context import Context
-from ..core.op import Op
+from ..core.op import Op, PureOp
 from ..core.tensor import Tensor, is_symbolic
 from ..core.values import Resource, box, frozen
 from ..dtypes import DType
@@ -120,7 +120,7 @@ def _scatter_op(name: str, change: Callable[..., Any]) -> Op:
     return Op(name, signature, kernel, lambda *inputs: [], allowed=allowed, stateful=True)
 
 
-HANDLE = Op(
+HANDLE = PureOp(
     "VarHandleOp",
     "",
     _handle,

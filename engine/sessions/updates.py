@@ -35,6 +35,38 @@ def _step_op(name: str, rule: Callable[..., Any], variables: int, inputs: int, *
     )
 
 
+def _row_step_op(whole: Op, rule: Callable[..., Any], variables: int, at: int) -> Op:
+    """`whole` on some rows only. Their distinct indices are input `at`, after their gradient."""
+
+    def kernel(*arrays: np.ndarray, **options: Any) -> list[Any]:
+        cells, rows = [handle.item() for handle in arrays[:variables]], arrays[at]
+        with cells[0].lock:
+            values = [cell.read().copy() for cell in cells]
+            inside = np.unique(rows[(rows >= 0) & (rows < len(values[0]))])
+            if arrays[at - 1].shape != (len(inside), *values[0].shape[1:]):
+                raise InvalidArgumentError(
+                    f"The gradient of {cells[0].name!r} must have one row for each index, and the "
+                    f"indices must be distinct and in [0, {len(values[0])}): got {rows}."
+                )
+            inputs = *arrays[variables:at], *arrays[at + 1 :]
+            stepped = rule(*(value[rows] for value in values), *inputs, **options)
+            for cell, value, new in zip(cells, values, stepped):
+                value[rows] = new
+                cell.write(value)
+        return []
+
+    words = whole.signature.split()
+    return Op(
+        whole.name.replace("Apply", "SparseApply"),
+        " ".join([*words[:at], "Tindices", *words[at:]]),
+        kernel,
+        whole.infer,
+        attrs=whole.attrs,
+        allowed={**whole.allowed, "Tindices": dtypes.INDICES},
+        stateful=True,
+    )
+
+
 def _descend(value: Any, rate: Any, gradient: Any) -> Any:
     return [value - rate * gradient]
 
@@ -72,4 +104,7 @@ MOMENTUM = _step_op("Momentum", _momentum, variables=2, inputs=3, use_nesterov=F
 ADAGRAD = _step_op("Adagrad", _adagrad, variables=2, inputs=2, update_slots=True)
 RMS_PROP = _step_op("RMSProp", _rms_prop, variables=3, inputs=5)
 ADAM = _step_op("Adam", _adam, variables=3, inputs=7)
-ALL = (GRADIENT_DESCENT, MOMENTUM, ADAGRAD, RMS_PROP, ADAM)
+ROW_MOMENTUM = _row_step_op(MOMENTUM, _momentum, variables=2, at=4)
+ROW_ADAGRAD = _row_step_op(ADAGRAD, _adagrad, variables=2, at=4)
+ROW_RMS_PROP = _row_step_op(RMS_PROP, _rms_prop, variables=3, at=8)
+ALL = (GRADIENT_DESCENT, MOMENTUM, ADAGRAD, RMS_PROP, ADAM, ROW_MOMENTUM, ROW_ADAGRAD, ROW_RMS_PROP)

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import dtypes, ops
 from ..core.folding import constant_value
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..errors import UnimplementedError
 from ..ragged.partitions import splits_of
@@ -98,7 +98,7 @@ def _ngrams(
 
 
 JOIN = per_string("StringJoin", "string*", _join, separator="")
-JOIN_AXES = Op(
+JOIN_AXES = PureOp(
     "JoinAxes",
     "string",
     _join_axes,
@@ -106,21 +106,21 @@ JOIN_AXES = Op(
     attrs={"axes": None, "keepdims": False, "separator": ""},
     chunk=_join_axes_of_rows,
 )
-JOIN_ROWS = Op(
+JOIN_ROWS = PureOp(
     "JoinRows",
     "string S",
     lambda x, splits, *, separator: array_of(map(as_bytes(separator).join, _rows_of(x, splits))),
     _one_per_row,
     attrs={"separator": ""},
 )
-ENCODE_ROWS = Op(
+ENCODE_ROWS = PureOp(
     "EncodeRows",
     "int32 S",
     _encode_rows,
     _one_per_row,
     attrs={"encoding": "UTF-8", "errors": "replace", "replacement_char": 0xFFFD},
 )
-NGRAMS = Op(
+NGRAMS = PureOp(
     "NGrams",
     "string S string string",
     _ngrams,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.op import Op
+from ..core.op import Op, PureOp
 from ..core.tensor import Tensor
 from ..ops.rules import broadcast_shape
 from ..ops.vectors import each_value
@@ -54,4 +54,4 @@ def per_string(
         make(**attrs)
         return TensorSpec(broadcast_shape(*(x.shape for x in inputs)), dtype)
 
-    return Op(name, signature, kernel, infer, attrs=attrs, chunk=each_value(kernel))
+    return PureOp(name, signature, kernel, infer, attrs=attrs, chunk=each_value(kernel))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.op import Op
+from ..core.op import PureOp
 from ..core.tensor import Tensor
 from ..dtypes import DType
 from ..ops.printing import summary
@@ -72,7 +72,7 @@ def _format(*arrays: np.ndarray, template: str, placeholder: str, summarize: int
     return first + b"".join(summary(x, summarize) + piece for x, piece in zip(arrays, pieces))
 
 
-TO_NUMBER = Op(
+TO_NUMBER = PureOp(
     "StringToNumber",
     "string",
     _to_number,
@@ -83,7 +83,7 @@ TO_NUMBER = Op(
 AS_STRING = per_string(
     "AsString", "T", _as_string, precision=-1, scientific=False, shortest=False, width=-1, fill=""
 )
-FORMAT = Op(
+FORMAT = PureOp(
     "StringFormat",
     "_*",
     _format,

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import dtypes
 from ..core.chunked import on_dense
-from ..core.op import Op
+from ..core.op import Op, PureOp
 from ..core.tensor import Tensor
 from ..ragged.partitions import splits_of
 from ..ragged.tensor import RaggedTensor, as_ragged_or_dense
@@ -45,7 +45,7 @@ def _splitter(
         edges = None if count is None else count + 1
         return [TensorSpec([None], dtype), TensorSpec([edges], dtypes.int64)]
 
-    return Op(name, signature, kernel, infer, attrs=attrs, chunk=on_dense(chunk))
+    return PureOp(name, signature, kernel, infer, attrs=attrs, chunk=on_dense(chunk))
 
 
 def _rows(op: Op, strings: Any, *others: Any, **attrs: Any) -> Any:

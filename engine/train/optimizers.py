@@ -5,8 +5,9 @@ from typing import Any
 
 from .. import ops
 from ..core.graph import Operation, building, control_dependencies, name_scope
-from ..core.op import as_tensor
+from ..core.op import Op, as_tensor
 from ..core.tensor import Tensor, is_symbolic
+from ..ops.row_gradients import rows_of
 from ..sessions import updates
 from ..sessions.graph_keys import GraphKeys
 from ..sessions.variables import Variable, init_scope
@@ -138,6 +139,14 @@ def _like(variable: Variable, *settings: Any) -> list[Tensor]:
     return [ops.cast(as_tensor(x, dtype_hint=variable.dtype), variable.dtype) for x in values]
 
 
+def _for_step(grad: Tensor, whole: Op, on_rows: Op) -> tuple[Op, list[Tensor]]:
+    """The op that applies `grad`, and `grad` as it takes it. Rows that were not looked up stay."""
+    if not (rows := rows_of(grad)):
+        return whole, [grad]
+    distinct, _ = ops.unique(rows.indices)
+    return on_rows, [ops.gather(grad, distinct), distinct]
+
+
 class GradientDescentOptimizer(Optimizer):
     """Subtracts `learning_rate` times the gradient."""
 
@@ -171,9 +180,8 @@ class MomentumOptimizer(Optimizer):
 
     def _step(self, grad: Tensor, variable: Variable) -> Any:
         rate, momentum = _like(variable, *self._settings)
-        return updates.MOMENTUM(
-            *self._handles(variable), rate, grad, momentum, use_nesterov=self._use_nesterov
-        )
+        op, parts = _for_step(grad, updates.MOMENTUM, updates.ROW_MOMENTUM)
+        return op(*self._handles(variable), rate, *parts, momentum, use_nesterov=self._use_nesterov)
 
 
 class AdagradOptimizer(Optimizer):
@@ -198,7 +206,8 @@ class AdagradOptimizer(Optimizer):
         self._add_slots(variables, accumulator=self._start)
 
     def _step(self, grad: Tensor, variable: Variable) -> Any:
-        return updates.ADAGRAD(*self._handles(variable), *_like(variable, self._rate), grad)
+        op, parts = _for_step(grad, updates.ADAGRAD, updates.ROW_ADAGRAD)
+        return op(*self._handles(variable), *_like(variable, self._rate), *parts)
 
 
 class RMSPropOptimizer(Optimizer):
@@ -221,7 +230,8 @@ class RMSPropOptimizer(Optimizer):
         self._add_slots(variables, rms=1, momentum=0)
 
     def _step(self, grad: Tensor, variable: Variable) -> Any:
-        return updates.RMS_PROP(*self._handles(variable), *_like(variable, *self._settings), grad)
+        op, parts = _for_step(grad, updates.RMS_PROP, updates.ROW_RMS_PROP)
+        return op(*self._handles(variable), *_like(variable, *self._settings), *parts)
 
 
 class AdamOptimizer(Optimizer):

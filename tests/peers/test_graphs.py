@@ -8,13 +8,17 @@ import pytest
 import tensorflow.compat.v1 as real
 from google.protobuf import text_format
 from graph_programs import (
+    CLIPS,
+    LOOKUPS,
     OPTIMIZERS,
+    embedding,
     handwritten_producer,
     losses_of,
     old_spellings,
     reader_cases,
     scoped_names,
     small_network,
+    tables_of,
 )
 
 from feedline.compat import namespaces, tf1
@@ -89,6 +93,27 @@ def assert_all_agree(model, as_text):
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_optimizers_agree(optimizer):
     assert_all_agree(lambda tf: small_network(tf, optimizer), as_text=optimizer == "adam")
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize(
+    ("lookup", "clip"), [*((x, "none") for x in LOOKUPS), *(("twice", x) for x in list(CLIPS)[1:])]
+)
+def test_optimizers_move_the_same_rows_of_an_embedding(optimizer, lookup, clip, request):
+    if lookup == "a loop":  # TensorFlow 2's make the gradient dense, and TensorFlow 1's add row 0.
+        real.disable_control_flow_v2()
+        request.addfinalizer(real.enable_control_flow_v2)
+    ours, theirs = in_both(
+        lambda tf: embedding(tf, optimizer, lookup, clip) or tables_of(tf.Session())
+    )
+    np.testing.assert_allclose(ours, theirs, rtol=2e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_either_library_runs_the_others_steps_on_an_embedding(optimizer):
+    built = in_both(lambda tf: embedding(tf, optimizer) or tf.get_default_graph().as_graph_def())
+    tables = [tables_of(session_on(runner, x)) for x in built for runner in (real, tf1)]
+    np.testing.assert_allclose(tables, [tables[2]] * 4, rtol=2e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize("use_resource", [True, False])

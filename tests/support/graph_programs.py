@@ -58,6 +58,58 @@ def small_network(tf, optimizer):
     return {"x:0": inputs, "labels:0": inputs[:, :3].argmax(1)}
 
 
+def _in_a_loop(tf, table, ids):
+    def body(at, total):
+        return at + 1, total + tf.gather(table, ids[at]) * 2
+
+    return tf.while_loop(lambda at, _: at < 3, body, [0, tf.zeros([2])])[1]
+
+
+LOOKUPS = {
+    "lookup": lambda tf, table, ids: tf.nn.embedding_lookup(table, [ids]),
+    "twice": lambda tf, table, ids: tf.gather(table, ids) * tf.gather(table, ids[0]),
+    "masked": lambda tf, table, ids: tf.gather(table, ids) * [[1.0], [1.0], [0.0]],
+    "max_norm": lambda tf, table, ids: tf.nn.embedding_lookup(table, ids, max_norm=0.5),
+    "gather_nd": lambda tf, table, ids: tf.gather_nd(table, ids[:, None]),
+    "cast": lambda tf, table, ids: tf.gather(tf.cast(tf.identity(table), tf.float64), ids),
+    "a padding row": lambda tf, table, ids: tf.gather(tf.concat([[[0.0, 0.0]], table], 0), ids),
+    "more columns": lambda tf, table, ids: tf.gather(tf.concat([tf.ones([5, 1]), table], 1), ids),
+    "a loop": _in_a_loop,
+    "branches": lambda tf, table, ids: tf.cond(
+        ids[0] > 0, lambda: tf.gather(table, ids), lambda: tf.gather(table, ids) * 2
+    ),
+    "tied": lambda tf, table, ids: tf.matmul(tf.gather(table, ids), table, transpose_b=True),
+    "scaled": lambda tf, table, ids: tf.gather(table * 2, ids),
+}
+CLIPS = {
+    "none": lambda tf, grad: grad,
+    "value": lambda tf, grad: tf.clip_by_value(grad, -0.1, 0.2),
+    "norm": lambda tf, grad: tf.clip_by_norm(grad, 0.3),
+    "global norm": lambda tf, grad: tf.clip_by_global_norm([grad], 0.3)[0][0],
+}
+BATCHES_OF_IDS = [[0, 1, 1], [2, 2, 0], [3, 0, 1]]
+
+
+def embedding(tf, optimizer, lookup="lookup", clip="none"):
+    """Names its nodes `ids`, `train`, `init` and `rows`."""
+    table = tf.Variable(np.random.default_rng(0).normal(size=(5, 2)).astype("f4"))
+    ids = tf.placeholder(tf.int32, [3], name="ids")
+    (grad,) = tf.gradients(tf.reduce_sum(tf.sin(LOOKUPS[lookup](tf, table, ids))), [table])
+    OPTIMIZERS[optimizer](tf.train).apply_gradients([(CLIPS[clip](tf, grad), table)], name="train")
+    tf.identity(table, name="rows")
+    tf.global_variables_initializer()
+
+
+def tables_of(session):
+    """The embedding at the start, and after each batch of ids."""
+    session.run("init")
+    tables = [session.run("rows:0")]
+    for ids in BATCHES_OF_IDS:
+        session.run("train", {"ids:0": ids})
+        tables.append(session.run("rows:0"))
+    return np.array(tables)
+
+
 def losses_of(session, feeds, steps=30):
     session.run("init")
     return [session.run(["loss:0", "train"], feeds)[0] for _ in range(steps)]

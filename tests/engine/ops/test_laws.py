@@ -20,10 +20,12 @@ from op_runs import (
 from feedline import engine as tf
 from feedline.engine.core.chunked import run_chunk
 from feedline.engine.core.columns import Same, row_of, stack_rows
-from feedline.engine.core.context import ElementContext
+from feedline.engine.core.context import Context, ElementContext
 from feedline.engine.core.function import Function
 from feedline.engine.core.op import OPS
+from feedline.engine.core.plan import Plan
 from feedline.engine.core.tracing import trace
+from feedline.engine.sessions.compiling import compile_plan
 
 ROWS = 4
 
@@ -49,6 +51,28 @@ def test_a_session_gives_the_eager_values_in_their_static_shapes(calls):
                 assert tensor.dtype == value.dtype, call
                 assert tensor.shape.is_compatible_with(value.shape), call
         assert_same(arrays, untouched, call)
+
+
+@over(CASES)
+def test_a_compiled_plan_gives_the_bits_of_an_interpreted_one(calls):
+    """Inputs that are constants are folded, and each call is made twice so that some merge."""
+    for call in calls:
+        arrays = call.draw()
+        for fed in {len(arrays), min(1, len(arrays)), 0}:
+            with tf.Graph().as_default():
+                tf.random.set_seed(1)
+                feeds = placeholders(FEEDLINE, arrays[:fed])
+                inputs = [*feeds, *map(tf.constant, arrays[fed:])]
+                plan = Plan(feeds, call(FEEDLINE, inputs) + call(FEEDLINE, inputs))
+            first, second = Context(), Context()
+            compiled = compile_plan(plan, fed, second)
+            for number in range(2):
+                values = call.draw(number)[:fed]
+                assert_same(compiled(values, second), plan.run(values, first), call)
+
+
+def test_no_op_that_reads_state_or_draws_says_that_it_is_pure():
+    assert not [op.name for op in OPS.values() if op.pure and (op.stateful or op.random)]
 
 
 def traced(call, arrays):
@@ -212,3 +236,13 @@ def test_channels_may_come_first():
     last = tf.nn.conv2d(images, filters, [1, 2, 1, 1], "SAME")
     first = tf.nn.conv2d(tf.transpose(images, [0, 3, 1, 2]), filters, [1, 1, 2, 1], "SAME", "NCHW")
     np.testing.assert_array_equal(tf.transpose(first, [0, 2, 3, 1]), last)
+
+
+@pytest.mark.parametrize("operation", [tf.add, tf.equal, tf.maximum, lambda x, y: y * x])
+@pytest.mark.parametrize(
+    ("dtype", "plain"),
+    [("int32", 2**32 + 1), ("uint8", 257), ("uint8", [-1]), ("int64", np.array([1.5]))],
+)
+def test_a_plain_operand_is_never_wrapped_or_cut_to_fit_its_partner(operation, dtype, plain):
+    with pytest.raises((TypeError, tf.errors.InvalidArgumentError), match="cast"):
+        operation(tf.constant([1], dtype), plain)

@@ -217,3 +217,17 @@ def test_callables_and_runners_feed_and_run_targets():
         assert session.make_callable([add, x * 2], [x])(3) == [None, 6]
         assert session.runner().feed("x", 4).add_target("add").run() == []
         assert total.eval() == 7
+
+
+def test_each_run_reads_a_file_anew(tmp_path):
+    path = str(tmp_path / "number")
+    before = tf.io.read_file(path)
+    with tf.control_dependencies([before]):
+        written = tf.io.write_file(path, "-1")
+    with tf.control_dependencies([written]):
+        after = tf.io.read_file(path)
+    fetches = tf.strings.to_number([before, after], tf.int32)
+    with tf.Session() as session:
+        for number in range(25):
+            (tmp_path / "number").write_text(str(number))
+            assert session.run(fetches).tolist() == [number, -1]

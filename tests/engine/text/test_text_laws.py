@@ -9,6 +9,7 @@ from feedline.engine.core.chunked import run_chunk
 from feedline.engine.core.columns import row_of
 from feedline.engine.core.context import Context
 from feedline.engine.core.tracing import trace
+from feedline.engine.sessions import request
 
 
 def eagerly(name):
@@ -39,3 +40,13 @@ def test_a_chunk_gives_what_its_elements_do(name):
     build = structure.builder(function.output_spec, plain=True)
     results = [build([row_of(column, row) for column in columns]) for row in range(len(inputs))]
     assert plain(results) == plain(eagerly(name))
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_compiled_plan_gives_the_eager_result(name, monkeypatch):
+    monkeypatch.setattr(request, "_RUNS_BEFORE_COMPILING", 0)
+    inputs, make = CALLS[name]
+    wanted = eagerly(name)
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        call = make(tf)
+        assert plain(session.run([call(tf, tf.constant(x)) for x in inputs])) == plain(wanted)

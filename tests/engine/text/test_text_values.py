@@ -129,3 +129,15 @@ def test_what_rows_cannot_do_is_explained(call, error, message):
 def test_the_axis_of_a_join_must_be_a_constant():
     with tf.Graph().as_default(), pytest.raises(tf.errors.UnimplementedError, match="constant"):
         tf.strings.reduce_join(["a"], tf.compat.v1.placeholder(tf.int32, []))
+
+
+def test_a_table_refuses_to_pass_for_a_file_that_has_changed(tmp_path):
+    (path := tmp_path / "words").write_text("a\nb\n")
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        words = tf.lookup.TextFileInitializer(str(path), tf.string, -2, tf.int64, -1)
+        table = tf.lookup.StaticHashTable(words, -1)
+        session.run(table.initializer)
+        path.write_text("b\na\n")
+        for initializer in table.initializer, tf.compat.v1.tables_initializer():
+            with pytest.raises(tf.errors.FailedPreconditionError, match="other entries"):
+                session.run(initializer)

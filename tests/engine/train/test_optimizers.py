@@ -1,6 +1,15 @@
 import numpy as np
 import pytest
-from graph_programs import OPTIMIZERS, losses_of, new_default_graph, small_network  # noqa: F401
+from graph_programs import (  # noqa: F401
+    BATCHES_OF_IDS,
+    CLIPS,
+    OPTIMIZERS,
+    embedding,
+    losses_of,
+    new_default_graph,
+    small_network,
+    tables_of,
+)
 
 from feedline import engine
 from feedline.compat import tf1 as tf
@@ -23,6 +32,15 @@ def test_two_steps_on_an_eager_variable(optimizer, expected):
     for _ in range(2):
         stepper.apply_gradients([(1.0, v)])
     assert float(v) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("optimizer", [x for x in OPTIMIZERS if x != "adam"])
+@pytest.mark.parametrize("lookup", ["lookup", "twice", "gather_nd", "cast", "a loop", "branches"])
+@pytest.mark.parametrize("clip", CLIPS)
+def test_only_the_rows_that_were_looked_up_move(optimizer, lookup, clip):
+    embedding(tf, optimizer, lookup, clip)
+    moves = np.diff(tables_of(tf.Session()), axis=0).any(axis=2)
+    assert [set(np.flatnonzero(moved)) for moved in moves] == list(map(set, BATCHES_OF_IDS))
 
 
 def test_all_gradients_see_the_old_values_and_constraints_hold():
