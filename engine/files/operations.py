@@ -6,6 +6,7 @@ import errno
 import glob as local_glob
 import os
 import stat
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any, NamedTuple, TypeVar
@@ -94,15 +95,22 @@ def _in_store(url: Location, request: Callable[[Any, str], _T]) -> _T:
             time.sleep(delay)
 
 
+def _announce(use: str, url: Location) -> None:
+    """Raises an audit event, as Python itself does for local files. A file cache listens."""
+    sys.audit(f"feedline.{use}", url)
+
+
 def open(path: Location, mode: str = "rb", **text_options: Any) -> IO[Any]:
     """Like the built-in `open`, but binary unless told. An object appears when it is closed."""
     if is_url(path):
+        _announce("read" if "r" in mode else "write", path)
         return _in_store(path, lambda store, key: store.open(key, mode, **text_options))
     return builtins.open(location(path), mode, **text_options)
 
 
 def read_bytes(path: Location) -> bytes:
     if is_url(path):
+        _announce("read", path)
         return _in_store(path, lambda store, key: store.cat_file(key))
     with open(path) as file:
         return file.read()
@@ -122,6 +130,7 @@ def read_range(path: Location, start: int, end: int) -> bytes:
             raise
 
     if is_url(path):
+        _announce("read", path)
         return _in_store(path, request) if start < end else b""
     with builtins.open(location(path), "rb") as file:
         end = min(end, os.fstat(file.fileno()).st_size)
@@ -174,6 +183,7 @@ def read_blocks(path: Location) -> Iterator[bytes]:
 
 def write_bytes(path: Location, content: bytes) -> None:
     if is_url(path):
+        _announce("write", path)
         _in_store(path, lambda store, key: store.pipe_file(key, content))
         return
     with open(path, "wb") as file:
@@ -218,6 +228,7 @@ def _size_on_web(url: Location, stated: int | None) -> int:
 
 def seekable_status(path: Location) -> Status:
     """`status`, of a file that can be read by range. A pipe would pass for an empty one."""
+    _announce("read", path)  # Native code may be the one to read it.
     found = status(path)
     if found.is_directory:
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), redact(path))
@@ -259,6 +270,7 @@ def listdir(path: Location) -> list[str]:
     def request(store: Any, key: str) -> set[str]:
         return {entry.rstrip("/") for entry in store.ls(key, detail=False)} - {key.rstrip("/")}
 
+    _announce("list", path)
     return sorted(entry.rpartition("/")[2] for entry in _in_store(path, request))
 
 
@@ -280,6 +292,7 @@ def glob(pattern: Location) -> list[str]:
     if web.is_web(text) and "?" in text:  # It starts a query.
         return [text] if exists(text) else []
     if is_url(text):
+        _announce("glob", text)
         return sorted(_in_store(text, request))
     matches = patterns.matching(text.replace(os.sep, "/"), on_disk)
     return sorted(path.replace("/", os.sep) for path in matches)

@@ -9,6 +9,7 @@ from ...engine.errors import FailedPreconditionError
 from . import frames, index
 from .compression import TFRecordOptions, compressor
 from .frames_twin import FOOTER, FRAMING, count_of, entry, offset_of
+from .ownership import abandon
 
 
 class TFRecordWriter:
@@ -21,6 +22,7 @@ class TFRecordWriter:
             options = TFRecordOptions(options)
         self._path = files.location(path)
         self._compressor = compressor(options)
+        self._process = os.getpid()
         with files.op_errors():
             self._file = files.open(path, "wb")
 
@@ -35,6 +37,11 @@ class TFRecordWriter:
             )
         if self._file is None:
             raise FailedPreconditionError(f"The writer of {files.redact(self._path)} is closed.")
+        if os.getpid() != self._process:
+            raise FailedPreconditionError(
+                f"The writer of {files.redact(self._path)} belongs to the process that this one "
+                "was forked from. Open a writer in each process, each on a file of its own."
+            )
         frame = frames.frame(record)
         try:
             self._file.write(self._compressor.compress(frame) if self._compressor else frame)
@@ -45,7 +52,7 @@ class TFRecordWriter:
     @files.op_errors()
     def flush(self) -> None:
         """Hands what was written to the system."""
-        if self._file is not None:
+        if self._file is not None and os.getpid() == self._process:
             if self._compressor:
                 self._file.write(self._compressor.flush(zlib.Z_SYNC_FLUSH))
             self._file.flush()
@@ -54,10 +61,14 @@ class TFRecordWriter:
     def close(self) -> None:
         """Finishes the file."""
         file, self._file = self._file, None
-        if file is not None:
-            with file:
-                if self._compressor:
-                    file.write(self._compressor.flush())
+        if file is None:
+            return
+        if os.getpid() != self._process:
+            abandon(file)
+            return
+        with file:
+            if self._compressor:
+                file.write(self._compressor.flush())
 
     def __enter__(self) -> Self:
         return self
@@ -75,6 +86,7 @@ class ShardWriter:
     def __init__(self, path: files.Location) -> None:
         self.path = files.location(path)
         self._table = bytearray(frames.EMPTY_TABLE)
+        self._process = os.getpid()
         self._file = files.open(path, "wb")
 
     @property
@@ -96,6 +108,9 @@ class ShardWriter:
         return self
 
     def __exit__(self, failure: object, *details: object) -> None:
+        if os.getpid() != self._process:
+            abandon(self._file)
+            return
         with self._file:
             if failure is not None:
                 return

@@ -2,10 +2,12 @@
 
 import contextlib
 import functools
-import hashlib
+import itertools
 import json
 import os
 import struct
+import threading
+import weakref
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -13,24 +15,29 @@ import numpy as np
 
 from ...engine import dtypes, files
 from ...engine.core.values import dtype_of
-from ...engine.errors import UnimplementedError, annotate
-from ...engine.lazy import lazy_import
+from ...engine.errors import FailedPreconditionError, UnimplementedError, annotate
+from ...engine.files import locks
+from ..core import reads
 from ..core.chunk import Chunk, Row
 from ..core.executor import Pace
+from ..core.fingerprint import Fingerprint
 from ..core.node import ENDLESS, Node, frozen
 from ..core.pieces import Piece, ready
 from ..core.run import Run
 from ..core.seeds import Seed
 from ..records import frames
+from ..records.ownership import abandon
 from ..records.reader import RecordReader
 from .caching import Pinned
 
-filelock = lazy_import("filelock")
-
-VERSION = 1
+VERSION = 2
 SUFFIX = ".feedline-cache"
 
 _COMPONENT = struct.Struct("<II")  # The dtype's number in a GraphDef, and the rank.
+
+_paths: weakref.WeakKeyDictionary["FileCache", tuple[str, str]] = weakref.WeakKeyDictionary()
+"""The path and the fingerprint of each cache that this process has in use."""
+_choosing = threading.Lock()
 
 
 def _encode(row: Row) -> bytes:
@@ -76,6 +83,7 @@ class _Stored(Node):
     reader: RecordReader
     count: int
     order_seeds: list[int]
+    revision: str | None
 
     def reach(self, limit: int) -> int:
         return min(self.count, limit)
@@ -92,38 +100,50 @@ class FileCache(Pinned):
     """The first pass that sees all of the input writes the file, and publishes it by a rename."""
 
     filename: Any
+    fingerprint: Fingerprint
+    fed: tuple[Any, ...]
+    """The graph tensors of the input, and then their values."""
+
+    @functools.cached_property
+    def _completed(self) -> tuple[str, list[Node]]:
+        return self.fingerprint.complete(self.upstream, self.fed)
 
     @functools.cached_property
     def _path(self) -> str:
+        """Pipelines of one process that share a name get numbered files, and spare each other's."""
         name = self.filename.item() if isinstance(self.filename, np.ndarray) else self.filename
-        if files.is_url(path := files.absolute(name)):
-            raise UnimplementedError(f"A cache must be on a local disk, not {files.redact(path)}.")
-        return path + SUFFIX
+        if files.is_url(stem := files.absolute(name)):
+            raise UnimplementedError(f"A cache must be on a local disk, not {files.redact(stem)}.")
+        ours, _ = self._completed
+        stored = itertools.takewhile(os.path.exists, _numbered(stem))
+        matching = [x for x in stored if _stored_fingerprint(RecordReader([x]), x) == ours]
+        with _choosing:
+            taken = {path for path, theirs in list(_paths.values()) if theirs != ours}
+            path = next(x for x in itertools.chain(matching, _numbered(stem)) if x not in taken)
+            _paths[self] = path, ours
+        return path
 
-    @functools.cached_property
-    def _fingerprint(self) -> str:
-        facts = [(node.name, node.signature(), node.contents()) for node in self.upstream]
-        return hashlib.sha256(repr((facts, self.source.spec)).encode()).hexdigest()
+    def _new_reads(self) -> reads.Reads:
+        _, nodes = self._completed
+        return reads.Reads(SUFFIX, [path for node in nodes for path in node.paths])
 
     @functools.cached_property
     def _found(self) -> list[_Stored]:
         return list(self._find())
 
     def _find(self) -> Iterator[_Stored]:
-        reader = RecordReader([self._path])
-        if (count := reader.reach(ENDLESS) - 2) < 0:
+        revision, reader = _revision(self._path), RecordReader([self._path])
+        if _stored_fingerprint(reader, self._path) != self._completed[0]:
             return
-        records, errors = reader.read(np.array([0, count + 1]))
-        if errors:
+        count = reader.reach(ENDLESS) - 2
+        (header, footer), errors = reader.read(np.array([0, count + 1]))
+        # Without the last record, a file cut at a record's end would pass for whole.
+        if errors or not footer.startswith(b'{"elements": %d,' % count):
             return
-        header, footer = json.loads(records[0]), records[1]
-        if header["version"] > VERSION:
-            raise UnimplementedError(
-                f"The cache {self._path} has format version {header['version']}, and this release "
-                f"of Feedline reads up to {VERSION}. Upgrade Feedline, or delete the file."
-            )
-        if header["fingerprint"] == self._fingerprint and footer == _footer(count):
-            yield _Stored(reader, count, header["seeds"])
+        inputs = json.loads(footer)["files"]
+        if self._new_reads().are_unchanged(inputs):
+            reads.kept_by(self).update((kind, path) for kind, path, _ in inputs)
+            yield _Stored(reader, count, json.loads(header)["seeds"], revision)
 
     @functools.cached_property
     def _order_seeds(self) -> list[Seed]:
@@ -143,6 +163,9 @@ class FileCache(Pinned):
 
     @property
     def filling(self) -> bool:
+        """Each pass asks this first, and so notices a file that was deleted or replaced."""
+        if any(stored.revision != _revision(self._path) for stored in self._found):
+            self._found[:] = self._find()
         return not self._found
 
     @property
@@ -167,17 +190,16 @@ class FileCache(Pinned):
         pass
 
     def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        if self._found or start or run.probing:
+        if not self.filling or start or run.probing:
             return self._reading.stream(run.at_epoch(0), start)
         return self._writing(run.at_epoch(0))
 
     def _writing(self, run: Run) -> Iterator[Piece]:
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
-        lock = filelock.FileLock(self._path + ".lock", timeout=0, thread_local=False)
         with contextlib.ExitStack() as stack:
             try:
-                stack.enter_context(lock)
-            except filelock.Timeout:
+                stack.enter_context(locks.hold(self._path + ".lock", wait=False))
+            except BlockingIOError:
                 yield from self.source.stream(run, 0)  # Another run is writing it.
                 return
             self._found[:] = self._find()
@@ -189,34 +211,85 @@ class FileCache(Pinned):
 
     def _write(self, run: Run) -> Iterator[Piece]:
         seeds = [run.seeds[seed] for seed in self._order_seeds]
-        header = {"version": VERSION, "fingerprint": self._fingerprint, "seeds": seeds}
-        count, whole = 0, True
-        try:
-            with open(self._path + ".partial", "wb") as file:
-                file.write(frames.frame(json.dumps(header).encode()))
-                for chunk in run.chunks(self.source):
-                    count, whole = count + chunk.size, whole and not chunk.errors
-                    if whole:
-                        file.writelines(map(frames.frame, map(_encode, chunk.good())))
-                        # The consumer may know the length too, and never ask for the end.
-                        if self.indexed and self.source.reach(count + 1) == count:
-                            self._publish(file, count)
-                    yield ready(chunk)
-                if whole and not file.closed:
-                    self._publish(file, count)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.remove(self._path + ".partial")
+        header = {"version": VERSION, "fingerprint": self._completed[0], "seeds": seeds}
+        noted, count, whole = self._new_reads(), 0, True
+        self._note_kept(noted)
+        with _draft(self._path + ".partial") as file:
+            file.write(frames.frame(json.dumps(header).encode()))
+            for chunk in reads.noted(run, noted.note).chunks(self.source):
+                self._refuse_secret(noted)
+                count, whole = count + chunk.size, whole and not chunk.errors
+                if whole:
+                    file.writelines(map(frames.frame, map(_encode, chunk.good())))
+                    # The consumer may know the length too, and never ask for the end.
+                    if self.indexed and self.source.reach(count + 1) == count:
+                        self._publish(file, count, noted)
+                yield ready(chunk)
+            if whole and not file.closed:
+                self._publish(file, count, noted)
 
-    def _publish(self, file: BinaryIO, count: int) -> None:
+    def _note_kept(self, noted: reads.Reads) -> None:
+        for node in self._completed[1]:
+            for use in list(reads.kept_by(node)):
+                noted.note(use)
+
+    def _refuse_secret(self, noted: reads.Reads) -> None:
+        if noted.secret and not self.fingerprint.has_key:
+            raise FailedPreconditionError(
+                f"{self} cannot keep track of {noted.secret}, whose URL holds credentials or a "
+                "query. Pass a key to stand for such files, as in cache(filename, key='v1'), and "
+                "change the key when they change."
+            )
+
+    def _publish(self, file: BinaryIO, count: int, noted: reads.Reads) -> None:
+        self._note_kept(noted)
         with file:
-            file.write(frames.frame(_footer(count)))
+            footer = {"elements": count, "files": noted.inputs()}
+            file.write(frames.frame(json.dumps(footer).encode()))
             file.flush()
             os.fsync(file.fileno())
         os.replace(file.name, self._path)
         self._found[:] = self._find()
 
 
-def _footer(count: int) -> bytes:
-    """The last record, without which a file cut at a record's end would pass for whole."""
-    return json.dumps({"elements": count}).encode()
+def file_cache(source: Node, filename: Any, key: Any) -> FileCache:
+    return FileCache(source, filename, Fingerprint.of(source, key), source.tensors)
+
+
+def _numbered(stem: str) -> Iterator[str]:
+    yield stem + SUFFIX
+    yield from (f"{stem}{SUFFIX}.{number}" for number in itertools.count(2))
+
+
+def _revision(path: str) -> str | None:
+    try:
+        return files.status(path).revision
+    except FileNotFoundError:
+        return None
+
+
+def _stored_fingerprint(reader: RecordReader, path: str) -> str | None:
+    """None for a file that is missing, damaged, or of a version that knew too little."""
+    if reader.reach(2) < 2:
+        return None
+    (record,), errors = reader.read(np.array([0]))
+    header: Any = {"version": 0} if errors else json.loads(record)
+    if header["version"] > VERSION:
+        raise UnimplementedError(
+            f"The cache {path} has format version {header['version']}, and this release of "
+            f"Feedline reads up to {VERSION}. Upgrade Feedline, or delete the file."
+        )
+    return header["fingerprint"] if header["version"] == VERSION else None
+
+
+@contextlib.contextmanager
+def _draft(path: str) -> Iterator[BinaryIO]:
+    """A new file, which is removed unless it was renamed. A forked child leaves it alone."""
+    process, file = os.getpid(), open(path, "wb")  # noqa: SIM115
+    try:
+        yield file
+    finally:
+        abandon(file)
+        if os.getpid() == process:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(path)

@@ -10,6 +10,7 @@ import numpy as np
 from ...engine import structure
 from ...engine.core.columns import Column, column_of, rows_of
 from ...engine.core.values import frozen as read_only
+from ..core import reads
 from ..core.chunk import Chunk, join_chunks
 from ..core.executor import Pace
 from ..core.functions import share
@@ -125,6 +126,10 @@ class Cache(Pinned):
     def pace(self) -> Pace:
         return Pace() if self._is_full else self.source.pace
 
+    def _filling(self, run: Run) -> Run:
+        """A file cache further on must learn which files these elements came from."""
+        return reads.noted(run.at_epoch(0), reads.kept_by(self).add)
+
     def expect(self, positions: np.ndarray, run: Run) -> None:
         if len(missing := self._store(run).missing(positions)):
             self.source.expect(missing, run.at_epoch(0))
@@ -132,7 +137,8 @@ class Cache(Pinned):
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         store, errors = self._store(run), {}
         if len(missing := store.missing(positions)):
-            chunk = self.source.read(missing, run.at_epoch(0))
+            with reads.noting(reads.kept_by(self).add):
+                chunk = self.source.read(missing, self._filling(run))
             if chunk.good_count:
                 store.put(missing[chunk.good_rows()], chunk.columns, self.spec)
             for at, error in chunk.errors.items():
@@ -148,7 +154,7 @@ class Cache(Pinned):
             return skipping(map(ready, store.stream), start)
         if start or self.indexed:
             return self.source.stream(run.at_epoch(0), start)
-        return self._recording(run.at_epoch(0).chunks(self.source), store)
+        return self._recording(self._filling(run).chunks(self.source), store)
 
     def _recording(self, chunks: Iterator[Chunk], store: _Store) -> Iterator[Piece]:
         kept: list[Chunk] = []

@@ -1,3 +1,5 @@
+import json
+import os
 import pathlib
 import shutil
 import subprocess
@@ -8,6 +10,7 @@ import pytest
 
 from feedline.compat import tf
 from feedline.pipeline import Dataset
+from feedline.pipeline.core.fingerprint import Fingerprint
 from feedline.pipeline.stages import cache_files
 
 STORED = pathlib.Path(__file__).parents[1] / "stored"
@@ -48,11 +51,11 @@ def test_a_cache_pins_its_input_to_one_epoch_and_a_part_read_spoils_nothing(in_f
 
 
 def test_a_file_cache_serves_another_pipeline_and_is_written_even_if_a_remainder_drops(tmp_path):
-    calls = []
-    for _ in range(2):
+    first, second = [], []
+    for calls in first, second:
         ds = counting(calls).cache(tmp_path / "c").shuffle(4, seed=0).batch(4, drop_remainder=True)
         assert len(listed(ds)) == 2
-    assert calls == list(range(10))
+    assert (first, second) == (list(range(10)), [])
 
 
 def test_a_changed_source_gives_new_data(tmp_path):
@@ -88,7 +91,7 @@ def test_a_cut_cache_is_written_again_and_a_flipped_byte_says_what_to_do(tmp_pat
     for cut in range(0, len(whole), 8):
         path.write_bytes(whole[:cut])
         assert listed(counting([]).cache(tmp_path / "c")) == list(range(10))
-    path.write_bytes(whole[:-40] + b"\xff" + whole[-39:])
+    path.write_bytes(whole[:-55] + b"\xff" + whole[-54:])
     with pytest.raises(tf.errors.DataLossError, match="Delete it"):
         listed(counting([]).cache(tmp_path / "c"))
 
@@ -101,20 +104,26 @@ def stored_pipeline(name, offset):
     return Dataset.range(3).map(example).cache(name)
 
 
-def test_a_cache_of_format_1_opens(tmp_path):
-    shutil.copy(STORED / "cache-1.feedline-cache", tmp_path)
-    # A function is no part of the fingerprint, so only the stored file can give these ids.
-    examples = list(stored_pipeline(tmp_path / "cache-1", offset=0).as_numpy_iterator())
+@pytest.mark.parametrize(("version", "first_id"), [(1, 0), (2, 100)])
+def test_a_cache_of_format_2_opens_and_one_of_format_1_is_written_again(
+    version, first_id, tmp_path, monkeypatch
+):
+    path = shutil.copy(STORED / f"cache-{version}.feedline-cache", tmp_path / "c.feedline-cache")
+    header = json.loads(next(tf.data.TFRecordDataset(path).as_numpy_iterator()))
+    # A fingerprint follows the release, so this one is made to match. The files' ids start at 100.
+    monkeypatch.setattr(Fingerprint, "complete", lambda *_: (header["fingerprint"], []))
+    examples = list(stored_pipeline(tmp_path / "c", offset=0).as_numpy_iterator())
     assert [{key: value.tolist() for key, value in each.items()} for each in examples] == [
-        {"id": 100 + x, "half": [x], "text": [b"a\0"] * x, "odd": x == 1} for x in range(3)
+        {"id": first_id + x, "half": [x], "text": [b"a\0"] * x, "odd": x == 1} for x in range(3)
     ]
+    assert b'"version": 2' in path.read_bytes()
 
 
 def test_a_newer_cache_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(cache_files, "VERSION", 2)
+        patch.setattr(cache_files, "VERSION", 3)
         listed(counting([]).cache(tmp_path / "c"))
-    with pytest.raises(tf.errors.UnimplementedError, match=r"version 2.*Upgrade"):
+    with pytest.raises(tf.errors.UnimplementedError, match=r"version 3.*Upgrade"):
         listed(counting([]).cache(tmp_path / "c"))
 
 
@@ -156,3 +165,54 @@ def test_a_cache_fills_although_its_consumer_stops_at_the_last_element(in_file, 
 
 def test_a_memory_cache_takes_room_as_it_fills():
     assert listed(Dataset.range(10**12).cache().take(2)) == [0, 1]
+
+
+def test_a_deleted_cache_is_written_again_in_the_next_epoch(tmp_path):
+    ds = counting([]).cache(tmp_path / "c")
+    for _ in range(2):
+        assert listed(ds) == list(range(10))
+        (tmp_path / "c.feedline-cache").unlink()
+
+
+_FORKING = """
+import gc, os, sys, filelock
+from feedline.compat import tf
+{start}
+if not os.fork():
+    del writing
+    gc.collect()
+    sys.exit()
+os.wait()
+{finish}
+"""
+_WRITERS = {
+    "cache": (
+        "writing = iter(tf.data.Dataset.range(9).numpy_map(abs).cache('c')); next(writing)",
+        "try: filelock.FileLock('c.feedline-cache.lock').acquire(0); sys.exit('unlocked')\n"
+        "except filelock.Timeout: list(writing)\n"
+        "assert len(tf.data.TFRecordDataset('c.feedline-cache')) == 1 + 9 + 1",
+    ),
+    **{
+        f"records {kind}": (
+            f"writing = tf.io.TFRecordWriter('r', {kind!r}); writing.write(b'a')",
+            "writing.write(b'b'); writing.close()\n"
+            f"assert [x.numpy() for x in tf.data.TFRecordDataset('r', {kind!r})] == [b'a', b'b']",
+        )
+        for kind in ("", "GZIP")
+    },
+    "shard": (
+        "from feedline.pipeline.records.writer import ShardWriter\n"
+        "def write():\n with ShardWriter('r') as shard: yield shard.write(b'a')\n"
+        "writing = write(); next(writing)",
+        "list(writing); assert len(list(tf.data.TFRecordDataset('r'))) == 1",
+    ),
+}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="It forks.")
+@pytest.mark.parametrize("writer", _WRITERS)
+def test_a_forked_child_leaves_alone_what_its_parent_is_writing(writer, tmp_path):
+    start, finish = _WRITERS[writer]
+    script = _FORKING.format(start=start, finish=finish)
+    ended = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert (ended.returncode, b"Traceback" in ended.stderr) == (0, False), ended.stderr.decode()

@@ -1,0 +1,163 @@
+"""Notes which files a pipeline reads as it runs, whether through Feedline or the user's Python.
+
+Python announces each `open` and each listing as an audit event, and `engine.files` does the same
+for URLs and for what native code will read.
+"""
+
+import contextlib
+import contextvars
+import functools
+import os
+import sys
+import weakref
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from ...engine import files
+from .node import Node
+from .pieces import Piece
+from .run import Run
+
+Use = tuple[str, str]
+"""A kind, which is "read", "list", "glob" or "write", and a path."""
+Listener = Callable[[Use], Any]
+
+_EVENTS = {
+    "open": "read",
+    "os.listdir": "list",
+    "os.scandir": "list",
+    "feedline.read": "read",
+    "feedline.write": "write",
+    "feedline.list": "list",
+    "feedline.glob": "glob",
+}
+_listeners = contextvars.ContextVar[tuple[Listener, ...]]("listeners", default=())
+_kept: weakref.WeakKeyDictionary[Node, set[Use]] = weakref.WeakKeyDictionary()
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _EVENTS or not (listeners := _listeners.get()):
+        return
+    path = "." if arguments[0] is None else arguments[0]
+    if isinstance(path, int) or sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
+        return
+    makes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_CREAT)
+    use = "write" if makes else _EVENTS[event], files.absolute(path)
+    token = _listeners.set(())  # A listener may look at the file itself.
+    try:
+        for listener in listeners:
+            listener(use)
+    finally:
+        _listeners.reset(token)
+
+
+@functools.cache
+def _start_hearing() -> None:
+    sys.addaudithook(_hear)
+
+
+@contextlib.contextmanager
+def noting(*listeners: Listener) -> Iterator[None]:
+    """Tells them of each use of a file on this thread."""
+    _start_hearing()
+    token = _listeners.set(tuple(dict.fromkeys((*_listeners.get(), *listeners))))
+    try:
+        yield
+    finally:
+        _listeners.reset(token)
+
+
+def kept_by(node: Node) -> set[Use]:
+    """The uses behind the results that `node` keeps, which a later run takes without any."""
+    return _kept.setdefault(node, set())
+
+
+def noting_probe(node: Node) -> contextlib.AbstractContextManager[None]:
+    """For a run that learns the spec of `node`, and leaves its results to the next one."""
+    return noting(*(kept_by(each).add for each in (*node.upstream, node)))
+
+
+def noted(run: Run, listener: Listener) -> Run:
+    """`run`, telling `listener` of each use of a file by its work, on whichever thread."""
+    return run._replace(executor=_NotingExecutor(run.executor, listener))  # type: ignore[arg-type]
+
+
+class _NotingExecutor:
+    def __init__(self, executor: Any, listener: Listener) -> None:
+        self._executor = executor
+        self._listener = listener
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._executor, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value) if name[0] == "_" else setattr(self._executor, name, value)
+
+    def chunks(self, pieces: Iterable[Piece], *args: Any, **kwargs: Any) -> Any:
+        return self._executor.chunks(self._pieces(iter(pieces)), *args, **kwargs)
+
+    def gather(self, piece: Piece, *args: Any, **kwargs: Any) -> Any:
+        return self._executor.gather(self._piece(piece), *args, **kwargs)
+
+    def _pieces(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
+        while (piece := self._call(next, pieces, None)) is not None:
+            yield self._piece(piece)
+
+    def _piece(self, piece: Piece) -> Piece:
+        return piece._replace(read=functools.partial(self._call, piece.read))
+
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        with noting(self._listener):
+            return function(*arguments)
+
+
+class Reads:
+    """The files behind some data, each with its state when it was first read.
+
+    Names that contain `own` are those of the data itself, and do not count in a folder's listing.
+    The `covered` paths are checked in another way.
+    """
+
+    def __init__(self, own: str, covered: Iterable[str]) -> None:
+        self.secret: str | None = None
+        """A URL that was read, and is left out because it holds credentials or a query."""
+        self._own = own
+        self._covered = set(covered)
+        self._states: dict[Use, str | None] = {}
+        indexes = files.join(files.absolute(files.cache_folder()), "index-")
+        self._ignored = "/proc/", "/sys/", indexes
+
+    def note(self, use: Use) -> None:
+        path = use[1]
+        if use in self._states or path in self._covered or path.startswith(self._ignored):
+            return
+        if files.is_url(path) and files.redact(path) != path:
+            self.secret = files.redact(path)
+        else:
+            self._states[use] = self._state(*use)
+
+    def inputs(self) -> list[tuple[str, str, str | None]]:
+        """Without scratch files: those that the run wrote, or that have gone since it read them."""
+        return [
+            (kind, path, state)
+            for (kind, path), state in list(self._states.items())
+            if ("write", path) not in self._states and self._own not in files.basename(path)
+            if state is None or files.is_url(path) or files.exists(path)
+        ]
+
+    def are_unchanged(self, inputs: Iterable[tuple[str, str, str | None]]) -> bool:
+        return all(self._state(kind, path) == state for kind, path, state in inputs)
+
+    def _state(self, kind: str, path: str) -> str | None:
+        try:
+            if kind in ("list", "glob"):
+                found = files.listdir(path) if kind == "list" else files.glob(path)
+                names = [files.redact(name) for name in found if self._own not in name]
+                return f"{len(names)} {zlib.crc32(ascii(names).encode()):08x}"
+            if kind == "read" and (files.is_url(path) or os.path.isfile(path)):
+                status = files.status(path)
+                return f"{status.size} {status.revision}"
+        except (OSError, ValueError):
+            pass  # That it cannot be read is a state too.
+        return None
