@@ -429,13 +429,17 @@ class Dataset(CompositeTensor):
 
     # Running
 
-    def cache(self, filename: Any = "", name: str | None = None) -> "Dataset":
-        """Keeps the first epoch's elements for later ones, in memory or in a file."""
+    def cache(self, filename: Any = "", name: str | None = None, *, key: Any = None) -> "Dataset":
+        """Keeps the first epoch's elements for later ones, in memory or in a file.
+
+        A file is written again when the stages, their functions or the files that they read have
+        changed. `key` stands for what cannot be hashed, such as a connection that a function uses.
+        """
         if not is_symbolic(filename):
             filename = os.fsdecode(filename.numpy() if isinstance(filename, Tensor) else filename)
             if not filename:
                 return Dataset(caching.Cache(self._node))
-        return Dataset(cache_files.FileCache(self._node, filename))
+        return Dataset(cache_files.file_cache(self._node, filename, key))
 
     def prefetch(self, buffer_size: Any, name: str | None = None) -> "Dataset":
         """Lets threads compute elements before they are asked for."""
