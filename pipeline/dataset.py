@@ -37,6 +37,7 @@ from .stages import (
     memory,
     mixing,
     nesting,
+    randomness,
     reading,
     scanning,
     sequences,
@@ -113,7 +114,7 @@ class Dataset(CompositeTensor):
     ) -> "Dataset":
         """Random int64 values below 2**32, without end. With a seed, the same in each epoch."""
         once = seed is not None and not rerandomize_each_iteration
-        return Dataset(memory.Random(_seed(seed), once))
+        return Dataset(memory.Random(_seed(seed, orders=False, varies=not once), once))
 
     @staticmethod
     def from_generator(
@@ -142,7 +143,8 @@ class Dataset(CompositeTensor):
         given = datasets if datasets is not None else args[0] if len(args) == 1 else args
         given = elements.map_leaves(lambda leaf: leaf, given)
         outline = nest.map_structure(lambda _: 0, given)
-        return Dataset(mixing.Zip(_nodes(nest.flatten(given), "zip"), [outline]))
+        randomness.refuse_zipped_twice(sources := _nodes(nest.flatten(given), "zip"))
+        return Dataset(randomness.agree_on_orders(mixing.Zip(sources, [outline])))
 
     @staticmethod
     def sample_from_datasets(
@@ -158,9 +160,9 @@ class Dataset(CompositeTensor):
             seed is None if rerandomize_each_iteration is None else rerandomize_each_iteration
         )
         shares = mixing.checked_weights(weights, len(sources))
-        return _checked(
-            mixing.Sample(sources, stop_on_empty_dataset, shares, _seed(seed), rerandomize)
-        )
+        stage_seed = _seed(seed, varies=rerandomize)
+        node = mixing.Sample(sources, stop_on_empty_dataset, shares, stage_seed, rerandomize)
+        return _checked(randomness.agree_on_orders(node))
 
     @staticmethod
     def choose_from_datasets(
@@ -250,6 +252,11 @@ class Dataset(CompositeTensor):
 
         The iterator's `errors_ignored` counts them.
         """
+        if any(node.name == "distribute" for node in (*self._node.upstream, self._node)):
+            raise ValueError(
+                "After distribute(), ignore_errors() would drop a batch on one rank alone, and "
+                "leave the others waiting for it. Call it before batch()."
+            )
         log = logging.getLogger("feedline").warning if log_warning else None
         return Dataset(sequential.IgnoreErrors(self._node, max_errors, log))
 
@@ -276,17 +283,15 @@ class Dataset(CompositeTensor):
 
     def take(self, count: Any, name: str | None = None) -> "Dataset":
         """At most the first `count` elements; all of them for -1."""
-        shuffling.warn_if_splitting(self._node, "take")
         return Dataset(slicing.Take(self._node, count))
 
     def skip(self, count: Any, name: str | None = None) -> "Dataset":
         """All but the first `count` elements, which are never computed; none for -1."""
-        shuffling.warn_if_splitting(self._node, "skip")
         return Dataset(slicing.Skip(self._node, count))
 
     def shard(self, num_shards: Any, index: Any, name: str | None = None) -> "Dataset":
         """Every `num_shards`-th element, from `index` on."""
-        return Dataset(slicing.Shard(self._node, num_shards, index))
+        return Dataset(randomness.agree_on_orders(slicing.Shard(self._node, num_shards, index)))
 
     def repeat(self, count: Any = None, name: str | None = None) -> "Dataset":
         """`count` passes, or passes without end. Each is shuffled and augmented anew."""
@@ -507,6 +512,7 @@ class Dataset(CompositeTensor):
         position += len(self) if position < 0 else 0
         if position < 0 or node.reach(position + 1) <= position:
             raise IndexError(f"There is no element {index} in a dataset of {len(self)}.")
+        mapping.learn_specs(node)
         (row,) = node.read(np.array([position]), inline_run(node)).rows()
         if isinstance(row, Exception):
             raise row
@@ -565,6 +571,8 @@ class Dataset(CompositeTensor):
         return stages_html(self._node, repr(self))
 
     def __getattr__(self, name: str) -> Any:
+        if isinstance(member := getattr(type(self), name, None), property):
+            return member.__get__(self)  # It raised the user's AttributeError, which Python hid.
         hint = _ADVICE.get(name) or did_you_mean(name, dir(self))
         if not name.startswith("_") and self._node.spec_is_known:
             spec = self._node.spec
@@ -602,10 +610,10 @@ def _checked(node: Node) -> Dataset:
     return Dataset(node)
 
 
-def _seed(seed: Any, *, once: bool = False) -> Seed:
+def _seed(seed: Any, **nature: bool) -> Seed:
     if is_symbolic(seed) and (seed := constant_value(seed)) is None:
         raise NeedsValueError("A stage's seed must be known when the pipeline is built.")
-    return Seed.make(whole_number(seed, "seed"), once=once)
+    return Seed.make(whole_number(seed, "seed"), **nature)
 
 
 def _require_scalars(node: Node, allowed: frozenset[dtypes.DType], what: str) -> None:

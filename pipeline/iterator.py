@@ -21,6 +21,8 @@ from .core.node import Node
 from .core.options import thread_count
 from .core.run import Run, adopt_seeds
 from .core.seeds import take_epoch
+from .stages.mapping import learn_specs
+from .stages.randomness import refuse_leaking_split
 
 
 class Iterator:
@@ -35,8 +37,9 @@ class Iterator:
         self._build: Callable[[Row], Any] | None = None
         self._process = os.getpid()
         self._lock = threading.Lock()
+        refuse_leaking_split(node)
         adopt_seeds(node)
-        self._start(take_epoch(node.seeds) if epoch is None else epoch, 0, [])
+        self._start(take_epoch(node) if epoch is None else epoch, 0, [])
 
     def _start(self, epoch: int, position: int, marks: list[list[int]]) -> None:
         seeds = {seed: seed.value for seed in self._node.seeds}
@@ -109,6 +112,7 @@ class Iterator:
     def _open(self) -> Any:
         if self._closed:
             raise Cancelled
+        learn_specs(self._node)
         self._run = self._run._replace(executor=Executor(thread_count(self._node)))
         weakref.finalize(self, self._run.executor.pool.close)
         chunks = self._run.chunks(self._node, self._position)

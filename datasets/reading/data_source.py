@@ -4,7 +4,7 @@ import contextlib
 import enum
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,10 @@ from ...engine import dtypes, nest, structure
 from ...engine.core.chunked import run_chunk
 from ...engine.core.columns import rows_of
 from ...engine.core.context import eager
-from ...engine.core.tensor import EagerTensor, NeedsValueError
-from ...engine.core.tracing import trace
+from ...engine.core.tensor import EagerTensor
 from ...engine.errors import annotate
 from ...engine.spec import TensorSpec
+from ...pipeline.core.functions import as_element_error, try_tracing
 from ...pipeline.records import messages
 from ...pipeline.records.reader import RecordReader
 from ..features.plain import as_plain
@@ -49,6 +49,10 @@ class DataSource(Sequence[Any]):
     def __len__(self) -> int:
         return self._pieces.size
 
+    def __iter__(self) -> Iterator[Any]:
+        # Sequence's own would take a decoder's IndexError for the end.
+        return map(self.__getitem__, range(len(self)))
+
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
             return self.__getitems__(range(len(self))[key])
@@ -72,7 +76,7 @@ class DataSource(Sequence[Any]):
                 examples += self._deserialize(records[row : row + 1])
             except Exception as error:
                 annotate(error, f"in {self._reader.describe(position)}")
-                raise
+                raise as_element_error(error)  # noqa: B904
         return examples
 
     @functools.cached_property
@@ -98,10 +102,10 @@ class DataSource(Sequence[Any]):
 
 def _compiled(decode: Callable[[Any], Any]) -> Callable[[np.ndarray], Iterable[Any]]:
     """`decode` over a vector of records."""
-    try:
-        function = trace(decode, [TensorSpec((), dtypes.string)])
-    except NeedsValueError:
+    traced = try_tracing(decode, TensorSpec((), dtypes.string))
+    if not (traced and traced.repeats):
         return lambda records: [decode(EagerTensor(record)) for record in rows_of(records)]
+    function = traced.function
     build = structure.builder(function.output_spec, plain=False)
 
     def run(records: np.ndarray) -> Iterable[Any]:

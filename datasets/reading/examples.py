@@ -82,13 +82,14 @@ def read(
     features, decoders = chosen_features(info, decoders)
     pieces = Pieces(_arranged(pieces_of(info, split), config))
     mixes = shuffle_files and len(pieces.starts) > 1
+    reshuffle = config.shuffle_reshuffle_each_iteration is not False
     records = (IdentifiedRecords if config.add_tfds_id else SplitRecords)(
         Records(pieces.paths, pieces.shard_lengths),
         pieces,
         cycle_length=_cycle_length(info, config, shuffle_files),
         block_length=config.interleave_block_length or 1,
-        seed=Seed.make(config.shuffle_seed) if mixes else None,
-        reshuffle=config.shuffle_reshuffle_each_iteration is not False,
+        seed=Seed.make(config.shuffle_seed, once=not reshuffle) if mixes else None,
+        reshuffle=reshuffle,
     )
     dataset = Dataset(records)
     if config.repeat_filenames:

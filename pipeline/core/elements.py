@@ -9,6 +9,7 @@ from ...engine import dtypes, nest, structure
 from ...engine.core.tensor import EagerTensor, is_symbolic
 from ...engine.core.values import dtype_of, frozen, to_array
 from ...engine.errors import InvalidArgumentError
+from ...engine.ragged import RaggedTensorSpec
 from ...engine.spec import CompositeTensor, TensorSpec, TypeSpec
 from .chunk import Row
 
@@ -33,6 +34,20 @@ def _as_leaf(value: Any) -> Any:
     if isinstance(value, np.memmap):  # Mapped because it is too large to copy.
         return EagerTensor(frozen(np.asarray(value)))
     return structure.as_leaf(value)
+
+
+def as_numpy_would(value: Any) -> Any:
+    """Python's numbers at their full width, where TensorFlow's rule would make them 32 bits."""
+    first = value
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    return np.asarray(value) if type(first) in (int, float, complex, list) else value
+
+
+def dense_spec(leaf: TypeSpec) -> TypeSpec:
+    """A row of a ragged tensor keeps a ragged spec, so that `batch` can stack it. It is dense."""
+    is_row = isinstance(leaf, RaggedTensorSpec) and not leaf.ragged_rank
+    return leaf._component_specs()[0] if is_row else leaf
 
 
 def as_arguments(element: Any) -> tuple[Any, ...]:
@@ -85,6 +100,8 @@ class Conformer:
     def _array(self, spec: TensorSpec, value: Any) -> np.ndarray:
         if value is None or isinstance(value, dict | CompositeTensor):
             raise TypeError(f"Got {'None' if value is None else 'a ' + type(value).__name__}.")
+        if hasattr(value, "__array__") and not isinstance(value, EagerTensor | np.generic):
+            value = np.asarray(value)
         if isinstance(value, EagerTensor):
             array = np.asarray(value)
         elif self._convert or not isinstance(value, np.ndarray | np.generic):
@@ -110,7 +127,7 @@ def _converted(value: Any, dtype: dtypes.DType) -> np.ndarray:
 
 def _rounds_integers(value: Any, array: np.ndarray) -> bool:
     exact = np.asarray(value)
-    return exact.dtype.kind == "i" and bool((array != exact).any())
+    return exact.dtype.kind in "iu" and array.tolist() != exact.tolist()
 
 
 def _fits(shape: tuple[int, ...], wanted: tuple[int | None, ...] | None) -> bool:

@@ -1,9 +1,6 @@
 """The user's function of a stage: traced into a plan, or else called as Python."""
 
 import functools
-import random
-import sys
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -15,20 +12,23 @@ from ...engine.core.columns import Column, Same
 from ...engine.core.context import Context, eager
 from ...engine.core.function import Function
 from ...engine.core.graph import Operation, building
-from ...engine.core.origin import user_stacklevel
 from ...engine.core.tensor import NeedsValueError, Tensor
 from ...engine.core.tracing import trace
 from ...engine.core.values import frozen as read_only
 from . import packed
 from .chunk import Chunk, Row
-from .elements import Conformer, as_element, map_leaves
-from .node import Description, frozen
+from .elements import Conformer, as_element, as_numpy_would, map_leaves
+from .node import Description, Node, frozen
+from .retracing import repeats
+from .seeds import Seed
 
 
 @frozen
 class Traced(Description):
     function: Function
     captured: tuple[Any, ...]
+    repeats: bool = True
+    """False if the Python drew at random while it was traced, so that it must be called."""
 
     @property
     def spec(self) -> Any:
@@ -41,6 +41,17 @@ class Traced(Description):
     @property
     def may_draw(self) -> bool:
         return self.stateful or bool(self.function.seeds)
+
+    @property
+    def draws(self) -> bool:
+        return bool(self.function.seeds)
+
+    @property
+    def inner_seeds(self) -> list[Seed]:
+        """Those of the datasets that it makes."""
+        values = [value for node in self.function.plan.nodes for value in node._attrs.values()]
+        values = [x.item() if isinstance(x, np.ndarray) and not x.ndim else x for x in values]
+        return [seed for value in values if isinstance(value, Node) for seed in value.seeds]
 
     @functools.cached_property
     def only_parses(self) -> bool:
@@ -68,7 +79,11 @@ class Python:
     stateful = may_draw = True
     only_parses = False
 
-    def __init__(self, call: Callable[[Any], Any], *, plain: bool, spec: Any = None) -> None:
+    def __init__(
+        self, call: Callable[[Any], Any], *, plain: bool, spec: Any = None, draws: bool = False
+    ) -> None:
+        self.draws = draws
+        """Whether it is known to draw. Any Python function may."""
         self._call = call
         self._plain = plain
         self._conform = None
@@ -100,7 +115,7 @@ class Python:
 
 
 def _learn(result: Any) -> Conformer:
-    spec = structure.spec_of(as_element(result))
+    spec = structure.spec_of(as_element(map_leaves(as_numpy_would, result)))
     advice = "The first result set this. Return one structure, or pass output_signature."
     if isinstance(result, tuple) and all(map(np.isscalar, result)):  # Perhaps a list of ids.
         advice += " A list is several values: return np.array(...) for one sequence."
@@ -113,21 +128,17 @@ def try_tracing(call: Callable[[Any], Any], spec: Any) -> Traced | None:
     def as_leaf(value: Any) -> Any:
         return value if isinstance(value, Operation) else as_element(value)
 
-    generators = _global_generators()
+    def traced() -> Function:
+        return trace(lambda element: map_leaves(as_leaf, call(element)), [spec])
+
     try:
-        function = trace(lambda element: map_leaves(as_leaf, call(element)), [spec])
+        function = traced()
     except Exception as error:
         if _needs_value(error):
             return None
         _advise(error, spec)
         raise
-    if _global_generators() != generators:
-        warnings.warn(
-            "This function drew from Python's or NumPy's global generator while it was traced, so "
-            "every element gets the same draw. Use the ops in `random`, or random_map().",
-            stacklevel=user_stacklevel(),
-        )
-    return Traced(function, function.captured)
+    return Traced(function, function.captured, repeats(function, traced))
 
 
 def _advise(error: Exception, spec: Any) -> None:
@@ -145,15 +156,6 @@ def _needs_value(error: BaseException | None) -> bool:
     while error is not None and not isinstance(error, NeedsValueError):
         error = error.__context__
     return error is not None
-
-
-def _global_generators() -> tuple[Any, ...]:
-    """What changes with any draw. NumPy's generator is unused until it is imported."""
-    numpy_state = None
-    if "numpy.random" in sys.modules:
-        _, key, place, *_ = np.random.get_state()
-        numpy_state = None if place == len(key) else (int(key[0]), place)
-    return random.getstate(), numpy_state
 
 
 def with_one_owner(chunk: Chunk) -> Chunk:

@@ -211,6 +211,11 @@ class Node(Description):
         earlier = [seed for node in self.inputs for seed in node.seeds]
         return tuple(dict.fromkeys(earlier + self.own_seeds))
 
+    @functools.cached_property
+    def shards(self) -> tuple[str | None, ...]:
+        """Which part of the data it is."""
+        return tuple(node.signature() for node in (*self.upstream, self) if node.name == "shard")
+
     @property
     def own_seeds(self) -> list[Seed]:
         return [value for value in self.arguments() if isinstance(value, Seed)]

@@ -2,8 +2,8 @@
 
 import dataclasses
 import threading
-from collections.abc import Collection
-from typing import Self
+from collections.abc import Hashable
+from typing import Any, Self
 
 from ...engine.core.context import UNSEEDED, eager, entropy, explicit_seeds
 from ...engine.core.graph import get_default_graph
@@ -24,10 +24,26 @@ class Seed:
     """Whether another process that runs the same program gets the same value."""
     fixed: bool
     """Whether it keeps its value inside another dataset, as a split by shuffling must."""
-    next_epoch: int = 0
+    orders: bool
+    """Whether it may decide which elements come, and in what order."""
+    varies: bool
+    """Whether the stage is known to draw anew in each epoch."""
+    agreed: bool = False
+    """Whether a `shard` chose the value."""
+    next_epochs: dict[Hashable, int] = dataclasses.field(default_factory=dict)
+    """Each shard counts its own, so that shards read by one process still make up whole epochs."""
+    cuts: set[Hashable] = dataclasses.field(default_factory=set)
+    """Where loops have cut its order with `take` or `skip`."""
 
     @classmethod
-    def make(cls, given: int | None = None, *, once: bool = False) -> Self:
+    def make(
+        cls,
+        given: int | None = None,
+        *,
+        once: bool = False,
+        orders: bool = True,
+        varies: bool = True,
+    ) -> Self:
         """`once` says that the stage gives the same in every epoch."""
         graph = get_default_graph()
         outer = global_seed()
@@ -42,7 +58,8 @@ class Seed:
         given = None if given is None else int(given)
         in_function = graph.building_function or eager.element is not None
         fixed = given is not None or (once and not in_function)
-        return cls(key % _EXACT_IN_JSON, given, given is not None or outer is not None, fixed)
+        reproducible = given is not None or outer is not None
+        return cls(key % _EXACT_IN_JSON, given, reproducible, fixed, orders, varies and not once)
 
 
 def global_seed() -> int | None:
@@ -50,14 +67,17 @@ def global_seed() -> int | None:
     return eager.context.seed if seed is None else seed
 
 
-def next_epoch(seeds: Collection[Seed]) -> int:
-    """The first epoch that none of these stages has run yet."""
-    return max((seed.next_epoch for seed in seeds), default=0)
+def next_epoch(root: Any) -> int:
+    """The first epoch that none of a pipeline's stages has run yet."""
+    return max((seed.next_epochs.get(root.shards, 0) for seed in root.seeds), default=0)
 
 
-def take_epoch(seeds: Collection[Seed]) -> int:
+def set_next_epoch(root: Any, epoch: int) -> None:
+    for seed in root.seeds:
+        seed.next_epochs[root.shards] = epoch
+
+
+def take_epoch(root: Any) -> int:
     with _counting:
-        epoch = next_epoch(seeds)
-        for seed in seeds:
-            seed.next_epoch = epoch + 1
+        set_next_epoch(root, (epoch := next_epoch(root)) + 1)
     return epoch

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .executor import Executor
 from .node import Node
 from .run import Run
-from .seeds import Seed
+from .seeds import Seed, set_next_epoch
 
 VERSION = 1
 
@@ -86,8 +86,7 @@ def restore(root: Node, state: Mapping[str, Any]) -> Restored:
     saved = zip(outline.seeds, state["seeds"]), zip(outline.function_seeds, state["function_seeds"])
     for seed, value in itertools.chain(*saved):
         seed.value = value
-    for seed in root.seeds:
-        seed.next_epoch = state["epoch"] + 1
+    set_next_epoch(root, state["epoch"] + 1)
     marks = [[outline.places[number], *mark] for number, *mark in state["marks"]]
     return Restored(state["epoch"], state["position"], marks)
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...engine import nest, structure
 from ...engine.spec import NoneTensorSpec, TensorSpec
 from ..core.chunk import Row
+from ..core.elements import dense_spec
 from ..core.node import Node
 from ..iterator import Iterator
 
@@ -20,7 +21,7 @@ class ConvertingIterator(Iterator):
     def _builder(self) -> Callable[[Row], Any]:
         spec = self._node.spec
         for leaf, path in zip(nest.flatten(spec), nest.paths(spec)):
-            if not isinstance(leaf, TensorSpec | NoneTensorSpec):
+            if not isinstance(dense_spec(leaf), TensorSpec | NoneTensorSpec):
                 raise TypeError(
                     f"Only dense tensors can be handed over, and the element{path} is {leaf}. "
                     "Use padded_batch, or to_tensor() or sparse.to_dense in a map."

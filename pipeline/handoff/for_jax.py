@@ -12,6 +12,20 @@ from .elements import ConvertingIterator
 jax = lazy_import("jax", extra="jax")
 
 
+def checked_for_jax(array: np.ndarray) -> np.ndarray:
+    """`array`, unless JAX's 32-bit mode would change one of its values."""
+    if (dtype := jax.dtypes.canonicalize_dtype(array.dtype)) != array.dtype:
+        with np.errstate(over="ignore"):
+            changed = array[(array.astype(dtype) != array) & (array == array)]
+        if changed.size:
+            raise ValueError(
+                f"JAX holds {array.dtype} as {dtype}, which would change the value {changed[0]}. "
+                f"If that is meant, cast to {dtype} in a map. To keep the values, call "
+                "jax.config.update('jax_enable_x64', True) first."
+            )
+    return array
+
+
 class JaxDataset:
     """Each loop is a new epoch, and its iterator can be saved. Strings stay NumPy's."""
 
@@ -27,4 +41,6 @@ class JaxDataset:
         return self._node.finite_length()
 
     def _convert(self, array: np.ndarray) -> Any:
-        return array[()] if array.dtype == object else self._put(array, self._device)
+        if array.dtype == object:
+            return array[()]
+        return self._put(checked_for_jax(array), self._device)

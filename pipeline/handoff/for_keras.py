@@ -9,10 +9,17 @@ from ..core.node import ENDLESS, Node
 from ..core.seeds import next_epoch
 from ..iterator import Iterator
 from .elements import ConvertingIterator
+from .for_jax import checked_for_jax
 
 keras = lazy_import("keras", extra="keras")
 
 _PEEK = 2  # Keras looks at this many batches to build a model, and then starts again.
+
+
+def _for_backend(array: np.ndarray) -> np.ndarray:
+    """Floats are the model's to cast, but JAX would wrap integers around."""
+    is_narrowed = array.dtype.kind in "iu" and keras.backend.backend() == "jax"
+    return checked_for_jax(array) if is_narrowed else array
 
 
 class KerasDataset(keras.utils.PyDataset):  # type: ignore[name-defined]
@@ -27,7 +34,7 @@ class KerasDataset(keras.utils.PyDataset):  # type: ignore[name-defined]
         self._node = node
         length = node.length() if num_batches is None else num_batches
         if length is None:
-            length = sum(1 for _ in Iterator(node, epoch=next_epoch(node.seeds)))
+            length = sum(1 for _ in Iterator(node, epoch=next_epoch(node)))
         self._length = length
         self._iterator: Iterator | None = None
         self._seen: set[int] = set()
@@ -45,7 +52,7 @@ class KerasDataset(keras.utils.PyDataset):  # type: ignore[name-defined]
         if self.num_batches or index <= _PEEK:
             self._seen.add(index)
         if self._iterator is None or (batch := next(self._iterator, None)) is None:
-            self._iterator = ConvertingIterator(self._node, np.asarray)
+            self._iterator = ConvertingIterator(self._node, _for_backend)
             batch = self._iterator.get_next()
         return batch
 

@@ -14,6 +14,7 @@ from ..core.seeds import take_epoch
 from ..iterator import Iterator
 from ..stages.memory import Generated
 from ..stages.nesting import unseeded_stage
+from ..stages.randomness import refuse_leaking_split
 from ..stages.slicing import Shard, Skip
 from .elements import ConvertingIterator
 
@@ -70,14 +71,15 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._schedule = _Schedule(take_epoch(node.seeds))
+        refuse_leaking_split(node)
+        self._schedule = _Schedule(take_epoch(node))
 
     def set_epoch(self, epoch: int, start: int = 0) -> None:
         """Makes the next loop run `epoch` without its first `start` elements. Later ones follow."""
         if start and (stage := unseeded_stage(self._node)):
-            warnings.warn(
-                f"{stage} has no seed, so a new process continues in another order. Give it one.",
-                stacklevel=2,
+            raise ValueError(
+                f"{stage} has no seed, so a new process would go on in another order. Give it one, "
+                "or resume from an iterator's state_dict(), which holds the seeds."
             )
         self._schedule.set(whole_number(epoch, "epoch", 0), whole_number(start, "start", 0))
 

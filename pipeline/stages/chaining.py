@@ -18,6 +18,7 @@ from ..core.packed import Packed
 from ..core.pieces import Piece, read_groups, skipping
 from ..core.run import Run
 from .mapping import NoElementError
+from .randomness import agree_on_orders, apart, repeated_parts
 
 _PASSES_IN_AN_ENDLESS_EPOCH = 2**32
 
@@ -141,6 +142,10 @@ class Concatenate(Node):
     def spec(self) -> Any:
         return shared_spec(self, self.sources) if self.checked_spec is None else self.checked_spec
 
+    @functools.cached_property
+    def _repeated(self) -> frozenset[int]:
+        return repeated_parts(self.sources)
+
     def reach(self, limit: int) -> int:
         length, unknown = 0, None
         for node in self.sources:
@@ -163,30 +168,34 @@ class Concatenate(Node):
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         def read(part: int, own: np.ndarray) -> Chunk:
-            return self.inputs[part].read(own, run)
+            return self.inputs[part].read(own, apart(run, part, self._repeated))
 
         return read_groups(*self._split(positions), read, serial=self.serial)
 
     def expect(self, positions: np.ndarray, run: Run) -> None:
         parts, positions = self._split(positions)
         for part in set(parts.tolist()):
-            self.inputs[part].expect(positions[parts == part], run)
+            self.inputs[part].expect(positions[parts == part], apart(run, part, self._repeated))
 
     def describe(self, position: int, run: Run) -> str | None:
         if not self.indexed:
             return None
         (part,), (position,) = self._split(np.array([position]))
-        return self.inputs[part].describe(int(position), run)
+        return self.inputs[part].describe(int(position), apart(run, int(part), self._repeated))
 
     def flow(self, run: Run, start: int) -> Iterator[Piece]:
         mark = run.marks.before(self, run.epoch, start)
-        first, *later = self.inputs[mark.part :]
-        parts = [first.stream(run, mark.taken), *(node.stream(run, 0) for node in later)]
+        parts = [
+            node.stream(apart(run, part, self._repeated), mark.taken * (part == mark.part))
+            for part, node in enumerate(self.inputs[mark.part :], mark.part)
+        ]
         return skipping(chained(self, parts, mark, run), start - mark.made)
 
 
 def concatenated(first: Node, second: Node) -> Node:
     pair = Concatenate((first, second))
+    if first.seeds and second.seeds:
+        agree_on_orders(pair)
     sources = first.sources if isinstance(first, Concatenate) else (first,)
     with contextlib.suppress(NeedsValueError, NoElementError):
         return Concatenate((*sources, second), pair.spec)

@@ -15,6 +15,7 @@ from ...engine.core.context import ElementContext, eager
 from ...engine.core.graph import executing_eagerly
 from ...engine.errors import annotate
 from ...engine.spec import TensorSpec
+from ..core import reads
 from ..core.binding import require_bound
 from ..core.chunk import Chunk, Row, join_chunks, zip_chunks
 from ..core.closures import snapshot
@@ -24,7 +25,7 @@ from ..core.functions import Python, Traced, as_element_error, try_tracing, with
 from ..core.node import Node, Stage, frozen, whole_number
 from ..core.pieces import Piece, ready
 from ..core.run import Run, inline_run
-from ..core.seeds import Seed, global_seed, next_epoch
+from ..core.seeds import Seed, global_seed
 
 _MOST_FAILED_PROBES = 100
 
@@ -44,18 +45,21 @@ class Calling(Stage):
         return self.function.spec is not None
 
     def result_spec(self) -> Any:
-        """What the function returns. A Python function may have to be called to find out."""
+        """What the function returns. A Python function is called on its first element to tell."""
         if self.function.spec is None:
-            require_bound(self, "find the spec of")
-            chunks = inline_run(self, next_epoch(self.seeds), probing=True).chunks(self)
+            learn_specs(require_bound(self, "find the spec of").source)
+            run = inline_run(self, probing=True)
+            # Every process must come to the same first element, whatever seeds it has drawn.
+            drawn = [s for s in self.seeds if (s.varies or s.orders) and not s.reproducible]
+            run = run._replace(seeds={**run.seeds, **dict.fromkeys(drawn, 0)})
             errors: list[Exception] = []
-            for chunk in itertools.islice(chunks, _MOST_FAILED_PROBES):
-                if self.function.spec is not None:
-                    break
-                errors += chunk.errors.values()
-            else:
-                advice = "Pass output_signature to say what its function returns."
-                raise errors[0] if errors else NoElementError(f"{self} has no elements. {advice}")
+            with reads.noting_probe(self):
+                for chunk in itertools.islice(run.chunks(self), _MOST_FAILED_PROBES):
+                    if self.function.spec is not None:
+                        return self.function.spec
+                    errors += chunk.errors.values()
+            advice = "Pass output_signature to say what its function returns."
+            raise errors[0] if errors else NoElementError(f"{self} has no elements. {advice}")
         return self.function.spec
 
     def context(self, positions: Any, run: Run) -> ElementContext:
@@ -67,6 +71,14 @@ class Calling(Stage):
         place = self.source.describe(position, run)
         annotate(error, f"in {self}, on element {position}" + (f": {place}" if place else ""))
         return error
+
+
+def learn_specs(root: Node) -> None:
+    """Before a run, so that no spec depends on where it starts. The run meets any error again."""
+    for node in (*root.upstream, root):
+        if isinstance(node, Calling) and node.function.spec is None:
+            with contextlib.suppress(Exception):
+                node.result_spec()
 
 
 @frozen
@@ -162,7 +174,7 @@ class Map(Calling):
         return self.function.caller(lambda: self.source.spec)
 
     @functools.cached_property
-    def _probed(self) -> dict[tuple[int, ...], Row]:
+    def _probed(self) -> dict[tuple[int, ...], Row | Exception]:
         """What probes have computed, so that the function is not called on it twice."""
         return {}
 
@@ -174,16 +186,16 @@ class Map(Calling):
             limit = run.executor.shared.setdefault(self, threading.Semaphore(self.python_calls))
         for row, position in zip(inputs.good(), positions.tolist()):
             run.executor.check_open()
-            key = run.epoch, position, run.seeds[self.seed] if self.seed else 0
+            key = run.epoch, position, *map(run.seeds.__getitem__, self.seeds)
             try:
                 if (result := self._probed.pop(key, None)) is None:
                     with limit:
                         result = self._call(row, self.context(position, run))
             except Exception as error:
-                yield self.blamed(error, position, run)
-                continue
+                result = self.blamed(error, position, run)
             if run.probing and self.function.stateful:
-                self._probed[key] = [array.copy() for array in result]
+                is_error = isinstance(result, Exception)
+                self._probed[key] = result if is_error else list(map(np.copy, result))
             yield result
 
 
@@ -196,10 +208,15 @@ def trace_or_call(
     """`adapt(function, element)`, traced if it can be. `spec` is what it must give as Python."""
     if not callable(function):
         raise TypeError(f"Expected a function, got {function!r}.")
+    traced = None
     with contextlib.suppress(NoElementError):
-        if traced := try_tracing(functools.partial(adapt, function), source.spec):
-            return traced
-    return Python(functools.partial(adapt, snapshot(function)), plain=False, spec=spec)
+        traced = try_tracing(functools.partial(adapt, function), source.spec)
+    if traced and traced.repeats:
+        return traced
+    if traced and spec is None:  # Its dtypes hold, but a draw may have decided a size.
+        spec = nest.map_structure(lambda leaf: leaf._relaxed(), traced.spec)
+    call = functools.partial(adapt, snapshot(function))
+    return Python(call, plain=False, spec=spec, draws=bool(traced and traced.draws))
 
 
 def _map(source: Node, function: Traced | Python, calls: Any, seed: Any = None, **more: Any) -> Map:
@@ -207,7 +224,10 @@ def _map(source: Node, function: Traced | Python, calls: Any, seed: Any = None, 
     if calls == 0:
         raise ValueError("num_parallel_calls must be at least 1, or AUTOTUNE.")
     calls = calls if isinstance(calls, int | None) else -1
-    stage_seed = Seed.make(whole_number(seed, "seed")) if function.may_draw else None
+    stage_seed = None
+    if function.may_draw:
+        orders = more.get("beside", False)
+        stage_seed = Seed.make(whole_number(seed, "seed"), orders=orders, varies=function.draws)
     return Map(source, function, stage_seed, global_seed(), parallel_calls=calls, **more)
 
 
@@ -261,7 +281,7 @@ def numpy_mapped(
         return _checked(function(*arguments))
 
     name = "random_map" if with_rng else "numpy_map"
-    return _map(source, Python(call, plain=True, spec=spec), calls, seed, name=name)
+    return _map(source, Python(call, plain=True, spec=spec, draws=with_rng), calls, seed, name=name)
 
 
 def _required_parameters(function: Callable[..., Any]) -> float:

@@ -17,6 +17,7 @@ from ..core.pieces import Cursor, Piece, failed, read_groups, skipping
 from ..core.run import Run
 from ..core.seeds import Seed
 from .chaining import shared_spec
+from .randomness import apart, repeated_parts
 
 
 @frozen
@@ -104,7 +105,9 @@ class Mixing(Node):
         raise NotImplementedError
 
     def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        return skipping(self.mix([Cursor(n.stream(run, 0)) for n in self.sources], run), start)
+        repeated = repeated_parts(self.sources)
+        streams = (node.stream(apart(run, at, repeated), 0) for at, node in enumerate(self.sources))
+        return skipping(self.mix(list(map(Cursor, streams)), run), start)
 
 
 @frozen

@@ -135,9 +135,16 @@ def interleaved(
     datasets = mapped(source, function, calls, name=name, check=dataset_of)
     cycle = whole_number(cycle, "cycle_length of interleave")
     cycle = CYCLE_LENGTH if cycle is None or (isinstance(cycle, int) and cycle == -1) else cycle
-    return Interleave(
-        datasets, cycle, 1 if block is None else block, Seed.make(), name, datasets.parallel_calls
-    )
+    block, seed = 1 if block is None else block, _seed_of_inner(datasets)
+    return Interleave(datasets, cycle, block, seed, name, datasets.parallel_calls)
+
+
+def _seed_of_inner(datasets: Map) -> Seed:
+    if not isinstance(datasets.function, Traced):
+        return Seed.make(varies=False)
+    inner = datasets.function.inner_seeds
+    ordering = [seed for seed in inner if seed.orders]
+    return Seed.make(orders=bool(ordering), varies=any(seed.varies for seed in ordering or inner))
 
 
 def unseeded_stage(root: Node) -> Node | None:

@@ -14,6 +14,8 @@ from ..core.node import ENDLESS, Node
 from ..core.pieces import Cursor
 from ..core.run import Run, inline_run
 from ..core.seeds import take_epoch
+from .mapping import learn_specs
+from .randomness import refuse_leaking_split
 
 INFINITE_CARDINALITY, UNKNOWN_CARDINALITY = -1, -2
 
@@ -24,6 +26,7 @@ def _single_element(key: np.ndarray, variant: np.ndarray, *, spec: Any) -> list[
 
 
 def _only_row(node: Node, run: Run) -> list[np.ndarray]:
+    learn_specs(node)
     piece = Cursor(node.stream(run, 0)).take(2)
     for row in piece.read(np.arange(1)).rows() if piece.size else ():
         if isinstance(row, Exception):
@@ -49,7 +52,8 @@ def single_element(node: Node) -> Any:
     if node.tensors or not executing_eagerly():
         tensors = _SINGLE_ELEMENT(as_variant(node), spec=node.spec)
         return structure.from_components(node.spec, tensors)
-    row = _only_row(node, inline_run(node, take_epoch(node.seeds)))
+    refuse_leaking_split(node)
+    row = _only_row(node, inline_run(node, take_epoch(node)))
     return structure.builder(node.spec, plain=False)(row)
 
 

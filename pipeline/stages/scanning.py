@@ -104,12 +104,13 @@ def scanned(kind: type[Scan], source: Node, initial: Any, function: Callable[...
 
     # A state whose shape changes is traced again, with less known of it each time.
     stage_function: Traced | Python | None
-    while stage_function := try_tracing(functools.partial(step, function), (spec, source.spec)):
+    call = functools.partial(step, function)
+    while (stage_function := try_tracing(call, (spec, source.spec))) and stage_function.repeats:
         previous, spec = spec, structure.common_spec(spec, stage_function.spec[0])
         if spec == previous:
             break
     else:
         spec = nest.map_structure(lambda leaf: leaf._relaxed(), spec)
         stage_function = Python(functools.partial(step, snapshot(function)), plain=False)
-    seed = Seed.make() if stage_function.may_draw else None
+    seed = Seed.make(orders=False, varies=stage_function.draws) if stage_function.may_draw else None
     return kind(source, stage_function, seed, global_seed(), node_arguments(spec, state), spec)

@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,16 +9,13 @@ import numpy as np
 
 from ...engine.core.columns import Column, rows_of
 from ...engine.core.keys import make_key
-from ...engine.core.origin import user_stacklevel
 from ...engine.errors import InvalidArgumentError
 from ..core.chunk import Chunk, join_chunks
-from ..core.node import ENDLESS, Node, Stage, frozen
+from ..core.node import ENDLESS, Stage, frozen
 from ..core.pieces import Piece, ready, skipping
 from ..core.run import Run
 from ..core.seeds import Seed
-from .mapping import Map
 from .orders import BufferOrder
-from .slicing import Prefetch
 
 _LARGE_ROW_BYTES = 4096
 
@@ -116,19 +112,3 @@ class _Buffer:
         kept = np.delete(np.arange(chunk.size), rows)
         self._chunks, self._positions = [chunk.take(kept)], [positions[kept]]
         return chunk.take(rows)
-
-
-def warn_if_splitting(source: Node, cut: str) -> None:
-    """Notes a `take` or `skip`, and warns once a shuffle that reshuffles has had both."""
-    while isinstance(source, Map | Prefetch) or source.name == "batch":
-        source = source.inputs[0]
-    if isinstance(source, Shuffle) and source.reshuffle_each_iteration:
-        cuts = vars(source).setdefault("_cuts", set())
-        if cuts and cut not in cuts:
-            warnings.warn(
-                f"take() and skip() split {source}, which gives a new order in each epoch, so each "
-                "part will see the other's elements. Pass reshuffle_each_iteration=False to that "
-                "shuffle, or split first, as with split='train[:80%]'.",
-                stacklevel=user_stacklevel(),
-            )
-        cuts.add(cut)

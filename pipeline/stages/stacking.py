@@ -14,6 +14,7 @@ from ...engine.ragged import RaggedTensorSpec
 from ...engine.shapes import TensorShape
 from ...engine.spec import NoneTensorSpec, TensorSpec, TypeSpec
 from ..core.chunk import Row
+from ..core.elements import dense_spec
 from ..core.node import Description, frozen
 
 
@@ -153,7 +154,7 @@ def _within(shape: Sequence[int], limits: Sequence[int | None]) -> bool:
 
 def padding_for(spec: Any, shapes: Any = None, values: Any = None) -> Padding:
     """From `padded_shapes` and `padding_values` as users give them."""
-    leaves = nest.flatten(spec)
+    leaves = list(map(dense_spec, nest.flatten(spec)))
     shapes = [None] * len(leaves) if shapes is None else nest.flatten_up_to(spec, shapes)
     values = nest.flatten_up_to(spec, values) if nest.is_nested(values) else [values] * len(leaves)
     for leaf, path in zip(leaves, nest.paths(spec)):

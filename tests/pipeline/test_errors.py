@@ -149,7 +149,7 @@ def test_ignore_errors_ends_on_an_endless_input_of_errors():
             r"(?s)Expected the structure \{'a': \*\}, got \{'b': \*\}.*on element 1",
         ),
         (Dataset.range(4).numpy_map(lambda x: None), r"(?s)returned None.*filter.*element 0"),
-        (Dataset.range(4).numpy_map(lambda x: 2**40 if x else 1), "does not fit int32"),
+        (Dataset.range(4).numpy_map(lambda x: 2**40 if x else np.int32(1)), "does not fit int32"),
         (
             Dataset.range(4).map(lambda x: {"ids": tf.range(x // 3)}).batch(2),
             rf"batch {HERE} cannot take element 3. Its \['ids'\] .* \(1,\).*padded_batch",
@@ -187,7 +187,7 @@ def test_an_error_names_the_stage_the_element_and_the_way_out(ds, said):
         (lambda ds: ds.take(0.5), "whole number"),
         (lambda ds: ds.batch(None), "whole number, but is None"),
         (lambda ds: Dataset.from_tensor_slices([{"x": [1]}]), "dict of columns"),
-        (lambda ds: list(ds.numpy_map(lambda x: ([2**24 + 1] * int(x),))), "do not fit float32"),
+        (lambda ds: list(ds.numpy_map(lambda x: ([2**53 + 1] * int(x),))), "do not fit float64"),
         (lambda ds: ds.shard(2, 2), "below num_shards=2"),
         (lambda ds: ds.concatenate(Dataset.from_tensors("a")), "one structure and dtype"),
         (lambda ds: ds.pack(4), "only of sequences"),

@@ -99,8 +99,8 @@ def test_a_ragged_element_names_the_way_out():
         next(iter(Dataset.range(3).map(tf.range).ragged_batch(2).to_torch()))
 
 
-def test_resuming_an_unseeded_order_by_number_warns():
-    with pytest.warns(UserWarning, match="has no seed"):
+def test_resuming_an_unseeded_order_by_number_is_refused():
+    with pytest.raises(ValueError, match="has no seed"):
         Dataset.range(4).shuffle().to_torch().set_epoch(0, start=1)
 
 

@@ -18,7 +18,6 @@ from feedline.pipeline.core import executor
 from feedline.pipeline.stages import chaining, orders, sequential
 from feedline.pipeline.stages.mapping import NoElementError
 
-pytestmark = pytest.mark.filterwarnings("ignore:take.. and skip")
 every_stage = pytest.mark.parametrize("stage", STAGES)
 
 

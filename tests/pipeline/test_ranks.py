@@ -32,8 +32,8 @@ def test_padding_has_a_mask_and_a_rank_decodes_only_its_own_rows():
         steps = list(ds.batch(8, pad_remainder=True).distribute(4, rank).as_numpy_iterator())
         assert [(len(batch["s"]), len(mask)) for batch, mask in steps] == [(2, 2)] * 3
         own = [x for batch, mask in steps for x in batch["x"][mask]]
-        # A rank with only padding reads one row, to learn the shapes.
-        assert decoded == own + [17] * (rank >= 2)
+        # The first row gives the spec, and a rank with only padding reads one for the shapes.
+        assert decoded == [1] * (rank > 0) + own + [17] * (rank >= 2)
         counted += own
     assert sorted(counted) == list(range(1, 20))
 
@@ -71,3 +71,8 @@ def test_distribute_needs_batches_and_a_rank_that_exists():
 def test_an_unseeded_random_filter_cannot_be_distributed():
     with pytest.raises(ValueError, match=r"filter .* has no seed"):
         Dataset.range(8).filter(lambda x: tf.random.uniform([]) < 0.5).batch(4).distribute(2, 0)
+
+
+def test_errors_cannot_be_ignored_on_one_rank_alone():
+    with pytest.raises(ValueError, match=r"before batch\(\)"):
+        Dataset.range(8).batch(4).distribute(2, 0).ignore_errors()

@@ -1,5 +1,4 @@
 import functools
-import warnings
 
 import numpy as np
 import pytest
@@ -92,17 +91,6 @@ def test_the_global_seed_makes_unseeded_stages_repeatable():
         assert run() == run()
     finally:
         tf.random.set_seed(None)
-
-
-def test_take_and_skip_of_one_reshuffling_shuffle_warn():
-    ds = Dataset.range(10).shuffle(10).map(lambda x: x + 1)
-    fixed = Dataset.range(10).shuffle(10, reshuffle_each_iteration=False)
-    with warnings.catch_warnings(action="error"):
-        ds.take(8)
-        assert not {*values(fixed.take(8))} & {*values(fixed.skip(8))}
-    with pytest.warns(UserWarning, match="reshuffle_each_iteration=False") as caught:
-        ds.skip(8)
-    assert caught[0].filename == __file__
 
 
 def test_zipped_branches_of_one_shuffle_still_match_when_one_side_fails():

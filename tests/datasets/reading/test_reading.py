@@ -149,3 +149,18 @@ def test_dataloader_collates_sequences_of_text(tmp_path):
     builder = prepare(datasets, tmp_path, words, {"train": [{"words": ["a", "b"]}] * 2})
     (batch,) = data.DataLoader(builder.as_data_source("train"), batch_size=2)
     assert batch == {"words": [(b"a", b"a"), (b"b", b"b")]}
+
+
+@pytest.mark.parametrize(("raised", "seen"), [(IndexError,) * 2, (StopIteration, RuntimeError)])
+def test_a_decoders_error_never_ends_a_data_source(raised, seen):
+    examples = [{"x": x} for x in range(5)]
+    datasets.prepare_from_examples("five_numbers", examples)
+
+    @datasets.decode.make_decoder()
+    def failing(value, feature):
+        if int(value) == 2:
+            raise raised
+        return value
+
+    with pytest.raises(seen):
+        list(datasets.data_source("five_numbers", split="train", decoders={"x": failing()}))
