@@ -67,13 +67,6 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
                 return ReadOnlyBuilder(self.data_dir)
         return None
 
-    def existing(self) -> DatasetBuilder:
-        notice(
-            f"{files.redact(self.data_dir)} is already prepared, and stays as it is. To read the "
-            "data again, pass --overwrite (overwrite=True), or name a new version."
-        )
-        return ReadOnlyBuilder(self.data_dir)
-
     def write(
         self,
         splits: Splits,

@@ -45,8 +45,6 @@ def prepare_from_examples(
     if isinstance(data, str | os.PathLike):
         raise TypeError(f"Expected examples or arrays: got {data!r}. Use prepare_from_files().")
     builder = ImportBuilder(name, data_dir)
-    if builder.is_prepared() and not overwrite:
-        return builder.existing()
     parts = data if _is_dict_of_splits(data) else {"train": data}
     splits: dict[str, Callable[[], Rows]] = {
         split: functools.partial(_rows, split, part) for split, part in parts.items()

@@ -141,8 +141,8 @@ def test_what_cannot_be_stored_is_named(data, message):
 
 def test_a_prepared_version_stays_unless_asked():
     prepare_from_examples("own", [{"a": 1}])
-    with pytest.warns(UserWarning, match="already prepared.*overwrite=True"):
-        assert rows(prepare_from_examples("own", [{"b": "x"}])) == [{"a": 1}]
+    with pytest.raises(FileExistsError, match=r"already prepared.*overwrite=True"):
+        prepare_from_examples("own", [{"b": "x"}])
     with pytest.raises(ValueError, match="no uint8"):
         prepare_from_examples("own", [{"b": -1}], features={"b": "uint8"}, overwrite=True)
     assert rows(datasets.builder("own")) == [{"a": 1}]

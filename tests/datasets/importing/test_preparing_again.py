@@ -3,11 +3,13 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
+from real_data import ROOT
 from tiny_versions import read
 
-from feedline.datasets import prepare_from_files
+from feedline.datasets import prepare_from_examples, prepare_from_files
 from feedline.datasets.importing import from_files
 
 TABLE = "size,kind\n1,cat\n2,dog\n3,cat\n"
@@ -66,3 +68,28 @@ def test_a_photo_that_a_table_names_counts_too(tmp_path):
     Image.new("RGB", (2, 2), "blue").save(tmp_path / "a.png")
     with pytest.raises(FileExistsError, match="'train' differs"):
         prepare_from_files("own", tmp_path / "table.csv", features={"photo": "image"})
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        lambda last: ({"x": value} for value in (0.1, last)),
+        lambda last: (np.array([[0.1], [last]]), np.arange(2)),
+        lambda last: [{"x": {"y": [0.1, last]}, "text": "a"}],
+    ],
+)
+def test_examples_are_compared_too(data):
+    for _ in range(2):
+        prepare_from_examples("own", data(0.2))
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        prepare_from_examples("own", data(0.3))
+
+
+def test_a_dataset_of_the_first_release_is_compared_too(tmp_path):
+    shutil.copytree(ROOT / "tests/stored/prepared-1", tmp_path / "pets/1.0.0")
+    rows = [("Rex", 4, "dog"), ("Tweety", 2, "bird"), ("Fido", 4, "dog")]
+    pets = [dict(zip(("name", "legs", "kind"), row)) for row in rows]
+    options = {"label": "kind", "data_dir": tmp_path}
+    prepare_from_examples("pets", {"train": pets[:2], "test": pets[2:]}, **options)
+    with pytest.raises(FileExistsError, match="'test' differs"):
+        prepare_from_examples("pets", {"train": pets[:2], "test": pets[:1]}, **options)
