@@ -9,7 +9,7 @@ from . import dtypes, ops
 from .core.chunked import on_dense
 from .core.folding import constant_value
 from .core.graph import building, current_graph, name_scope
-from .core.op import Op, as_tensor
+from .core.op import PureOp, as_tensor
 from .core.tensor import Tensor, is_symbolic
 from .errors import InvalidArgumentError
 from .ops.arithmetic import partners
@@ -239,7 +239,7 @@ def _finite(x: np.ndarray, *, message: str) -> np.ndarray:
     return x
 
 
-_CHECK_NUMERICS = Op(
+_CHECK_NUMERICS = PureOp(
     "CheckNumerics",
     "T",
     _finite,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.core.chunked import on_dense
-from ...engine.core.op import Op
+from ...engine.core.op import PureOp
 from ...engine.errors import DataLossError
 from ...engine.limits import RECORD_BYTES
 from ...engine.spec import TensorSpec
@@ -64,7 +64,7 @@ def _decode_together(values: np.ndarray, *_: Any, info: TensorInfo, compressed: 
     return np.frombuffer(b"".join(buffers), info.np_dtype).reshape(len(buffers), *info.shape)
 
 
-_DECODE = Op(
+_DECODE = PureOp(
     "DecodeTensorFeature",
     "string int32*",
     _decode,

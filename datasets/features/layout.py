@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine import dtypes
 from ...engine.core.columns import Column, row_of
-from ...engine.core.op import Op
+from ...engine.core.op import PureOp
 from ...engine.errors import InvalidArgumentError
 from ...engine.limits import RECORD_BYTES
 from ...engine.ragged import RaggedTensor
@@ -169,7 +169,7 @@ class Layout:
         return [field.column(column, len(records)) for field, column in parsed]
 
 
-_PARSE = Op(
+_PARSE = PureOp(
     "ParseFeatures",
     "string",
     lambda record, *, layout: [row_of(column, 0) for column in layout.columns(record.reshape(1))],

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import dtypes, ops
 from ..core.chunked import elementwise
-from ..core.op import Op, as_tensor
+from ..core.op import Op, PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..spec import TensorSpec
 from .depth import convert_image_dtype
@@ -78,7 +78,7 @@ def _color_op(name: str, signature: str, kernel: Callable[..., Any], channels: i
         shape = images.shape.with_rank_at_least(3 if amounts else 1)
         return TensorSpec(shape.merge_with(shape[:-1] + [channels]), images.dtype)
 
-    return Op(
+    return PureOp(
         name, signature, kernel, infer, allowed={"T": dtypes.FLOATS}, chunk=elementwise(kernel)
     )
 

@@ -8,7 +8,7 @@ from .. import dtypes
 from ..core.chunked import on_dense
 from ..core.columns import column_of
 from ..core.folding import constant_shape
-from ..core.op import Op
+from ..core.op import PureOp
 from ..core.tensor import Tensor
 from ..dtypes import DType, as_dtype
 from ..errors import InvalidArgumentError
@@ -119,7 +119,7 @@ def _decode_declared_together(
 
 _PIXEL_ATTRS = {"channels": 0, "dtype": dtypes.uint8}
 
-DECODE_IMAGE = Op(
+DECODE_IMAGE = PureOp(
     "DecodeImage",
     "string",
     _decode_image,
@@ -127,7 +127,7 @@ DECODE_IMAGE = Op(
     attrs={**_PIXEL_ATTRS, "expand_animations": True},
     chunk=_decode_together,
 )
-DECODE_PNG = Op(
+DECODE_PNG = PureOp(
     "DecodePng",
     "string",
     _decode_still,
@@ -135,22 +135,22 @@ DECODE_PNG = Op(
     attrs=_PIXEL_ATTRS,
     chunk=_decode_together,
 )
-DECODE_JPEG = Op(
+DECODE_JPEG = PureOp(
     "DecodeJpeg", "string", _decode_jpeg, _pixels_spec(3), attrs=_JPEG_ATTRS, chunk=_decode_together
 )
-DECODE_AND_CROP_JPEG = Op(
+DECODE_AND_CROP_JPEG = PureOp(
     "DecodeAndCropJpeg", "string int32", _decode_and_crop, _cropped_spec, attrs=_JPEG_ATTRS
 )
-DECODE_BMP = Op("DecodeBmp", "string", _decode_still, _pixels_spec(3), attrs={"channels": 0})
-DECODE_GIF = Op("DecodeGif", "string", _decode_frames, _pixels_spec(4))
-DECODE_WEBP = Op("DecodeWebP", "string", _decode_frames, _pixels_spec(4), attrs=_PIXEL_ATTRS)
-DECODE_PNG_INDICES = Op(
+DECODE_BMP = PureOp("DecodeBmp", "string", _decode_still, _pixels_spec(3), attrs={"channels": 0})
+DECODE_GIF = PureOp("DecodeGif", "string", _decode_frames, _pixels_spec(4))
+DECODE_WEBP = PureOp("DecodeWebP", "string", _decode_frames, _pixels_spec(4), attrs=_PIXEL_ATTRS)
+DECODE_PNG_INDICES = PureOp(
     "DecodePngIndices",
     "string",
     lambda contents: codecs.decode_png_indices(_file(contents)),
     lambda contents: _pixels_spec(3)(contents, channels=1),
 )
-DECODE_DECLARED = Op(
+DECODE_DECLARED = PureOp(
     "DecodeImageFeature",
     "string",
     _decode_declared,
@@ -158,7 +158,7 @@ DECODE_DECLARED = Op(
     attrs={"shape": None, "dtype": None, "classes": False},
     chunk=_decode_declared_together,
 )
-EXTRACT_JPEG_SHAPE = Op(
+EXTRACT_JPEG_SHAPE = PureOp(
     "ExtractJpegShape",
     "string",
     lambda contents, *, output_type: np.array(
@@ -167,7 +167,7 @@ EXTRACT_JPEG_SHAPE = Op(
     lambda contents, *, output_type: TensorSpec([3], output_type),
     attrs={"output_type": dtypes.int32},
 )
-IS_JPEG = Op(
+IS_JPEG = PureOp(
     "IsJpeg",
     "string",
     lambda contents: np.array(_file(contents).startswith(codecs.jpeg.SIGNATURE)),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..spec import TensorSpec
 from . import codecs
@@ -35,7 +35,7 @@ def _jpeg_spec(image: Tensor, *quality: Tensor, **attrs: Any) -> TensorSpec:
     return TensorSpec([], dtypes.string)
 
 
-ENCODE_PNG = Op(
+ENCODE_PNG = PureOp(
     "EncodePng",
     "T",
     _encode_pngs,
@@ -43,7 +43,7 @@ ENCODE_PNG = Op(
     attrs={"compression": -1},
     allowed={"T": {dtypes.uint8, dtypes.uint16}},
 )
-ENCODE_JPEG = Op(
+ENCODE_JPEG = PureOp(
     "EncodeJpeg",
     "uint8",
     _encode_jpeg,
@@ -60,7 +60,7 @@ ENCODE_JPEG = Op(
         "xmp_metadata": "",
     },
 )
-ENCODE_JPEG_VARIABLE_QUALITY = Op(
+ENCODE_JPEG_VARIABLE_QUALITY = PureOp(
     "EncodeJpegVariableQuality",
     "uint8 int32",
     lambda image, quality: codecs.encode_jpeg(image, int(quality)),

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import ops
 from ..core.columns import Same
-from ..core.op import Op
+from ..core.op import PureOp
 from ..core.tensor import Tensor
 from ..spec import TensorSpec
 from . import resampling
@@ -38,7 +38,7 @@ def _flip_rows(images: Any, flags: Any, *, axis: int) -> Any:
     return _flip_each(images, flags, axis)
 
 
-FLIP_WHERE = Op(
+FLIP_WHERE = PureOp(
     "FlipImagesWhere",
     "T bool",
     _flip_where,

@@ -8,7 +8,7 @@ import numpy as np
 from .. import dtypes, ops
 from ..core.columns import Same
 from ..core.folding import constant_shape
-from ..core.op import Op, as_tensor
+from ..core.op import Op, PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..errors import InvalidArgumentError
 from ..spec import TensorSpec
@@ -68,7 +68,9 @@ def _resize_op(name: str, method: str | None, **attrs: Any) -> Op:
         resized = kernel(images, size.value, **attrs)
         return resized.reshape(len(batches), -1, *resized.shape[1:])
 
-    return Op(name, "T int32", kernel, infer, attrs=attrs, allowed={"T": dtypes.REALS}, chunk=chunk)
+    return PureOp(
+        name, "T int32", kernel, infer, attrs=attrs, allowed={"T": dtypes.REALS}, chunk=chunk
+    )
 
 
 _RULES = {"align_corners": False, "half_pixel_centers": False}
@@ -183,7 +185,7 @@ def _crop_and_resize(
     return resampling.sample_boxes(images, boxes, owners, size.tolist(), **attrs)
 
 
-CROP_AND_RESIZE = Op(
+CROP_AND_RESIZE = PureOp(
     "CropAndResize",
     "T float32 int32 int32",
     _crop_and_resize,

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import dtypes, ops
 from ..core.folding import constant_list
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.overloads import OVERLOADS
 from ..errors import UnimplementedError
 from ..sparse import SparseTensor
@@ -40,7 +40,7 @@ def _reduce_rows(values: np.ndarray, splits: np.ndarray, *, reduction: str) -> n
     return result
 
 
-REDUCE_ROWS = Op(
+REDUCE_ROWS = PureOp(
     "ReduceRows",
     "T S",
     _reduce_rows,

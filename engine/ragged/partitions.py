@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import dtypes
 from ..core.folding import constant_shape
-from ..core.op import Op
+from ..core.op import PureOp
 from ..core.tensor import Tensor
 from ..shapes import TensorShape
 from ..spec import TensorSpec
@@ -164,53 +164,53 @@ def stack_splits(levels: Sequence[np.ndarray], dtype: Any) -> np.ndarray:
     return splits_of(np.concatenate([level[1:] - level[:-1] for level in levels]), dtype)
 
 
-SPLITS_FROM_LENGTHS = Op(
+SPLITS_FROM_LENGTHS = PureOp(
     "RowSplitsFromLengths", "S", _from_lengths, lambda x: _vector(x, 1), allowed=_INDEX
 )
-SPLITS_FROM_ROWIDS = Op(
+SPLITS_FROM_ROWIDS = PureOp(
     "RowSplitsFromIds", "S S", _from_rowids, lambda x, count: _vector(x), allowed=_INDEX
 )
-SPLITS_FROM_SPARSE = Op(
+SPLITS_FROM_SPARSE = PureOp(
     "RowSplitsFromSparse", "S S", _from_sparse, lambda x, shape: TensorSpec([None], x.dtype)
 )
-CHECKED_SPLITS = Op(
+CHECKED_SPLITS = PureOp(
     "CheckRowSplits", "S _", _checked, lambda x, count: _vector(x, 0), allowed=_INDEX
 )
-SAME_SPLITS = Op("SameRowSplits", "S S", _same, lambda x, y: _vector(x, 0))
-ROW_LENGTHS = Op("RowLengths", "S", np.diff, lambda x: _vector(x, -1))
-ROW_IDS = Op("RowIds", "S", rowids_of, _vector)
+SAME_SPLITS = PureOp("SameRowSplits", "S S", _same, lambda x, y: _vector(x, 0))
+ROW_LENGTHS = PureOp("RowLengths", "S", np.diff, lambda x: _vector(x, -1))
+ROW_IDS = PureOp("RowIds", "S", rowids_of, _vector)
 
 # These three give the new splits, and the indices of the values that are kept.
-TAKE_ROWS = Op(
+TAKE_ROWS = PureOp(
     "TakeRows",
     "S _",
     _take_rows,
     lambda x, rows: [TensorSpec(_vector(rows, 1).shape, x.dtype), TensorSpec([None], dtypes.int64)],
 )
-SLICE_ROWS = Op(
+SLICE_ROWS = PureOp(
     "SliceRows",
     "S _ _ _",
     _slice_rows,
     lambda x, *bounds: [_vector(x, 0), TensorSpec([None], dtypes.int64)],
 )
-SIDE_BY_SIDE = Op(
+SIDE_BY_SIDE = PureOp(
     "JoinRowsSideBySide",
     "S*",
     _side_by_side,
     lambda x, *others: [_vector(x, 0), TensorSpec([None], dtypes.int64)],
 )
 
-BOUNDING_SHAPE = Op(
+BOUNDING_SHAPE = PureOp(
     "RaggedBoundingShape",
     "T S*",
     _bounding_shape,
     lambda x, *splits: TensorSpec([x.shape.rank and x.shape.rank + len(splits)], dtypes.int64),
 )
-TO_DENSE = Op("RaggedToDense", "_ T T S*", _to_dense, _infer_dense)
-UNPADDED_LENGTHS = Op(
+TO_DENSE = PureOp("RaggedToDense", "_ T T S*", _to_dense, _infer_dense)
+UNPADDED_LENGTHS = PureOp(
     "UnpaddedLengths", "bool", _unpadded_lengths, lambda x: TensorSpec([x.shape[0]], dtypes.int64)
 )
-UNPAD = Op(
+UNPAD = PureOp(
     "Unpad",
     "T S",
     _unpad,
@@ -220,7 +220,7 @@ UNPAD = Op(
     ],
     allowed=_INDEX,
 )
-SPARSE_INDICES = Op(
+SPARSE_INDICES = PureOp(
     "RaggedIndices",
     "T S*",
     _sparse_indices,

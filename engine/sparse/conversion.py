@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.columns import Same
 from ..core.folding import constant_shape
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..ops.rules import zero_of
 from ..ops.vectors import runs
@@ -54,7 +54,7 @@ def _reorder(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> list
     return [indices[order], values[order]]
 
 
-TO_DENSE = Op(
+TO_DENSE = PureOp(
     "SparseToDense",
     "Tindices Tindices T T",
     _to_dense,
@@ -62,13 +62,13 @@ TO_DENSE = Op(
     attrs={"validate_indices": True},
     chunk=_full_vectors,
 )
-FROM_DENSE = Op(
+FROM_DENSE = PureOp(
     "SparseFromDense",
     "T",
     _from_dense,
     lambda dense: SparseTensorSpec(dense.shape, dense.dtype)._component_specs(),
 )
-REORDER = Op(
+REORDER = PureOp(
     "SparseReorder",
     "int64 T int64",
     _reorder,

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import dtypes
 from ..core.chunked import on_dense
-from ..core.op import Op, as_tensor
+from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..spec import TensorSpec
 from .kernels import array_of, as_bytes
@@ -167,7 +167,7 @@ def _decode(
     return [column.reshape(records.shape) for column in columns]
 
 
-DECODE_CSV = Op(
+DECODE_CSV = PureOp(
     "DecodeCSV",
     "string _*",
     _decode,

@@ -10,7 +10,7 @@ import numpy as np
 from ...engine import dtypes, nest, structure
 from ...engine.core.context import Context
 from ...engine.core.graph import Operation, building, current_graph, get_default_graph, in_graph_of
-from ...engine.core.op import Op, convert_to_tensor
+from ...engine.core.op import Op, PureOp, convert_to_tensor
 from ...engine.core.plan import Plan
 from ...engine.core.tensor import Tensor
 from ...engine.core.values import Resource, box
@@ -99,7 +99,7 @@ def _fit(first: Sequence[TensorSpec], second: Sequence[TensorSpec]) -> bool:
     return len(first) == len(second) and all(map(TensorSpec.is_compatible_with, first, second))
 
 
-_OPEN = Op("FeedlineIterator", "", _open, lambda **attrs: HANDLE_SPEC, contextual=True)
+_OPEN = PureOp("FeedlineIterator", "", _open, lambda **attrs: HANDLE_SPEC, contextual=True)
 _START = Op(
     "FeedlineStartIterator",
     "variant resource",

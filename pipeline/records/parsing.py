@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine import dtypes, ops
 from ...engine.core.folding import constant_value
-from ...engine.core.op import Op, as_tensor
+from ...engine.core.op import PureOp, as_tensor
 from ...engine.ragged import RaggedTensor
 from ...engine.shapes import as_shape
 from ...engine.sparse import SparseTensor
@@ -86,7 +86,7 @@ def _infer(serialized: Any, *, request: _Request, single: bool) -> list[TensorSp
     return [spec for layout in request.layouts for spec in layout.specs(batch)]
 
 
-_PARSE = Op(
+_PARSE = PureOp(
     "ParseExampleColumns",
     "string",
     _parse,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.core.chunked import on_dense
-from ...engine.core.op import Op
+from ...engine.core.op import PureOp
 from ...engine.limits import RECORD_BYTES
 from ...engine.spec import TensorSpec
 
@@ -52,7 +52,7 @@ def _infer(stored: Any, stored_splits: Any, splits: Any, **attrs: Any) -> list[T
 
 # `splits` says which values belong to each Example, and `stored_splits` which part of `stored`.
 # The results are the splits of the values into rows, and of those rows into Examples.
-PARTITION = Op(
+PARTITION = PureOp(
     "RaggedPartitionToSplits", "int64 T T", _partition, _infer, attrs={"scheme": "", "key": ""}
 )
 
@@ -67,7 +67,7 @@ def _uniform(splits: np.ndarray, *, length: int, key: str) -> np.ndarray:
     return splits // length
 
 
-UNIFORM_PARTITION = Op(
+UNIFORM_PARTITION = PureOp(
     "UniformPartitionToSplits",
     "T",
     _uniform,

@@ -7,7 +7,7 @@ import numpy as np
 from ...engine import dtypes, files
 from ...engine.core.chunked import on_dense
 from ...engine.core.folding import constant_value
-from ...engine.core.op import Op
+from ...engine.core.op import Op, PureOp
 from ...engine.core.tensor import Tensor
 from ...engine.dtypes import DType
 from ...engine.spec import TensorSpec
@@ -97,10 +97,10 @@ def _infer_raw(strings: Tensor, *fixed_length: Tensor, out_type: DType, **attrs:
 
 
 _RAW_ATTRS = {"out_type": None, "little_endian": True}
-_DECODE_RAW = Op(
+_DECODE_RAW = PureOp(
     "DecodeRaw", "string", _decode_raw, _infer_raw, attrs=_RAW_ATTRS, chunk=_decode_raw_chunk
 )
-_DECODE_PADDED_RAW = Op(
+_DECODE_PADDED_RAW = PureOp(
     "DecodePaddedRaw",
     "string int32",
     _decode_padded,

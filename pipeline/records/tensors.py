@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import dtypes
-from ...engine.core.op import Op
+from ...engine.core.op import PureOp
 from ...engine.core.protos import TensorProto
 from ...engine.core.tensor import Tensor
 from ...engine.core.tensor_protos import array_to_proto, make_ndarray
@@ -16,7 +16,7 @@ from ...engine.spec import TensorSpec
 
 protobuf_message = lazy_import("google.protobuf.message")
 
-_SERIALIZE = Op(
+_SERIALIZE = PureOp(
     "SerializeTensor",
     "T",
     lambda tensor: array_to_proto(tensor, compact=True).SerializeToString(),
@@ -49,7 +49,7 @@ def _parse(serialized: np.ndarray, *, out_type: DType) -> np.ndarray:
     return array
 
 
-_PARSE = Op(
+_PARSE = PureOp(
     "ParseTensor",
     "string",
     _parse,
