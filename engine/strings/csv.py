@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,13 @@ from ..core.chunked import on_dense
 from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..spec import TensorSpec
+from .digits import LostDigitsError
 from .kernels import array_of, as_bytes
 from .numbers import NotANumberError, parse_numbers
 
 _USUAL_DELIMITERS = b",", b";", b"\t", b"|"
+
+NumberParser = Callable[[Sequence[bytes], dtypes.DType], np.ndarray]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,17 +122,22 @@ def _texts(
     return [columns[place] for place in places]
 
 
-def _values(texts: Sequence[bytes], default: np.ndarray, missing: bytes, label: Any) -> np.ndarray:
+def _values(
+    texts: Sequence[bytes], default: np.ndarray, missing: bytes, label: Any, parse: NumberParser
+) -> np.ndarray:
     dtype = dtypes.from_numpy(default.dtype)
     if b"" in texts or (missing and missing in texts):
         if default.size != 1:
             raise ValueError(f"Field {label!r} is required but missing. Give it a default.")
         present = np.array([text not in (b"", missing) for text in texts])
         values = np.full(len(texts), default.reshape(()), default.dtype)
-        values[present] = _values(list(itertools.compress(texts, present)), default, b"", label)
+        texts = list(itertools.compress(texts, present))
+        values[present] = _values(texts, default, b"", label, parse)
         return values
     try:
-        return array_of(texts) if dtype is dtypes.string else parse_numbers(texts, dtype)
+        return array_of(texts) if dtype is dtypes.string else parse(texts, dtype)
+    except LostDigitsError as error:
+        raise ValueError(f"Field {label!r}: {error}") from error
     except NotANumberError as error:
         raise ValueError(
             f"Field {label!r}: {error} Is this a header, or does the column need another default?"
@@ -144,6 +152,7 @@ def parse_records(
     selected: Sequence[int] | None,
     labels: Sequence[Any] | None = None,
     width: int | None = None,
+    parse: NumberParser = parse_numbers,
 ) -> list[np.ndarray]:
     """A vector for each of `defaults`, or a ValueError.
 
@@ -151,7 +160,10 @@ def parse_records(
     """
     columns = _texts(records, len(defaults), dialect, selected, width)
     labels = labels or selected or range(len(defaults))
-    return list(map(_values, columns, defaults, itertools.repeat(na_value), labels))
+    return [
+        _values(texts, default, na_value, label, parse)
+        for texts, default, label in zip(columns, defaults, labels)
+    ]
 
 
 def _decode(

@@ -55,9 +55,9 @@ def make_csv_dataset(
     """Batches as dicts of columns; with `label_name`, as pairs of such a dict and that column.
 
     Names come from the header, which is in `encoding`. Without `column_defaults`, a column's dtype
-    keeps its first `num_rows_for_inference` values, and a missing value is 0 or the empty string.
-    As in tf.data, the rows are shuffled and repeat for ever unless `shuffle` and `num_epochs` say
-    otherwise. `sloppy` has no effect.
+    keeps its first `num_rows_for_inference` values, a later one that it would round is an error,
+    and a missing value is 0 or the empty string. As in tf.data, the rows are shuffled and repeat
+    for ever unless `shuffle` and `num_epochs` say otherwise. `sloppy` has no effect.
     """
     paths, dialect = _matching(file_pattern), Dialect.of(field_delim, use_quote_delim)
     kind = compression_name(compression_type)
@@ -74,6 +74,7 @@ def make_csv_dataset(
     source = dataclasses.replace(source, header=bool(header))
     if column_defaults is None:
         column_defaults = csv_columns.infer_defaults(source, names, places, num_rows_for_inference)
+        source = dataclasses.replace(source, is_inferred=True)
     if len(column_defaults) != len(labels):
         raise ValueError(
             f"{labels} are {len(labels)} columns, but {len(column_defaults)} defaults came."

@@ -1,6 +1,7 @@
 """Learning the names and dtypes of a CSV file's columns from its first rows."""
 
 import collections
+import contextlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ from ...engine import dtypes, files
 from ...engine.errors import did_you_mean
 from ...engine.ops.rules import zero_of
 from ...engine.strings import spelling
+from ...engine.strings.digits import LostDigitsError, parse_exactly
 from ...engine.strings.numbers import NotANumberError, parse_numbers
 from .delimited import CsvRows
 
@@ -109,31 +111,22 @@ def _rows(source: CsvRows, width: int) -> Iterator[list[bytes]]:
             yield fields
 
 
-def _numbers(texts: list[bytes], dtype: dtypes.DType) -> np.ndarray | None:
+def _are_numbers(texts: list[bytes]) -> bool:
     try:
-        numbers = parse_numbers(texts, dtype)
+        return bool(texts) and bool((parse_numbers(texts, dtypes.float64) < np.inf).all())
     except NotANumberError:
-        return None
-    return numbers if (numbers < np.inf).all() else None
+        return False
 
 
 def _dtype_of(texts: list[bytes]) -> dtypes.DType:
     """The narrowest dtype that keeps every digit."""
-    exact = _numbers(texts, dtypes.float64) if texts else None
-    if exact is None or any(spelling.is_code(text.decode().strip()) for text in texts):
+    if not _are_numbers(texts) or any(spelling.is_code(text.decode().strip()) for text in texts):
         return dtypes.string
-    for dtype in (dtypes.int32, dtypes.int64):
-        if _numbers(texts, dtype) is not None:
+    for dtype in (dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64):
+        with contextlib.suppress(NotANumberError, LostDigitsError):
+            parse_exactly(texts, dtype)
             return dtype
-    if any(text.strip(b" -").isdigit() and int(text) != float(text) for text in texts):
-        return dtypes.string
-    narrow = _numbers(texts, dtypes.float32)
-    if (
-        narrow is not None
-        and ((narrow == exact) | (narrow.astype(str).astype(float) == exact)).all()
-    ):
-        return dtypes.float32
-    return dtypes.float64
+    return dtypes.string
 
 
 def _stray_words(texts: list[bytes]) -> str | None:
@@ -170,7 +163,7 @@ def _refuse_totals(source: CsvRows, path: str) -> None:
     tail = files.read_range(path, max(size - _TAIL_BYTES, 0), size)
     *above, last = tail.rstrip(b"\r\n" + source.dialect.delimiter).splitlines() or [b""]
     word, *others = (cell.strip(b'"') for cell in last.split(source.dialect.delimiter))
-    has_sums = any(_numbers([cell], dtypes.float64) is not None for cell in others)
+    has_sums = any(_are_numbers([cell]) for cell in others)
     if above and has_sums and spelling.is_total(word.decode(errors="replace")):
         raise ValueError(
             f"The last row of {files.redact(path)} looks like totals: {last[:200]!r}. "

@@ -14,9 +14,10 @@ from ...engine.errors import InvalidArgumentError
 from ...engine.limits import LINE_BYTES
 from ...engine.spec import TensorSpec
 from ...engine.strings.csv import Dialect, parse_records
+from ...engine.strings.digits import LostDigitsError, parse_exactly
 from ...engine.strings.kernels import array_of
 from ...engine.strings.lines import start_of_lines, without_mark
-from ...engine.strings.numbers import NotANumberError
+from ...engine.strings.numbers import NotANumberError, parse_numbers
 from ..core.chunk import Chunk, join_chunks
 from ..core.node import frozen
 from ..records import frames
@@ -102,6 +103,8 @@ class CsvRows(_Delimited):
     """The names of the selected columns, for messages."""
     width: int | None = None
     """The number of all columns, where names tell it."""
+    is_inferred: bool = False
+    """Whether the dtypes are a guess, which may round nothing."""
 
     name = "CsvDataset"
     noun = "row"
@@ -115,7 +118,8 @@ class CsvRows(_Delimited):
 
     def contents(self) -> object:
         defaults = [value.tolist() for value in self.defaults]
-        return super().contents(), defaults, self.dialect, self.na_value, self.selected
+        options = self.dialect, self.na_value, self.selected, self.is_inferred
+        return super().contents(), defaults, *options
 
     def place(self, path: str, row: int) -> str:
         return super().place(path, row + self.header)
@@ -150,14 +154,17 @@ class CsvRows(_Delimited):
 
     def decode(self, records: list[bytes], rows: np.ndarray, path: str) -> Chunk:
         lines = [record.rstrip(b"\r\n") for record in records]
-        options = self.dialect, self.na_value, self.selected, self.labels, self.width
+        parse = parse_exactly if self.is_inferred else parse_numbers
+        options = self.dialect, self.na_value, self.selected, self.labels, self.width, parse
         try:
             self._refuse_empty_rows(lines)
             return Chunk([*parse_records(lines, self.defaults, *options)], len(lines))
         except ValueError as error:
             if len(lines) == 1:
                 message = f"Cannot parse {self.place(path, int(rows[0]))}. {error}"
-                if self.labels and isinstance(error.__cause__, NotANumberError):
+                if self.is_inferred and isinstance(
+                    error.__cause__, NotANumberError | LostDigitsError
+                ):
                     message += " Pass column_defaults, or num_rows_for_inference=None."
                 return Chunk([], 1, {0: InvalidArgumentError(message)})
         halves = slice(len(lines) // 2), slice(len(lines) // 2, None)

@@ -18,7 +18,8 @@ from text_files import COMPRESS, CSV_DEFAULTS, random_lines, random_table, write
 
 from feedline import engine
 from feedline.compat import tf, tf1
-from feedline.engine import errors, files
+from feedline.engine import dtypes, errors, files
+from feedline.engine.strings.digits import LostDigitsError, parse_exactly
 from feedline.pipeline import Dataset, FixedLengthRecordDataset, TextLineDataset
 from feedline.pipeline.experimental import CsvDataset, make_csv_dataset
 
@@ -347,6 +348,39 @@ def test_an_inferred_dtype_keeps_every_digit(tmp_path, cells, dtype):
     found, column = table(tmp_path, "\n".join(["a", *cells]).encode())["a"]
     assert found == dtype
     assert column == np.array(cells, "S" if dtype == "string" else dtype).tolist()
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("0.5", "1700000000.5"),
+        ("0.5", "16777217"),
+        ("0.5", "1e-60"),
+        ("0.5", "1e60"),
+        ("48.8583701", str(2**53 + 1)),
+        ("10001", "02134"),
+    ],
+)
+def test_a_value_past_the_sample_loses_digits_only_on_request(tmp_path, first, later):
+    content = "\n".join(["a", first, '""', later, first]).encode()
+    with pytest.raises(
+        errors.InvalidArgumentError, match=f"'a': b'{later}' would lose.*column_defaults"
+    ):
+        table(tmp_path, content, num_rows_for_inference=1)
+    assert table(tmp_path, content, num_rows_for_inference=None)["a"][0] in ("float64", "string")
+    assert table(tmp_path, content, column_defaults=[0.0])["a"][0] == "float32"
+
+
+def test_a_number_is_refused_just_when_float32_would_change_it():
+    draw = random.Random(0)
+    for _ in range(2000):
+        text = f"{draw.uniform(-9, 9):.{draw.randrange(9)}f}e{draw.randrange(-48, 38)}".encode()
+        narrow = np.float32(float(text))
+        if float(text) in (float(narrow), float(str(narrow))):
+            assert parse_exactly([text], dtypes.float32) == narrow
+        elif float(text) != float(f"{narrow:.7g}"):
+            with pytest.raises(LostDigitsError):
+                parse_exactly([text], dtypes.float32)
 
 
 def test_a_shuffled_table_gives_each_row_once_an_epoch(tmp_path):
