@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..download import DownloadConfig, DownloadManager
-from ..features.exact import as_prepared, stored_exactly
-from ..metadata import DatasetInfo, SplitDict, SplitInfo
+from ..features.exact import stored_exactly
+from ..metadata import SplitDict, SplitInfo
 from ..writing.splits import write_splits
 from .base import DatasetBuilder
 
@@ -33,18 +33,6 @@ class GeneratorBasedBuilder(DatasetBuilder):
     @abc.abstractmethod
     def _generate_examples(self, *args: Any, **kwargs: Any) -> KeyedExamples:
         """Yields `(key, example)`. Keys are unique ints or strings, and decide the stored order."""
-
-    @functools.cached_property
-    def info(self) -> DatasetInfo:
-        return self._with_prepared_encodings(super().info)
-
-    def _prepared_info(self) -> DatasetInfo:
-        return self._with_prepared_encodings(super()._prepared_info())
-
-    def _with_prepared_encodings(self, info: DatasetInfo) -> DatasetInfo:
-        if info.splits:
-            info.features = as_prepared(info.features, self.data_dir)
-        return info
 
     def _download_and_prepare(
         self, dl_manager: DownloadManager, download_config: DownloadConfig

@@ -1,6 +1,7 @@
 """Columns: each looks at all its values, and then says how they are stored."""
 
 import abc
+import contextlib
 import os
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -8,7 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from ...engine.image import codecs
 from ...engine.limits import COLUMNS
 from .. import features
 from . import photos
@@ -173,15 +176,56 @@ def _class_name(value: Any) -> str | None:
 
 
 class Photos(Column):
-    """Image files. A path in a file counts from that file's folder."""
+    """Photos of the dtype that all of them have, or scaled to the `dtype` that the user chose."""
+
+    def __init__(self, name: str, dtype: DTypeLike | None = None) -> None:
+        super().__init__(name)
+        self._chosen = dtype
+        self._first_of: dict[np.dtype, Place] = {}
+
+    def _observe(self, value: Any, place: Place) -> None:
+        # What is no photo is refused in the second pass, where it may be skipped.
+        with contextlib.suppress(OSError, ValueError):
+            if self._chosen is None and (dtype := _depth_of(_located(value, place))) is not None:
+                self._first_of.setdefault(dtype, place)
 
     def rule(self) -> Rule:
-        return Rule(features.Image(), _photo, is_slow=True)
+        if len(self._first_of) > 1:
+            first, second = (f"{dtype} at {place}" for dtype, place in self._first_of.items())
+            raise ValueError(
+                f"The photos of {self.name!r} hold {first}, but {second}. To scale all to one "
+                f"range, pass {feature_flag(self.name, 'image16')} or "
+                f"{feature_flag(self.name, 'image8')} (features=)."
+            )
+        dtype = np.dtype(self._chosen or next(iter(self._first_of), np.uint8))
+
+        def convert(value: Any, place: Place) -> Any:
+            photo = _photo(_located(value, place), place)
+            if isinstance(photo, bytes) and codecs.stored_dtype(photo).itemsize > dtype.itemsize:
+                return codecs.encode_png(codecs.decode(photo, 0, dtype))
+            return photo
+
+        return Rule(features.Image(dtype=dtype), convert, is_slow=True)
+
+
+def _depth_of(value: Any) -> np.dtype | None:
+    if isinstance(value, str | os.PathLike):
+        return photos.stored_dtype(Path(value))
+    if isinstance(value, bytes):
+        return codecs.stored_dtype(value)
+    if hasattr(value, "getbands"):
+        return np.dtype(np.uint16 if value.getbands() == ("I",) else np.uint8)
+    is_pixels = isinstance(value, np.ndarray) and value.dtype in (np.uint8, np.uint16)
+    return value.dtype if is_pixels else None
+
+
+def _located(value: Any, place: Place) -> Any:
+    """A path in a file counts from that file's folder."""
+    is_path = isinstance(value, str) and place.unit == "line"
+    return Path(place.source).parent / value.strip() if is_path else value
 
 
 def _photo(value: Any, place: Place) -> Any:
-    if isinstance(value, str) and place.unit == "line":
-        value = Path(place.source).parent / value.strip()
     if isinstance(value, str | os.PathLike):
         try:
             return photos.storable(Path(value).read_bytes())

@@ -10,17 +10,16 @@ from ...engine.errors import did_you_mean
 from ..features import FeatureConnector
 from ..progress import counted
 from .cells import Cells, Notation
-from .columns import Column, Declared, Fields, Given, Labels, Rule
-from .photo_depths import PhotosOfOneDepth
+from .columns import Column, Declared, Fields, Given, Labels, Photos, Rule
 from .rows import Place, Splits
 from .values import Texts, Values
 
 _KINDS: dict[str, Callable[[str], Column]] = {
     "text": Texts,
     "label": Labels,
-    "image": PhotosOfOneDepth,
-    "image8": functools.partial(PhotosOfOneDepth, dtype=np.uint8),
-    "image16": functools.partial(PhotosOfOneDepth, dtype=np.uint16),
+    "image": Photos,
+    "image8": functools.partial(Photos, dtype=np.uint8),
+    "image16": functools.partial(Photos, dtype=np.uint16),
 }
 _DTYPES = [
     "bool",

@@ -12,9 +12,8 @@ import numpy as np
 from ...engine.limits import NESTING_DEPTH
 from .. import features
 from . import photos
-from .columns import Column, Declared, Fields, Rule, tensor
+from .columns import Column, Declared, Fields, Photos, Rule, tensor
 from .numbers import EXACT_IN_FLOAT64
-from .photo_depths import PhotosOfOneDepth
 from .rows import Place, notice
 
 _KINDS: dict[Any, str] = {
@@ -69,7 +68,7 @@ class Values(Column):
         self._shape: tuple[int | None, ...] | None = None
         self._fields = Fields(name, declared, lambda key: Values(key, declared, depth + 1, in_list))
         self._items: Values | None = None
-        self._photos = PhotosOfOneDepth(name)
+        self._photos = Photos(name)
 
     def observe(self, value: Any, place: Place) -> None:
         if value is None:

@@ -13,6 +13,7 @@ from ...engine.lazy import lazy_import
 from .. import documents
 from ..features import FeatureConnector, FeaturesDict
 from ..features.connector import FEATURES_FILENAME
+from ..features.exact import as_prepared
 from . import overview, supervised
 from .extras import Metadata, MetadataDict
 from .size import Size
@@ -174,6 +175,7 @@ class DatasetInfo:
             if self.features is None and "features" in document:
                 self.features = FeatureConnector.from_json(document["features"])
         if self.features is not None:
+            self.features = as_prepared(self.features, directory)
             self.features.load_metadata(directory, None)
         elif files.exists(files.join(directory, FEATURES_FILENAME)):
             self.features = FeatureConnector.from_config(directory)
