@@ -47,7 +47,8 @@ class Calling(Stage):
     def result_spec(self) -> Any:
         """What the function returns. A Python function is called on its first element to tell."""
         if self.function.spec is None:
-            learn_specs(require_bound(self, "find the spec of").source)
+            require_bound(self, "find the spec of")
+            learn_specs(self.source)
             run = inline_run(self, probing=True)
             # Every process must come to the same first element, whatever seeds it has drawn.
             drawn = [s for s in self.seeds if (s.varies or s.orders) and not s.reproducible]
@@ -194,8 +195,8 @@ class Map(Calling):
             except Exception as error:
                 result = self.blamed(error, position, run)
             if run.probing and self.function.stateful:
-                is_error = isinstance(result, Exception)
-                self._probed[key] = result if is_error else list(map(np.copy, result))
+                kept = result if isinstance(result, Exception) else list(map(np.copy, result))
+                self._probed[key] = kept
             yield result
 
 
