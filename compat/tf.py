@@ -75,7 +75,7 @@ random = _Namespace(
 sparse = _Namespace("tf.sparse", "engine.sparse")
 strings = _Namespace("tf.strings", "engine.strings")
 train = _Namespace(
-    "tf.train", "pipeline.records.messages", Coordinator=_Later("engine.train", "Coordinator")
+    "tf.train", "pipeline.example.messages", Coordinator=_Later("engine.train", "Coordinator")
 )
 version = _Namespace("tf.version", VERSION=__version__)
 

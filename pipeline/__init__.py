@@ -7,8 +7,8 @@ from .dataset import AUTOTUNE, Dataset
 from .iterator import Iterator
 from .profiling import Profile, StageProfile
 from .ptb import Vocabulary, ptb_dataset, ptb_producer
-from .records.dataset import TFRecordDataset
-from .sources.datasets import FixedLengthRecordDataset, TextLineDataset
+from .readers.text import FixedLengthRecordDataset, TextLineDataset
+from .readers.tfrecord import TFRecordDataset
 from .stages.reading import INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 
 __all__ = [

@@ -6,8 +6,8 @@ from typing import Any
 
 from ..engine import dtypes
 from .dataset import AUTOTUNE, Dataset
-from .sources.csv_batches import make_csv_dataset
-from .sources.datasets import CsvDataset
+from .readers.csv_batches import make_csv_dataset
+from .readers.text import CsvDataset
 from .stages import slicing
 from .stages.reading import INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 

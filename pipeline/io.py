@@ -16,14 +16,13 @@ from ..engine.image import (
 )
 from ..engine.strings.csv import decode_csv
 from ..engine.strings.editing import decode_base64, encode_base64
-from .records.compression import TFRecordOptions
-from .records.features import (
+from .example.features import (
     FixedLenFeature,
     FixedLenSequenceFeature,
     RaggedFeature,
     VarLenFeature,
 )
-from .records.messages import (
+from .example.messages import (
     BytesList,
     Example,
     Feature,
@@ -34,15 +33,16 @@ from .records.messages import (
     Int64List,
     SequenceExample,
 )
-from .records.parsing import (
+from .example.parsing import (
     parse_example,
     parse_sequence_example,
     parse_single_example,
     parse_single_sequence_example,
 )
-from .records.raw import decode_raw, read_file, write_file
-from .records.tensors import parse_tensor, serialize_tensor
-from .records.writer import TFRecordWriter
+from .example.raw import decode_raw, read_file, write_file
+from .example.tensors import parse_tensor, serialize_tensor
+from .tfrecord.compression import TFRecordOptions
+from .tfrecord.writer import TFRecordWriter
 
 __all__ = [
     "BytesList",

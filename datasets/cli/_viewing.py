@@ -4,7 +4,7 @@ import argparse
 import os
 
 from ...engine import files
-from ...pipeline.records import index
+from ...pipeline.tfrecord import index
 from ..builders import DatasetBuilder
 from ..viewing.bare_files import BareFiles
 from ._arguments import add_data_dir, find_builder

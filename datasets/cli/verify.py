@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ...engine import files
 from ...engine.lazy import lazy_import
 from ...pipeline.core.options import usable_cores
-from ...pipeline.records.verify import verify_shard
+from ...pipeline.tfrecord.verify import verify_shard
 from ..metadata import SplitInfo
 from ..metadata.overview import how_many
 from ..progress import counted

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...engine.limits import UNPACKED_BYTES
-from ...pipeline.records.compression import inflate, pieces_of
+from ...pipeline.tfrecord.compression import inflate, pieces_of
 from .errors import DownloadError
 
 _GZIP = b"\x1f\x8b"

@@ -15,7 +15,7 @@ from ...engine.errors import InvalidArgumentError
 from ...engine.limits import RECORD_BYTES
 from ...engine.ragged import RaggedTensor
 from ...engine.spec import TensorSpec
-from ...pipeline.records import examples
+from ...pipeline.example import examples
 from .casting import fitted
 from .tensor_info import TensorInfo, check_shape, map_leaves
 

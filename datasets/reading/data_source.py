@@ -17,8 +17,8 @@ from ...engine.core.tensor import EagerTensor
 from ...engine.errors import annotate
 from ...engine.spec import TensorSpec
 from ...pipeline.core.functions import as_element_error, try_tracing
-from ...pipeline.records import messages
-from ...pipeline.records.reader import RecordReader
+from ...pipeline.example import messages
+from ...pipeline.sources.tfrecord import RecordReader
 from ..features.plain import as_plain
 from ..metadata import DatasetInfo
 from ..metadata.slicing import SplitArg

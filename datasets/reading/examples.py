@@ -12,8 +12,8 @@ from ...engine.limits import RECORD_BYTES
 from ...engine.spec import TensorSpec
 from ...pipeline import AUTOTUNE, Dataset
 from ...pipeline.core.seeds import Seed
-from ...pipeline.records.nodes import Records
-from ...pipeline.records.shard import open_shard
+from ...pipeline.sources.shard import open_shard
+from ...pipeline.sources.tfrecord import Records
 from ..features import FeaturesDict
 from ..features.partial import PartialDecoding
 from ..metadata import DatasetInfo, FileFormat

@@ -13,8 +13,8 @@ from ...pipeline.core.chunk import Chunk
 from ...pipeline.core.node import Stage, frozen
 from ...pipeline.core.run import Run
 from ...pipeline.core.seeds import Seed
-from ...pipeline.records.nodes import Records
-from ...pipeline.records.order import InterleavedOrder
+from ...pipeline.sources.order import InterleavedOrder
+from ...pipeline.sources.tfrecord import Records
 from .pieces import Pieces
 
 _EPOCHS_KEPT = 4  # A shuffle after `repeat` reads from neighbouring epochs at once.

@@ -12,9 +12,10 @@ from ...engine import dtypes, files
 from ...engine.errors import InvalidArgumentError
 from ...engine.image import codecs
 from ...engine.lazy import lazy_import
-from ...pipeline.records import frames, messages
-from ...pipeline.records.reader import RecordReader
-from ...pipeline.records.streams import read_compressed
+from ...pipeline.example import messages
+from ...pipeline.sources.tfrecord import RecordReader
+from ...pipeline.tfrecord import frames
+from ...pipeline.tfrecord.streams import read_compressed
 from ..progress import counted
 from .examples import Example
 

@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 from ...engine import files
 from ...engine.errors import CancelledError
 from ...engine.lazy import lazy_import
-from ...pipeline.records import index
-from ...pipeline.records.reader import RecordReader
+from ...pipeline.sources.tfrecord import RecordReader
+from ...pipeline.tfrecord import index
 from ..progress import counted, notify
 from .encoding import Encoder
 from .job import Job, WrittenSplit, write_shard

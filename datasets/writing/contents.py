@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ...engine import files
 from ...engine.errors import DataLossError, OpError
 from ...engine.lazy import lazy_import
-from ...pipeline.records import index
-from ...pipeline.records.shard import open_shard
+from ...pipeline.sources.shard import open_shard
+from ...pipeline.tfrecord import index
 from ..features.connector import FEATURES_FILENAME
 from ..folders import is_prepared
 from ..metadata import DatasetInfo, FileFormat

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ...engine import files
-from ...pipeline.records.writer import ShardWriter
+from ...pipeline.tfrecord.writer import ShardWriter
 from ..download import DownloadConfig
 from ..metadata import ShardedFileTemplate
 from .encoding import Serialize

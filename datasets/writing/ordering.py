@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...pipeline.records.frames_twin import FRAMING
+from ...pipeline.tfrecord.frames_twin import FRAMING
 from ..download import DownloadConfig
 
 Key = int | str | bytes

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ...pipeline.core.options import usable_cores
-from ...pipeline.records.reader import RecordReader
+from ...pipeline.sources.tfrecord import RecordReader
 from ..download import DownloadConfig
 from ..metadata import DatasetInfo
 from ..progress import counted

@@ -1,1 +1,1 @@
-"""Datasets of text, CSV and fixed-length files."""
+"""Where elements come from: one interface, and a file for each format."""

@@ -20,7 +20,7 @@ from ...engine.strings.lines import start_of_lines, without_mark
 from ...engine.strings.numbers import NotANumberError, parse_numbers
 from ..core.chunk import Chunk, join_chunks
 from ..core.node import frozen
-from ..records import frames
+from ..tfrecord import frames
 from .index import FileIndex, ScannedIndex
 from .node import RecordFiles
 

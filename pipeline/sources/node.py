@@ -15,9 +15,9 @@ from ..core.chunk import Chunk
 from ..core.node import UnknownLengthError, frozen
 from ..core.pieces import Piece, failed, read_groups
 from ..core.run import Run
-from ..records.compression import decompress, pieces_of
-from ..records.nodes import Files
+from ..tfrecord.compression import decompress, pieces_of
 from .index import FileIndex
+from .tfrecord import Files
 
 
 class _Indexes:

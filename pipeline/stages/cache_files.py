@@ -25,9 +25,9 @@ from ..core.node import ENDLESS, Node, frozen
 from ..core.pieces import Piece, ready
 from ..core.run import Run
 from ..core.seeds import Seed
-from ..records import frames
-from ..records.ownership import abandon
-from ..records.reader import RecordReader
+from ..sources.tfrecord import RecordReader
+from ..tfrecord import frames
+from ..tfrecord.ownership import abandon
 from .caching import Pinned
 
 VERSION = 2

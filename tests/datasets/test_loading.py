@@ -18,7 +18,7 @@ from feedline import datasets
 from feedline.datasets import decode, features, registry
 from feedline.engine import errors, files, image
 from feedline.pipeline.core.run import inline_run
-from feedline.pipeline.records.examples import ExampleParser
+from feedline.pipeline.example.examples import ExampleParser
 
 
 @pytest.fixture(scope="module")

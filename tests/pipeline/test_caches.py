@@ -201,7 +201,7 @@ _WRITERS = {
         for kind in ("", "GZIP")
     },
     "shard": (
-        "from feedline.pipeline.records.writer import ShardWriter\n"
+        "from feedline.pipeline.tfrecord.writer import ShardWriter\n"
         "def write():\n with ShardWriter('r') as shard: yield shard.write(b'a')\n"
         "writing = write(); next(writing)",
         "list(writing); assert len(list(tf.data.TFRecordDataset('r'))) == 1",

@@ -10,8 +10,8 @@ from stage_cases import STAGES, as_lists
 
 from feedline.compat import tf
 from feedline.pipeline import TFRecordDataset
-from feedline.pipeline.records.examples import encode_example
-from feedline.pipeline.records.reader import RecordReader
+from feedline.pipeline.example.examples import encode_example
+from feedline.pipeline.sources.tfrecord import RecordReader
 
 PICKING = ["shuffle", "shuffle all", "take", "skip", "shard", "repeat", "prefetch", "cache"]
 FIXED = {"id": tf.io.FixedLenFeature([], tf.int64), "name": tf.io.FixedLenFeature([], tf.string)}

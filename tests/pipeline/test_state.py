@@ -9,7 +9,7 @@ import pytest
 
 from feedline.compat import tf
 from feedline.pipeline import Dataset, TFRecordDataset
-from feedline.pipeline.records.reader import RecordReader
+from feedline.pipeline.sources.tfrecord import RecordReader
 
 STORED = pathlib.Path(__file__).parents[1] / "stored"
 

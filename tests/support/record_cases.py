@@ -11,11 +11,12 @@ import zlib
 import numpy as np
 
 from feedline.engine.errors import OpError
-from feedline.pipeline.records import examples, examples_twin, frames, frames_twin, index
-from feedline.pipeline.records.reader import RecordReader
-from feedline.pipeline.records.streams import read_compressed
-from feedline.pipeline.records.verify import verify_shard
-from feedline.pipeline.records.writer import ShardWriter, TFRecordWriter
+from feedline.pipeline.example import examples, examples_twin
+from feedline.pipeline.sources.tfrecord import RecordReader
+from feedline.pipeline.tfrecord import frames, frames_twin, index
+from feedline.pipeline.tfrecord.streams import read_compressed
+from feedline.pipeline.tfrecord.verify import verify_shard
+from feedline.pipeline.tfrecord.writer import ShardWriter, TFRecordWriter
 
 EDGES = [0, 1, 2, 0x7F, 0x80, 0xFF, 2**16, 2**31 - 1, 2**31, 2**32, 2**48, 2**63 - 1, 2**64 - 1]
 KEYS = [b"", b"a", b"b", b"a/long/key/1", b"a/long/key/2", b"\xff"]

@@ -4,7 +4,7 @@ from feedline.datasets.metadata import DatasetIdentity, DatasetInfo, SplitDict, 
 from feedline.datasets.writing.job import write_shard
 from feedline.datasets.writing.publishing import new_version
 from feedline.engine import files
-from feedline.pipeline.records.reader import RecordReader
+from feedline.pipeline.sources.tfrecord import RecordReader
 
 
 def write_version(folder, text, shards=1):

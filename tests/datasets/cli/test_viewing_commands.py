@@ -24,7 +24,7 @@ from viewed_datasets import (
 from feedline import datasets
 from feedline.datasets import registry
 from feedline.pipeline import io
-from feedline.pipeline.records.examples import encode_example
+from feedline.pipeline.example.examples import encode_example
 
 
 @pytest.fixture(scope="module")

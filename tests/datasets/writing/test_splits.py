@@ -17,7 +17,7 @@ from feedline.datasets.download import DownloadConfig
 from feedline.datasets.writing import encoding, sorting, splits
 from feedline.datasets.writing.ordering import place, shard_lengths
 from feedline.datasets.writing.sorting import DuplicatedKeysError
-from feedline.pipeline.records.reader import RecordReader
+from feedline.pipeline.sources.tfrecord import RecordReader
 
 MIB = 1 << 20
 

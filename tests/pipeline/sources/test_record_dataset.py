@@ -12,7 +12,7 @@ from record_cases import write_plain, write_shard
 from feedline import engine
 from feedline.engine import errors
 from feedline.pipeline import AUTOTUNE, Dataset, TFRecordDataset, io
-from feedline.pipeline.records.examples import encode_example
+from feedline.pipeline.example.examples import encode_example
 
 FILES = [[b"a0", b"a1", b"a2"], [], [b"c0"], [b"d0", b"d1"]]
 RECORDS = [record for each in FILES for record in each]

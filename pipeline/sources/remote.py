@@ -10,8 +10,8 @@ import numpy as np
 
 from ...engine import files
 from ...engine.limits import RECORD_BYTES
-from .frames import kernels
-from .frames_twin import FRAMING, TAG_BITS
+from ..tfrecord.frames import kernels
+from ..tfrecord.frames_twin import FRAMING, TAG_BITS
 from .shard import Shard
 
 BLOCK_BYTES = 2**21

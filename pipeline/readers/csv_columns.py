@@ -14,7 +14,7 @@ from ...engine.ops.rules import zero_of
 from ...engine.strings import spelling
 from ...engine.strings.digits import LostDigitsError, parse_exactly
 from ...engine.strings.numbers import NotANumberError, parse_numbers
-from .delimited import CsvRows
+from ..sources.delimited import CsvRows
 
 _SAMPLE = 1000
 _TAIL_BYTES = 4096

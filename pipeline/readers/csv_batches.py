@@ -10,11 +10,11 @@ from ...engine import files
 from ...engine.strings.csv import Dialect
 from ...engine.strings.kernels import as_bytes
 from ..dataset import AUTOTUNE, Dataset
-from ..records.compression import compression_name
-from ..records.filenames import read_files
+from ..sources.delimited import CsvRows
+from ..tfrecord.compression import compression_name
 from . import csv_columns
-from .datasets import default_values
-from .delimited import CsvRows
+from .filenames import read_files
+from .text import default_values
 
 
 def _matching(file_pattern: Any) -> list[str]:

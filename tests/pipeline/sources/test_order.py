@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedline.pipeline.records.order import InterleavedOrder
+from feedline.pipeline.sources.order import InterleavedOrder
 
 
 def by_simulation(lengths, cycle, block):

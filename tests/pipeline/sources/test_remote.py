@@ -11,8 +11,8 @@ from s3_server import delaying_proxy, s3_server, s3_url  # noqa: F401
 from feedline.engine import errors, files
 from feedline.engine.files import operations
 from feedline.pipeline import TFRecordDataset, io
-from feedline.pipeline.records import remote
-from feedline.pipeline.records.reader import RecordReader
+from feedline.pipeline.sources import remote
+from feedline.pipeline.sources.tfrecord import RecordReader
 
 memory = pytest.importorskip("fsspec.implementations.memory")
 

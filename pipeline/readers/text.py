@@ -7,10 +7,10 @@ from ...engine.core.folding import constant_value
 from ...engine.strings.csv import Dialect, as_defaults, as_selection
 from ...engine.strings.kernels import as_bytes
 from ..dataset import Dataset
-from ..records.compression import compression_name
-from ..records.filenames import read_files
-from .delimited import CsvRows, TextLines
-from .fixed_length import FixedLengthRecords
+from ..sources.delimited import CsvRows, TextLines
+from ..sources.fixed_length import FixedLengthRecords
+from ..tfrecord.compression import compression_name
+from .filenames import read_files
 
 
 class TextLineDataset(Dataset):

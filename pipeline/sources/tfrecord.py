@@ -16,9 +16,9 @@ from ..core.packed import Packed
 from ..core.pieces import Piece, from_source, skipping
 from ..core.run import Run
 from ..stages.chaining import chained
+from ..tfrecord.streams import read_compressed
 from .order import InterleavedOrder
 from .reader import RecordReader
-from .streams import read_compressed
 
 
 def _chunk(records: np.ndarray, errors: dict[int, Exception]) -> Chunk:

@@ -7,10 +7,10 @@ import numpy as np
 from ...engine import files
 from ...engine.errors import OpError
 from ...engine.limits import RECORD_BYTES
+from ..sources.shard import Shard, miscounted, open_shard
 from . import index
 from .frames import kernels
 from .frames_twin import FRAMING, TAG_BITS, count_of
-from .shard import Shard, miscounted, open_shard
 
 _BLOCK_BYTES = 2**23
 

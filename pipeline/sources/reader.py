@@ -13,9 +13,9 @@ from ...engine.errors import DataLossError, OpError, UnavailableError
 from ...engine.lazy import lazy_import
 from ...engine.limits import RECORD_BYTES
 from ..core.packed import Packed
-from . import frames
-from .frames import kernels
-from .frames_twin import count_of
+from ..tfrecord import frames
+from ..tfrecord.frames import kernels
+from ..tfrecord.frames_twin import count_of
 from .remote import ReadAhead, Wanted
 from .shard import Shard, open_shard
 

@@ -1,6 +1,6 @@
 /* Reading protobuf's wire format. Every function fails rather than pass the end of its span. */
 
-#include "buffers.h"
+#include "../tfrecord/buffers.h"
 
 enum { VARINT = 0, FIXED64 = 1, DELIMITED = 2, START_GROUP = 3, END_GROUP = 4, FIXED32 = 5 };
 enum { MAX_DEPTH = 64 };

@@ -8,8 +8,8 @@ from ...engine.core.op import as_tensor
 from ...engine.core.tensor import is_symbolic
 from ..core.node import Node, whole_number
 from ..dataset import AUTOTUNE, Dataset
+from ..sources.tfrecord import Records, RecordsInTurn
 from ..stages.nesting import CYCLE_LENGTH
-from .nodes import Records, RecordsInTurn
 
 
 def _names(filenames: Any) -> Any:

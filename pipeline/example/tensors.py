@@ -11,7 +11,7 @@ from ...engine.core.tensor import Tensor
 from ...engine.core.tensor_protos import array_to_proto, make_ndarray
 from ...engine.core.values import dtype_of
 from ...engine.dtypes import DType
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ...engine.spec import TensorSpec
 
 protobuf_message = lazy_import("google.protobuf.message")

@@ -13,8 +13,8 @@ from feedline.engine.core.context import eager
 from feedline.engine.core.tracing import trace
 from feedline.engine.structure import to_components
 from feedline.pipeline import io
-from feedline.pipeline.records import examples
-from feedline.pipeline.records.examples import encode_example
+from feedline.pipeline.example import examples
+from feedline.pipeline.example.examples import encode_example
 
 FIRST = encode_example({"label": ("int64", [7]), "words": ("bytes", [b"a\0", b"", b"bc"])})
 SECOND = encode_example({"label": ("int64", [-1]), "weight": ("float", [0.5])})

@@ -10,8 +10,8 @@ from record_cases import write_plain
 from feedline import engine
 from feedline.engine import errors
 from feedline.pipeline import io
-from feedline.pipeline.records import frames
-from feedline.pipeline.records.streams import read_compressed
+from feedline.pipeline.tfrecord import frames
+from feedline.pipeline.tfrecord.streams import read_compressed
 
 RECORDS = [random.Random(size).randbytes(size) for size in (3, 0, 700_000, 40, 300_000, 5)]
 FRAMES = b"".join(map(frames.frame, RECORDS))

@@ -14,9 +14,9 @@ from real_data import ROOT
 from record_cases import write_plain, write_shard
 
 from feedline.engine import errors
-from feedline.pipeline.records import frames, index
-from feedline.pipeline.records.reader import RecordReader
-from feedline.pipeline.records.verify import verify_shard
+from feedline.pipeline.sources.tfrecord import RecordReader
+from feedline.pipeline.tfrecord import frames, index
+from feedline.pipeline.tfrecord.verify import verify_shard
 
 RECORDS = [b"record %03d" % number + bytes(number % 7) for number in range(40)]
 OFFSETS = np.cumsum([0, *(len(record) + 16 for record in RECORDS)]).tolist()

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from record_cases import example_case, index_case, record_case
 
-from feedline.pipeline.records import examples, examples_twin, frames, frames_twin
+from feedline.pipeline.example import examples, examples_twin
+from feedline.pipeline.tfrecord import frames, frames_twin
 
 pytestmark = pytest.mark.skipif(frames.kernels is frames_twin, reason="no C kernels were built")
 

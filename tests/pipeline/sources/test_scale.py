@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from record_cases import write_plain
 
-from feedline.pipeline.records import frames, frames_twin
-from feedline.pipeline.records.reader import RecordReader
+from feedline.pipeline.sources.tfrecord import RecordReader
+from feedline.pipeline.tfrecord import frames, frames_twin
 
 resource = pytest.importorskip("resource")
 
@@ -93,7 +93,7 @@ def test_ten_million_records_take_at_most_16_bytes_each(tmp_path):
     program = """
         import tracemalloc
         from feedline.pipeline import TFRecordDataset
-        from feedline.pipeline.records import index
+        from feedline.pipeline.tfrecord import index
 
         del index.scan
         tracemalloc.start()

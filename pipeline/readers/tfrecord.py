@@ -4,9 +4,9 @@ from typing import Any
 
 from ..core.node import Node
 from ..dataset import Dataset
-from .compression import compression_name
+from ..sources.tfrecord import CompressedRecords, Records
+from ..tfrecord.compression import compression_name
 from .filenames import read_files
-from .nodes import CompressedRecords, Records
 
 
 class TFRecordDataset(Dataset):

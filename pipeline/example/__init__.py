@@ -1,0 +1,1 @@
+"""Examples and the other things that records hold: parsing and encoding them."""

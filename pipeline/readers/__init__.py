@@ -1,0 +1,1 @@
+"""tf.data's classes and functions that make a Dataset of files."""

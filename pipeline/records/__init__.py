@@ -1,1 +1,0 @@
-"""TFRecord files and the Examples in them."""

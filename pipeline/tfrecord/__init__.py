@@ -1,0 +1,1 @@
+"""The TFRecord format: frames, their index, compression, writing and checking."""
