@@ -8,7 +8,7 @@ from .. import dtypes
 from ..ragged.tensor import elementwise
 from . import patterns
 from .fingerprint import fingerprint64
-from .kernels import bytes_of, per_string, text_of
+from .kernels import bytes_of, per_column, per_string, text_of
 
 
 def _recase(method: str) -> Callable[..., Any]:
@@ -62,15 +62,10 @@ UPPER = per_string("StringUpper", "string", _recase("upper"), encoding="")
 STRIP = per_string("StringStrip", "string", lambda: bytes.strip)
 LENGTH = per_string("StringLength", "string", _length, dtypes.int32, unit="BYTE")
 SUBSTR = per_string("Substr", "string T T", _substr, unit="BYTE")
-REGEX_REPLACE = per_string(
-    "RegexReplace",
-    "string string string",
-    lambda replace_global: patterns.replace_all if replace_global else patterns.replace_first,
-    replace_global=True,
+REGEX_REPLACE = per_column(
+    "RegexReplace", "string string string", patterns.replace, replace_global=True
 )
-REGEX_FULL_MATCH = per_string(
-    "RegexFullMatch", "string string", lambda: patterns.matches, dtypes.bool
-)
+REGEX_FULL_MATCH = per_column("RegexFullMatch", "string string", patterns.matches, dtypes.bool)
 HASH_BUCKET = per_string("StringToHashBucketFast", "string", _bucket, dtypes.int64, num_buckets=1)
 ENCODE_BASE64 = per_string("EncodeBase64", "string", _to_base64, pad=False)
 DECODE_BASE64 = per_string("DecodeBase64", "string", lambda: _from_base64)

@@ -1,6 +1,6 @@
 """What the string ops share: running a Python function on every string."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,12 +46,41 @@ def per_string(
     """An op that broadcasts its inputs and calls `make(**attrs)` on each group of values."""
 
     def kernel(*arrays: np.ndarray, **attrs: Any) -> np.ndarray:
-        shaped = np.broadcast_arrays(*arrays) if len(arrays) > 1 else arrays
-        results = map(make(**attrs), *(array.ravel().tolist() for array in shaped))
-        return array_of(results, shaped[0].shape, dtype.as_numpy_dtype)
+        return _each(make(**attrs), arrays, dtype)
 
     def infer(*inputs: Tensor, **attrs: Any) -> TensorSpec:
         make(**attrs)
         return TensorSpec(broadcast_shape(*(x.shape for x in inputs)), dtype)
 
     return PureOp(name, signature, kernel, infer, attrs=attrs, chunk=each_value(kernel))
+
+
+def per_column(
+    name: str,
+    signature: str,
+    function: Callable[..., Sequence[Any]],
+    dtype: dtypes.DType = dtypes.string,
+    **attrs: Any,
+) -> Op:
+    """An op that calls `function(strings, *settings, **attrs)` once, unless its settings vary."""
+
+    def kernel(strings: np.ndarray, *settings: np.ndarray, **attrs: Any) -> np.ndarray:
+        if any(setting.ndim for setting in settings):
+            return _each(
+                lambda x, *own: function([x], *own, **attrs)[0], (strings, *settings), dtype
+            )
+        results = function(strings.ravel().tolist(), *map(np.ndarray.item, settings), **attrs)
+        return array_of(results, strings.shape, dtype.as_numpy_dtype)
+
+    def infer(*inputs: Tensor, **attrs: Any) -> TensorSpec:
+        return TensorSpec(broadcast_shape(*(x.shape for x in inputs)), dtype)
+
+    return PureOp(name, signature, kernel, infer, attrs=attrs, chunk=each_value(kernel))
+
+
+def _each(
+    function: Callable[..., Any], arrays: Sequence[np.ndarray], dtype: dtypes.DType
+) -> np.ndarray:
+    shaped = np.broadcast_arrays(*arrays) if len(arrays) > 1 else arrays
+    results = map(function, *(array.ravel().tolist() for array in shaped))
+    return array_of(results, shaped[0].shape, dtype.as_numpy_dtype)

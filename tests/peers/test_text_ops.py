@@ -2,6 +2,7 @@
 
 import pytest
 import tensorflow
+from pattern_cases import PATTERNS, REWRITES, strings
 from text_calls import CALLS, plain
 
 from feedline.compat import tf
@@ -111,3 +112,18 @@ def test_tables_from_files(tmp_path, arguments):
         return list(map(list, sorted(zip(*(part.numpy() for part in table.export())))))
 
     assert outcome(tf, entries) == outcome(tensorflow, entries)
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("count", [1, 3000], ids=["alone", "together"])
+def test_patterns(pattern, count):
+    def results(tf, texts):
+        found = [
+            tf.strings.regex_replace(texts, pattern, rewrite, every)
+            for rewrite in REWRITES
+            for every in (True, False)
+        ]
+        return plain([*found, tf.strings.regex_full_match(texts, pattern)])
+
+    for texts in [strings(count)] if count > 1 else strings(60):
+        assert results(tf, texts) == results(tensorflow, texts)
