@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from ..engine.core.version1 import in_graph
-from ..engine.lazy import lazy_import
+from ..engine.util.lazy import lazy_import
 from .advice import ADVICE
+from .version1 import in_graph
 
 difflib = lazy_import("difflib")
 

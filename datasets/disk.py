@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..engine.files import locks
-from ..engine.lazy import lazy_import
+from ..engine.util.lazy import lazy_import
 from .progress import notify
 
 pool = lazy_import("multiprocessing.pool")

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..engine import files
 from ..engine.errors import DataLossError
-from ..engine.limits import NESTING_DEPTH
+from ..engine.util.limits import NESTING_DEPTH
 
 _LEAVES_FOLDER = re.compile(r"^[/\\]|^[A-Za-z]:|://|::|(^|[/\\])\.\.([/\\]|$)|\x00")
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from ..engine.lazy import lazy_import
+from ..engine.util.lazy import lazy_import
 
 tqdm = lazy_import("tqdm.auto")
 

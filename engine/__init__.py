@@ -49,7 +49,7 @@ from .sessions.variables import Variable
 from .shapes import TensorShape
 from .sparse import SparseTensor, SparseTensorSpec
 from .spec import TensorSpec, TypeSpec
-from .structure import type_spec_from_value
+from .core.structure import type_spec_from_value
 
 __all__ = [
     "AUTO_REUSE",

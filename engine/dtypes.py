@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .lazy import lazy_import
+from .util.lazy import lazy_import
 
 if TYPE_CHECKING:
     import ml_dtypes

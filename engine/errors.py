@@ -1,11 +1,8 @@
 """TensorFlow's error types."""
 
+import difflib
 from collections.abc import Iterable
 from typing import Any
-
-from .lazy import lazy_import
-
-difflib = lazy_import("difflib")
 
 __all__ = [
     "AbortedError",

@@ -9,11 +9,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..engine import dtypes, nest, structure
+from ..engine import dtypes, nest
+from ..engine.core import structure
 from ..engine.core.folding import constant_value
 from ..engine.core.tensor import NeedsValueError, Tensor, is_symbolic
 from ..engine.errors import did_you_mean
-from ..engine.lazy import lazy_import
+from ..engine.util.lazy import lazy_import
 from ..engine.spec import CompositeTensor, TensorSpec
 from . import profiling
 from .core import elements

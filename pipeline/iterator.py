@@ -7,8 +7,8 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from ..engine import structure
 from ..engine.core import graph as graphs
+from ..engine.core import structure
 from ..engine.core.tensor import NeedsValueError
 from ..engine.errors import CancelledError, FailedPreconditionError, OutOfRangeError
 from .core import state

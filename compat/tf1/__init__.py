@@ -7,7 +7,6 @@ from ... import engine as _engine
 from ...engine import *
 from ...engine import initializers as _initializers
 from ...engine.core import graph as _graphs
-from ...engine.core import version1 as _version1
 from ...engine.files import gfile as _gfile
 from ...engine.image.resizing import ResizeMethodV1 as _ResizeMethodV1
 from ...engine.sessions import assignments as _assignments
@@ -15,16 +14,16 @@ from ...engine.sessions import variable_lists as _variable_lists
 from ...engine.sessions import variable_scopes as _variable_scopes
 from ...pipeline import io as _io
 from ...pipeline.feeding import iterators as _iterators
-from ...pipeline.feeding import readers as _readers
 from .. import forwarding as _forwarding
 from .. import inert as _inert
 from .. import namespaces as _namespaces
 from .. import tf as _tf
+from .. import version1 as _version1
 from ..namespaces import GraphNamespace as _GraphNamespace
 from ..namespaces import Later as _Later
 from ..namespaces import Namespace as _Namespace
 from ..tf import *
-from . import _arguments, _settings
+from . import _arguments, _readers, _settings
 
 __version__ = VERSION = _tf.__version__
 
@@ -157,7 +156,7 @@ python_io = _Namespace(
 )
 _flags, _logging = (_Later("compat.tf1._programs", name) for name in ("flags", "logging"))
 app = _Namespace("tf1.app", flags=_flags, run=_Later("compat.tf1._programs", "run"))
-test = _Namespace("tf1.test", "engine.sessions.testing")
+test = _Namespace("tf1.test", "compat.tf1._testing")
 
 del EagerTensor  # noqa: F821
 

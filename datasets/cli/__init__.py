@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...engine.errors import did_you_mean
-from ...engine.markup import visible_lines
+from ...engine.util.markup import visible_lines
 
 _FOLDER = Path(__file__).parent
 _EXAMPLES = """\

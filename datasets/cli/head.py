@@ -10,7 +10,7 @@ import argparse
 import itertools
 from collections.abc import Iterator
 
-from ...engine.markup import visible
+from ...engine.util.markup import visible
 from ..features.flat import FlatFeature, flatten_features
 from ..viewing import terminal
 from ..viewing.bare_files import BareFiles

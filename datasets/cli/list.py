@@ -11,7 +11,7 @@ import os
 from typing import Any
 
 from ...engine import files
-from ...engine.markup import visible
+from ...engine.util.markup import visible
 from .. import folders, loading, registry
 from ..metadata import DatasetInfo
 from ..naming import parse_name

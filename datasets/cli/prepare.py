@@ -16,7 +16,7 @@ import sys
 from pathlib import Path
 
 from ...engine import files
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from .. import loading
 from ..builders import DatasetBuilder
 from ..download import DownloadConfig

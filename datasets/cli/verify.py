@@ -9,7 +9,7 @@ import argparse
 from collections.abc import Iterator
 
 from ...engine import files
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ...pipeline.core.options import usable_cores
 from ...pipeline.tfrecord.verify import verify_shard
 from ..metadata import SplitInfo

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import IO, Any
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ..progress import progress
 from .members import Members, blamed, check_size, guarded, kept_name
 from .tar import tar_members

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...engine.limits import UNPACKED_BYTES
+from ...engine.util.limits import UNPACKED_BYTES
 from ...pipeline.tfrecord.compression import inflate, pieces_of
 from .errors import DownloadError
 

@@ -3,7 +3,7 @@
 import urllib.parse
 from typing import Any
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 
 html_parser = lazy_import("html.parser")
 

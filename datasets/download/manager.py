@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine import files, nest
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from .archives import ExtractMethod, iter_archive, method_for
 from .cache import cached_download, cached_extraction, check, personal_root
 from .checksums import Checksum, KnownFiles

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import IO, Any
 
 from ...engine.errors import OpError
-from ...engine.limits import UNPACKED_BYTES
+from ...engine.util.limits import UNPACKED_BYTES
 from .errors import ExtractError
 
 Members = Iterator[tuple[str, IO[bytes]]]

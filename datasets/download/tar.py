@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Iterator
 from typing import IO, Any
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from .members import Members, check_size, kept_name, refusal
 
 bz2 = lazy_import("bz2")

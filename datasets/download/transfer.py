@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...engine import files
-from ...engine.lazy import lazy_import
-from ...engine.limits import UNPACKED_BYTES
+from ...engine.util.lazy import lazy_import
+from ...engine.util.limits import UNPACKED_BYTES
 from ..progress import progress
 from . import drive
 from .errors import DownloadError

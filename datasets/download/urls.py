@@ -5,7 +5,7 @@ import hashlib
 import re
 import urllib.parse
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 
 urllib_request = lazy_import("urllib.request")
 

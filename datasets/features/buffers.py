@@ -9,8 +9,8 @@ import numpy as np
 from ...engine.core.chunked import on_dense
 from ...engine.core.op import PureOp
 from ...engine.errors import DataLossError
-from ...engine.limits import RECORD_BYTES
 from ...engine.spec import TensorSpec
+from ...engine.util.limits import RECORD_BYTES
 from .tensor_info import TensorInfo, check_shape
 
 _TRUSTED_BYTES = 2**27

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...engine import dtypes, files
 from ...engine.errors import did_you_mean
-from ...engine.limits import RECORD_BYTES
+from ...engine.util.limits import RECORD_BYTES
 from .. import documents
 from .connector import DocArg, FeatureConnector
 from .json_format import Content

@@ -12,9 +12,9 @@ from ...engine import dtypes
 from ...engine.core.columns import Column, row_of
 from ...engine.core.op import PureOp
 from ...engine.errors import InvalidArgumentError
-from ...engine.limits import RECORD_BYTES
 from ...engine.ragged import RaggedTensor
 from ...engine.spec import TensorSpec
+from ...engine.util.limits import RECORD_BYTES
 from ...pipeline.example import examples
 from .casting import fitted
 from .tensor_info import TensorInfo, check_shape, map_leaves

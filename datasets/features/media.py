@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...engine import files
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 
 subprocess = lazy_import("subprocess")
 tempfile = lazy_import("tempfile")

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import nest, ops, structure
+from ...engine import nest, ops
+from ...engine.core import structure
 from ...engine.core.chunked import run_chunk
 from ...engine.core.columns import Column, Same, stack_rows
 from ...engine.core.context import Context

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from . import media
 from .casting import fitted
 from .tensor_info import Shape

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import dtypes
-from ...engine.limits import NESTING_DEPTH
+from ...engine.util.limits import NESTING_DEPTH
 
 Shape = tuple[int | None, ...]
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from ...engine import files
 from ...engine.errors import DataLossError
-from ...engine.lazy import lazy_import
-from ...engine.markup import visible_lines
+from ...engine.util.lazy import lazy_import
+from ...engine.util.markup import visible_lines
 from ...pipeline.core.options import usable_cores
 from .. import registry
 from ..builders import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder, ReadOnlyBuilder

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...engine.image import codecs
-from ...engine.limits import COLUMNS
+from ...engine.util.limits import COLUMNS
 from .. import features
 from . import photos
 from .numbers import parse

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine import files
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from . import listing
 
 metadata = lazy_import("importlib.metadata")

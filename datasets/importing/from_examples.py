@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from ...engine import files
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ..builders import DatasetBuilder
 from ..features import FeaturesDict
 from .builder import ImportBuilder

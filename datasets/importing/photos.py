@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine.errors import OpError
 from ...engine.image import codecs
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 
 Image = lazy_import("PIL.Image")
 JpegImagePlugin = lazy_import("PIL.JpegImagePlugin")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ...engine.limits import ROW_CHARACTERS
+from ...engine.util.limits import ROW_CHARACTERS
 from . import layout
 from .rows import Place, Rows, brief, notice
 from .text import encoding_fault, read_lines

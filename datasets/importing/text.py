@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from ...engine.lazy import lazy_import
-from ...engine.limits import ROW_CHARACTERS
 from ...engine.strings.lines import binary_format
+from ...engine.util.lazy import lazy_import
+from ...engine.util.limits import ROW_CHARACTERS
 from .rows import Place, Row, Rows, brief
 
 gzip = lazy_import("gzip")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.limits import NESTING_DEPTH
+from ...engine.util.limits import NESTING_DEPTH
 from .. import features
 from . import photos
 from .columns import Column, Declared, Fields, Photos, Rule, tensor

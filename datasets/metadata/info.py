@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...engine import files
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from .. import documents
 from ..features import FeatureConnector, FeaturesDict
 from ..features.connector import FEATURES_FILENAME

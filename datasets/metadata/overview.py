@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...engine.markup import Html, join, table, tag
+from ...engine.util.markup import Html, join, table, tag
 from ..features.flat import FlatFeature, flatten_features
 
 _CELL = "text-align:left;vertical-align:top;padding:3px 16px 3px 0"

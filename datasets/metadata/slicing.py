@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...engine.errors import did_you_mean
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 
 jax = lazy_import("jax", extra="jax")
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, nest, structure
+from ...engine import dtypes, nest
+from ...engine.core import structure
 from ...engine.core.chunked import run_chunk
 from ...engine.core.columns import rows_of
 from ...engine.core.context import eager

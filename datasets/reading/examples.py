@@ -8,8 +8,8 @@ import numpy as np
 from ...engine import files, nest
 from ...engine.core.op import as_tensor
 from ...engine.errors import DataLossError, NotFoundError, UnimplementedError
-from ...engine.limits import RECORD_BYTES
 from ...engine.spec import TensorSpec
+from ...engine.util.limits import RECORD_BYTES
 from ...pipeline import AUTOTUNE, Dataset
 from ...pipeline.core.seeds import Seed
 from ...pipeline.sources.shard import open_shard

@@ -11,7 +11,7 @@ import numpy as np
 from ...engine import dtypes, files
 from ...engine.errors import InvalidArgumentError
 from ...engine.image import codecs
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ...pipeline.example import messages
 from ...pipeline.sources.tfrecord import RecordReader
 from ...pipeline.tfrecord import frames

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas
 
-from ...engine.markup import join, table, tag
+from ...engine.util.markup import join, table, tag
 from ..features.flat import FlatFeature
 from .pictures import embedded, first_frame, is_mask, thumbnail
 from .values import as_text

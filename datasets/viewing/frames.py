@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ..features.flat import flatten_features
 from ..metadata import DatasetInfo
 from .examples import flat_examples

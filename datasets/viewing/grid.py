@@ -9,8 +9,8 @@ from typing import Any
 
 from ...engine import nest
 from ...engine.errors import did_you_mean
-from ...engine.lazy import lazy_import
-from ...engine.markup import visible
+from ...engine.util.lazy import lazy_import
+from ...engine.util.markup import visible
 from ..features.flat import FlatFeature, flatten_features
 from ..metadata import DatasetInfo
 from .examples import Example, flat_examples

@@ -12,8 +12,8 @@ import numpy as np
 
 from ...engine.errors import did_you_mean
 from ...engine.image import resampling
-from ...engine.lazy import lazy_import
-from ...engine.markup import Html, tag, visible
+from ...engine.util.lazy import lazy_import
+from ...engine.util.markup import Html, tag, visible
 from ..features import BBoxFeature
 from ..features.flat import FlatFeature
 from .examples import Example, items_of

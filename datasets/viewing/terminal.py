@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ...engine.markup import visible
+from ...engine.util.markup import visible
 
 
 def width() -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.markup import visible
+from ...engine.util.markup import visible
 from ..features.flat import FlatFeature
 
 _ITEMS_SHOWN = 8

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from ...engine import files
 from ...engine.errors import CancelledError
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ...pipeline.sources.tfrecord import RecordReader
 from ...pipeline.tfrecord import index
 from ..progress import counted, notify

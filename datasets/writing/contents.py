@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...engine import files
 from ...engine.errors import DataLossError, OpError
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ...pipeline.sources.shard import open_shard
 from ...pipeline.tfrecord import index
 from ..features.connector import FEATURES_FILENAME

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from .ordering import Key, Placed
 from .sorting import Entry
 from .workers import Worker

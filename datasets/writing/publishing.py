@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from ...engine import files
 from ...engine.errors import DataLossError, FailedPreconditionError
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ..disk import exchange, locked, sync, sync_tree
 from ..folders import is_prepared
 from ..metadata.info import INFO_FILENAME

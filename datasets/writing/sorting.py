@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from .ordering import Key, Place
 
 tempfile = lazy_import("tempfile")

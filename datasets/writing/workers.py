@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 
 subprocess = lazy_import("subprocess")
 

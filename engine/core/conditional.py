@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import structure
+from . import structure
 from .chunked import run_chunk
 from .columns import Same, join_columns, take_rows
 from .context import Context

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
-from ..diagram import MAX_NODES, Box, diagram
+from ..util.diagram import MAX_NODES, Box, diagram
 from ..errors import did_you_mean
 from ..spec import TensorSpec
 from . import attributes

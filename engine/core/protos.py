@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..lazy import lazy_import
-from ..messages import Schema
+from ..util.lazy import lazy_import
+from ..util.messages import Schema
 
 protobuf_message = lazy_import("google.protobuf.message")
 text_format = lazy_import("google.protobuf.text_format")

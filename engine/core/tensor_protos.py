@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes, limits
+from .. import dtypes
+from ..util import limits
 from ..dtypes import DType, as_dtype
 from ..shapes import UNKNOWN, TensorShape
 from .protos import TensorProto, TensorShapeProto

@@ -9,7 +9,8 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import nest, structure
+from .. import nest
+from . import structure
 from .conditional import choose
 from .folding import constant_value
 from .function import Function, FunctionGraph

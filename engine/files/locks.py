@@ -5,7 +5,7 @@ import errno
 import os
 from collections.abc import Iterator
 
-from ..lazy import lazy_import
+from ..util.lazy import lazy_import
 
 fcntl = lazy_import("fcntl")
 filelock = lazy_import("filelock")

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any, NamedTuple, TypeVar
 
 from .. import errors
-from ..lazy import lazy_import
+from ..util.lazy import lazy_import
 from . import patterns, web
 from .locations import Location, is_url, join, location, redact
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..errors import InvalidArgumentError
-from ..limits import IMAGE_PIXELS
-from ..native import load_kernels
+from ..util.limits import IMAGE_PIXELS
+from ..util.native import load_kernels
 from . import resize_twin
 from .resize_twin import Rule, coordinates, sample_bilinear, sample_nearest, scale
 

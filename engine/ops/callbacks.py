@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import nest, structure
+from .. import nest
+from ..core import structure
 from ..core.context import Context, ElementContext, eager
 from ..core.graph import building, current_graph
 from ..core.op import Op, as_tensor

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes, structure
+from .. import dtypes
+from ..core import structure
 from ..core.context import Context
 from ..core.folding import constant_value
 from ..core.function import Function

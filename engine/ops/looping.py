@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import nest, structure
+from .. import nest
+from ..core import structure
 from ..core.context import Context
 from ..core.function import Function, split_captured
 from ..core.graph import Graph, building, current_graph

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .. import limits
+from ..util import limits
 from ..core import attributes
 from ..core.graph import Graph, Operation, get_default_graph
 from ..core.op import ARGUMENT_ERRORS, OPS, convert_to_tensor

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes, nest, structure
+from .. import dtypes, nest
+from ..core import structure
 from ..core.context import Context
 from ..core.graph import Graph, Operation
 from ..core.op import convert_to_tensor

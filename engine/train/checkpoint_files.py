@@ -11,7 +11,7 @@ from .. import files
 from ..core.protos import TensorProto, protobuf_message
 from ..core.tensor_protos import array_to_proto, make_ndarray
 from ..errors import DataLossError, NotFoundError, UnimplementedError
-from ..lazy import lazy_import
+from ..util.lazy import lazy_import
 
 zipfile = lazy_import("zipfile")
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from ...engine import dtypes, nest
 from ...engine.core.op import Op
+from ...engine.core.structure import common_spec
 from ...engine.core.tensor import EagerTensor, NeedsValueError, Tensor, is_symbolic
-from ...engine.core.values import box
-from ...engine.core.values import frozen as read_only
+from ...engine.core.values import box, read_only
 from ...engine.spec import TensorSpec, TypeSpec
-from ...engine.structure import common_spec
 from .node import Description, Node, frozen
 
 _VARIANT = TensorSpec((), dtypes.variant)

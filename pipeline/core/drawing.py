@@ -2,8 +2,8 @@
 
 import os
 
-from ...engine.diagram import MAX_NODES, Box, diagram
-from ...engine.markup import Html, join, tag
+from ...engine.util.diagram import MAX_NODES, Box, diagram
+from ...engine.util.markup import Html, join, tag
 from .node import Node
 
 

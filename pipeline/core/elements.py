@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, nest, structure
+from ...engine import dtypes, nest
+from ...engine.core import structure
 from ...engine.core.tensor import EagerTensor, is_symbolic
-from ...engine.core.values import dtype_of, frozen, to_array
+from ...engine.core.values import dtype_of, read_only, to_array
 from ...engine.errors import InvalidArgumentError
 from ...engine.ragged import RaggedTensorSpec
 from ...engine.spec import CompositeTensor, TensorSpec, TypeSpec
@@ -32,7 +33,7 @@ def as_element(value: Any) -> Any:
 
 def _as_leaf(value: Any) -> Any:
     if isinstance(value, np.memmap):  # Mapped because it is too large to copy.
-        return EagerTensor(frozen(np.asarray(value)))
+        return EagerTensor(read_only(np.asarray(value)))
     return structure.as_leaf(value)
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import nest, structure
+from ...engine import nest
+from ...engine.core import structure
 from ...engine.core.chunked import run_chunk
 from ...engine.core.columns import Column, Same
 from ...engine.core.context import Context, eager
@@ -14,7 +15,7 @@ from ...engine.core.function import Function
 from ...engine.core.graph import Operation, building
 from ...engine.core.tensor import NeedsValueError, Tensor
 from ...engine.core.tracing import trace
-from ...engine.core.values import frozen as read_only
+from ...engine.core.values import read_only
 from . import packed
 from .chunk import Chunk, Row
 from .elements import Conformer, as_element, as_numpy_would, map_leaves

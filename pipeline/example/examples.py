@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine.errors import InvalidArgumentError, did_you_mean
-from ...engine.native import load_kernels
+from ...engine.util.native import load_kernels
 from ..core.packed import Packed
 from . import examples_twin as twin
 from .examples_twin import BYTES, DTYPES, FLOAT, INT64, LISTS, varint

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from .messages import Feature, RawExample, RawFeatureList, RawSequences
 
 protobuf_message = lazy_import("google.protobuf.message")

@@ -1,6 +1,6 @@
 """`tf.train.Example` and its parts, as protobuf messages."""
 
-from ...engine.messages import Schema
+from ...engine.util.messages import Schema
 
 __all__ = [
     "BytesList",

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...engine.core.chunked import on_dense
 from ...engine.core.op import PureOp
-from ...engine.limits import RECORD_BYTES
 from ...engine.spec import TensorSpec
+from ...engine.util.limits import RECORD_BYTES
 
 
 def _row_lengths(stored: np.ndarray, size: int, scheme: str) -> np.ndarray | None:

@@ -1,1 +1,1 @@
-"""Feeding a session: iterators over datasets, and the file readers that came before them."""
+"""Feeding a session from a dataset."""

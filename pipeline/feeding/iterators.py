@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, nest, structure
+from ...engine import dtypes, nest
+from ...engine.core import structure
 from ...engine.core.context import Context
 from ...engine.core.graph import Operation, building, current_graph, get_default_graph, in_graph_of
 from ...engine.core.op import Op, PureOp, convert_to_tensor

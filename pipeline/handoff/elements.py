@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import nest, structure
+from ...engine import nest
+from ...engine.core import structure
 from ...engine.spec import NoneTensorSpec, TensorSpec
 from ..core.chunk import Row
 from ..core.elements import dense_spec

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ..core.node import Node
 from ..iterator import Iterator
 from .elements import ConvertingIterator

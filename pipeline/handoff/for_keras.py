@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ..core.node import ENDLESS, Node
 from ..core.seeds import next_epoch
 from ..iterator import Iterator

@@ -7,7 +7,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from ..core.node import Node, whole_number
 from ..core.options import Options, WithOptions, options_in, usable_cores
 from ..core.seeds import take_epoch

@@ -11,13 +11,13 @@ import numpy as np
 
 from ...engine import dtypes, files
 from ...engine.errors import InvalidArgumentError
-from ...engine.limits import LINE_BYTES
 from ...engine.spec import TensorSpec
 from ...engine.strings.csv import Dialect, parse_records
 from ...engine.strings.digits import LostDigitsError, parse_exactly
 from ...engine.strings.kernels import array_of
 from ...engine.strings.lines import start_of_lines, without_mark
 from ...engine.strings.numbers import NotANumberError, parse_numbers
+from ...engine.util.limits import LINE_BYTES
 from ..core.chunk import Chunk, join_chunks
 from ..core.node import frozen
 from ..tfrecord import frames

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...engine import files
 from ...engine.errors import InvalidArgumentError
-from ...engine.limits import RECORD_BYTES
+from ...engine.util.limits import RECORD_BYTES
 from ..core.node import frozen
 from .index import EvenIndex, FileIndex
 from .node import RecordFiles

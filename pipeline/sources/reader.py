@@ -10,8 +10,8 @@ import numpy as np
 
 from ...engine import files
 from ...engine.errors import DataLossError, OpError, UnavailableError
-from ...engine.lazy import lazy_import
-from ...engine.limits import RECORD_BYTES
+from ...engine.util.lazy import lazy_import
+from ...engine.util.limits import RECORD_BYTES
 from ..core.packed import Packed
 from ..tfrecord import frames
 from ..tfrecord.frames import kernels

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...engine import files
-from ...engine.limits import RECORD_BYTES
+from ...engine.util.limits import RECORD_BYTES
 from ..tfrecord.frames import kernels
 from ..tfrecord.frames_twin import FRAMING, TAG_BITS
 from .shard import Shard

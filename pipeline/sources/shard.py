@@ -7,7 +7,7 @@ import numpy as np
 
 from ...engine import files
 from ...engine.errors import DataLossError, OpError
-from ...engine.limits import RECORD_BYTES
+from ...engine.util.limits import RECORD_BYTES
 from ..tfrecord import frames, index
 from ..tfrecord.frames import EMPTY_TABLE, kernels
 from ..tfrecord.frames_twin import ENTRY, FOOTER, FRAMING, HEADER, count_of, entry, offset_of

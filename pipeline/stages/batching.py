@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, nest, structure
+from ...engine import dtypes, nest
+from ...engine.core import structure
 from ...engine.core.folding import constant_value
 from ...engine.core.tensor import is_symbolic
 from ...engine.errors import InvalidArgumentError

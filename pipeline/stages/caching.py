@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import structure
+from ...engine.core import structure
 from ...engine.core.columns import Column, column_of, rows_of
-from ...engine.core.values import frozen as read_only
+from ...engine.core.values import read_only
 from ..core import reads
 from ..core.chunk import Chunk, join_chunks
 from ..core.executor import Pace

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import structure
+from ...engine.core import structure
 from ...engine.core.keys import make_key
 from ...engine.core.tensor import NeedsValueError
 from ..core.chunk import Chunk

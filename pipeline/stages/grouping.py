@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, nest, structure
+from ...engine import dtypes, nest
+from ...engine.core import structure
 from ...engine.core.columns import column_of
 from ...engine.core.tensor import is_symbolic
 from ...engine.core.values import box

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, nest, ops, structure
+from ...engine import dtypes, nest, ops
+from ...engine.core import structure
 from ...engine.core.context import ElementContext, eager
 from ...engine.core.graph import executing_eagerly
 from ...engine.errors import annotate

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, files, nest, structure
+from ...engine import dtypes, files, nest
+from ...engine.core import structure
 from ...engine.core.columns import Column, column_of, rows_of
 from ...engine.core.keys import fold_in
 from ...engine.core.values import box

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, structure
+from ...engine import dtypes
+from ...engine.core import structure
 from ...engine.core.graph import executing_eagerly
 from ...engine.core.op import Op
 from ...engine.errors import InvalidArgumentError

@@ -4,7 +4,8 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...engine import nest, structure
+from ...engine import nest
+from ...engine.core import structure
 from ..core.chunk import Chunk, Row
 from ..core.closures import snapshot
 from ..core.elements import as_element, node_arguments

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, nest, structure
+from ...engine import dtypes, nest
+from ...engine.core import structure
 from ...engine.core.columns import Column, rows_of, stack_rows
 from ...engine.core.folding import constant_value
 from ...engine.core.op import as_tensor

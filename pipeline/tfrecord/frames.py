@@ -4,8 +4,8 @@ from typing import Any
 
 from ...engine import files
 from ...engine.errors import DataLossError, OpError
-from ...engine.limits import RECORD_BYTES
-from ...engine.native import load_kernels
+from ...engine.util.limits import RECORD_BYTES
+from ...engine.util.native import load_kernels
 from . import frames_twin
 from .frames_twin import ENTRY, FOOTER, FRAMING, HEADER
 

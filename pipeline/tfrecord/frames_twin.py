@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import files
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 
 google_crc32c = lazy_import("google_crc32c")
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...engine import files
 from ...engine.errors import DataLossError, OpError, UnimplementedError
-from ...engine.lazy import lazy_import
+from ...engine.util.lazy import lazy_import
 from . import frames
 from .frames import EMPTY_TABLE, kernels
 from .frames_twin import ENTRY, FOOTER, FRAMING, HEADER, entry, offset_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...engine.errors import OpError
-from ...engine.limits import RECORD_BYTES
+from ...engine.util.limits import RECORD_BYTES
 from . import frames
 from .compression import decompress
 from .frames import EMPTY_TABLE, kernels

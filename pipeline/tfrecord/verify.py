@@ -6,7 +6,7 @@ import numpy as np
 
 from ...engine import files
 from ...engine.errors import OpError
-from ...engine.limits import RECORD_BYTES
+from ...engine.util.limits import RECORD_BYTES
 from ..sources.shard import Shard, miscounted, open_shard
 from . import index
 from .frames import kernels

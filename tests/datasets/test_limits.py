@@ -13,8 +13,8 @@ from feature_cases import prepare
 
 from feedline import datasets
 from feedline.datasets import features as f
-from feedline.engine import limits
 from feedline.engine.errors import ResourceExhaustedError
+from feedline.engine.util import limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pages import Page
 
 from feedline import engine
-from feedline.engine.markup import table, tag, visible
+from feedline.engine.util.markup import table, tag, visible
 
 
 @pytest.mark.parametrize(

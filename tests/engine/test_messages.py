@@ -1,6 +1,6 @@
 import pickle
 
-from feedline.engine.messages import Schema
+from feedline.engine.util.messages import Schema
 
 _colors = Schema("colors", "enum Color { NONE = 0; RED = 1; }")
 _schema = Schema(

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ....engine import image
-from ....engine.lazy import lazy_import
+from ....engine.util.lazy import lazy_import
 from ... import features
 from ...builders import GeneratorBasedBuilder
 from ...builders.generating import KeyedExamples

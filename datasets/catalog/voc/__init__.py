@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ....engine.lazy import lazy_import
+from ....engine.util.lazy import lazy_import
 from ... import features
 from ...builders import BuilderConfig, GeneratorBasedBuilder
 from ...builders.generating import KeyedExamples

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ....engine.markup import Html, table, tag, visible
+from ....engine.util.markup import Html, table, tag, visible
 from .distribution import Distribution
 
 _BINS = 32

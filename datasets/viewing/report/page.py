@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ....engine import nest
-from ....engine.markup import Html, join, table, tag, visible
+from ....engine.util.markup import Html, join, table, tag, visible
 from ...metadata import overview
 from ...metadata.overview import how_many
 from ..examples import Example, first_split

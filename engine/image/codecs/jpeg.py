@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...lazy import lazy_import
+from ...util.lazy import lazy_import
 from .pixels import check_size, with_channels
 
 imagecodecs = lazy_import("imagecodecs")

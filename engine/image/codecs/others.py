@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...lazy import lazy_import
+from ...util.lazy import lazy_import
 from .pixels import check_size
 
 BmpImagePlugin = lazy_import("PIL.BmpImagePlugin")

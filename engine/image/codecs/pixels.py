@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ...limits import IMAGE_PIXELS
+from ...util.limits import IMAGE_PIXELS
 
 
 def check_size(height: int, width: int, frames: int = 1) -> None:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ...lazy import lazy_import
-from ...native import load_kernels
+from ...util.lazy import lazy_import
+from ...util.native import load_kernels
 from . import png_twin
 from .pixels import check_size, luminance, with_channels, with_depth
 

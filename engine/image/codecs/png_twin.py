@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...lazy import lazy_import
+from ...util.lazy import lazy_import
 
 imagecodecs = lazy_import("imagecodecs")
 

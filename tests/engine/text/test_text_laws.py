@@ -4,7 +4,7 @@ import pytest
 from text_calls import CALLS, plain
 
 from feedline.compat import tf
-from feedline.engine import structure
+from feedline.engine.core import structure
 from feedline.engine.core.chunked import run_chunk
 from feedline.engine.core.columns import row_of
 from feedline.engine.core.context import Context

@@ -10,8 +10,8 @@ from feedline.engine import errors, float32, int64, string
 from feedline.engine.core.chunked import run_chunk
 from feedline.engine.core.columns import row_of
 from feedline.engine.core.context import eager
+from feedline.engine.core.structure import to_components
 from feedline.engine.core.tracing import trace
-from feedline.engine.structure import to_components
 from feedline.pipeline import io
 from feedline.pipeline.example import examples
 from feedline.pipeline.example.examples import encode_example

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from .errors import ResourceExhaustedError
+from ..errors import ResourceExhaustedError
 
 
 class Limit(NamedTuple):

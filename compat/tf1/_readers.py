@@ -14,10 +14,10 @@ from ...engine.core.tensor import Tensor
 from ...engine.core.values import Resource
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
-from ..records.compression import TFRecordOptions
-from ..records.dataset import TFRecordDataset
-from ..records.frames_twin import FRAMING
-from ..sources.datasets import FixedLengthRecordDataset, TextLineDataset
+from ...pipeline.readers.text import FixedLengthRecordDataset, TextLineDataset
+from ...pipeline.readers.tfrecord import TFRecordDataset
+from ...pipeline.tfrecord.compression import TFRecordOptions
+from ...pipeline.tfrecord.frames_twin import FRAMING
 
 __all__ = ["FixedLengthRecordReader", "TFRecordReader", "TextLineReader", "WholeFileReader"]
 

@@ -12,11 +12,11 @@ from unittest import main
 
 import numpy as np
 
-from .. import nest
-from ..core.graph import Graph, reset_default_graph
-from ..core.tensor import EagerTensor, handle_of
-from ..ops import is_tensor
-from .session import Session, get_default_session
+from ...engine import nest
+from ...engine.core.graph import Graph, reset_default_graph
+from ...engine.core.tensor import EagerTensor, handle_of
+from ...engine.ops import is_tensor
+from ...engine.sessions.session import Session, get_default_session
 
 __all__ = ["TestCase", "get_temp_dir", "main"]
 

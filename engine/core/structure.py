@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from . import nest
-from .core.op import as_tensor
-from .core.tensor import EagerTensor
-from .spec import CompositeTensor, NoneTensorSpec, TensorSpec, TypeSpec
+from .. import nest
+from ..spec import CompositeTensor, NoneTensorSpec, TensorSpec, TypeSpec
+from .op import as_tensor
+from .tensor import EagerTensor
 
 
 def as_leaf(value: Any) -> Any:

@@ -6,8 +6,8 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from . import graph as graphs
-from .tensor import Operand, handle_of
+from ..engine.core import graph as graphs
+from ..engine.core.tensor import Operand, handle_of
 
 
 def _graph_for(arguments: Iterable[Any]) -> graphs.Graph | None:

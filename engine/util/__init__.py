@@ -1,0 +1,1 @@
+"""What all of Feedline uses, and has nothing to do with tensors."""
