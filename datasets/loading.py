@@ -1,23 +1,123 @@
 """Finding a dataset by its name or its folder, and opening it."""
 
+# A str is a Sequence of str too, and the first overload that fits is the one meant.
+# mypy: disable-error-code="overload-overlap"
 import functools
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, Unpack, overload
 
 from ..engine import files
 from ..engine.errors import did_you_mean
+from ..pipeline import Dataset
 from . import folders, registry
 from .builders import DatasetBuilder, ReadOnlyBuilder
-from .builders.base import check_file_format
+from .builders.base import ReadOptions, check_file_format
 from .builders.prepared import MultiFolderBuilder
-from .metadata import Version
+from .metadata import DatasetInfo, Version
+from .metadata.slicing import SplitArg
 from .naming import parse_name
 from .reading.config import ReadConfig
 from .reading.data_source import DeserializeMethod
 from .registry import DatasetNotFoundError, list_builders
 
 
+class _LoadOptions(ReadOptions, total=False):
+    """The other arguments of `load` that leave the type of its result alone."""
+
+    data_dir: files.Location | None
+    download: bool
+    builder_kwargs: Mapping[str, Any] | None
+    download_and_prepare_kwargs: Mapping[str, Any] | None
+    as_dataset_kwargs: Mapping[str, Any] | None
+    try_gcs: bool
+    file_format: str | None
+    mirror: str | None
+    manual_dir: str | os.PathLike[str] | None
+    verify: bool
+
+
+@overload
+def load(
+    name: str,
+    *,
+    split: Any = None,
+    batch_size: Literal[-1],
+    with_info: Literal[False] = False,
+    **options: Unpack[_LoadOptions],
+) -> Any: ...
+@overload
+def load(
+    name: str,
+    *,
+    split: Any = None,
+    batch_size: Literal[-1],
+    with_info: Literal[True],
+    **options: Unpack[_LoadOptions],
+) -> tuple[Any, DatasetInfo]: ...
+@overload
+def load(
+    name: str,
+    *,
+    split: SplitArg,
+    batch_size: int | None = None,
+    with_info: Literal[False] = False,
+    **options: Unpack[_LoadOptions],
+) -> Dataset: ...
+@overload
+def load(
+    name: str,
+    *,
+    split: SplitArg,
+    batch_size: int | None = None,
+    with_info: Literal[True],
+    **options: Unpack[_LoadOptions],
+) -> tuple[Dataset, DatasetInfo]: ...
+@overload
+def load(
+    name: str,
+    *,
+    split: Sequence[SplitArg],
+    batch_size: int | None = None,
+    with_info: Literal[False] = False,
+    **options: Unpack[_LoadOptions],
+) -> Sequence[Dataset]: ...
+@overload
+def load(
+    name: str,
+    *,
+    split: Sequence[SplitArg],
+    batch_size: int | None = None,
+    with_info: Literal[True],
+    **options: Unpack[_LoadOptions],
+) -> tuple[Sequence[Dataset], DatasetInfo]: ...
+@overload
+def load(
+    name: str,
+    *,
+    split: Mapping[str, SplitArg] | None = None,
+    batch_size: int | None = None,
+    with_info: Literal[False] = False,
+    **options: Unpack[_LoadOptions],
+) -> dict[str, Dataset]: ...
+@overload
+def load(
+    name: str,
+    *,
+    split: Mapping[str, SplitArg] | None = None,
+    batch_size: int | None = None,
+    with_info: Literal[True],
+    **options: Unpack[_LoadOptions],
+) -> tuple[dict[str, Dataset], DatasetInfo]: ...
+@overload
+def load(
+    name: str,
+    *,
+    split: Any = None,
+    batch_size: int | None = None,
+    with_info: bool = False,
+    **options: Unpack[_LoadOptions],
+) -> Any: ...
 def load(
     name: str,
     *,
@@ -51,8 +151,12 @@ def load(
         download: Whether to prepare a dataset that is not there.
         as_supervised: Yields `(input, label)`, as `info.supervised_keys` names them.
         decoders: A dict of decoders by feature, or a `PartialDecoding`.
+        read_config: A `ReadConfig`, which sets the order of reading and its seed.
         with_info: Gives `(dataset, info)`.
+        builder_kwargs, download_and_prepare_kwargs, as_dataset_kwargs: More arguments for
+            `builder`, and for those two methods of its result.
         try_gcs: Has no effect: no bucket is consulted.
+        file_format: Can only be `"tfrecord"`.
         mirror, manual_dir, verify: As in `DatasetBuilder.download_and_prepare`.
     """
     check_file_format(file_format)
@@ -95,6 +199,8 @@ def builder(name: str, *, try_gcs: bool = False, **builder_kwargs: Any) -> Datas
     """The builder of `name[/config][:version]`. Nothing is downloaded.
 
     With a version, or where there is no code, the highest match in the data directory wins.
+    `builder_kwargs` go to the builder's class: `data_dir`, `config`, `version` and any of its own.
+    `try_gcs` has no effect.
     """
     name, arguments = parse_name(name, builder_kwargs)
     builder_class = registry.find(name)

@@ -5,7 +5,7 @@ import logging
 import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -51,9 +51,11 @@ from .stages import (
 AUTOTUNE = -1
 """Leaves a number of calls or a buffer's size to Feedline."""
 
-# These import their frameworks.
-for_keras = lazy_import("feedline.pipeline.handoff.for_keras")
-for_torch = lazy_import("feedline.pipeline.handoff.for_torch")
+if TYPE_CHECKING:
+    from .handoff import for_keras, for_torch
+else:  # These import their frameworks.
+    for_keras = lazy_import("feedline.pipeline.handoff.for_keras")
+    for_torch = lazy_import("feedline.pipeline.handoff.for_torch")
 
 _NOT_AN_ARRAY = (
     "A Dataset is no array. Loop over it, or hand it to a framework with to_keras(), to_torch() or "
@@ -73,8 +75,7 @@ _Function = Callable[..., Any]
 class Dataset(CompositeTensor):
     """A sequence of elements, described and not yet computed. Each loop over it is a new epoch.
 
-    Every method takes tf.data's `name`, and those that have it take `deterministic`. Neither has
-    an effect: the order never depends on threads.
+    tf.data's arguments `name` and `deterministic` have no effect: threads never change the order.
     """
 
     def __init__(self, node: Node) -> None:
@@ -86,17 +87,17 @@ class Dataset(CompositeTensor):
 
     @staticmethod
     def from_tensor_slices(tensors: Any, name: str | None = None) -> "Dataset":
-        """The rows of an array, or of a tuple or dict of arrays. Only a memmap is not copied."""
+        """The rows of `tensors`: an array, or a tuple or dict. Only a memmap is not copied."""
         return Dataset(memory.from_tensor_slices(tensors))
 
     @staticmethod
     def from_tensors(tensors: Any, name: str | None = None) -> "Dataset":
-        """One element."""
+        """One element, which is `tensors`."""
         return Dataset(memory.from_tensors(tensors))
 
     @staticmethod
     def range(*args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> "Dataset":
-        """The numbers of Python's `range`."""
+        """The numbers of Python's `range(*args)`, in the dtype `output_type`."""
         if not 1 <= len(args) <= 3 or any(arg is None for arg in args):
             raise ValueError(f"range takes stop, or start, stop and step: got {args}.")
         start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
@@ -106,14 +107,17 @@ class Dataset(CompositeTensor):
     def counter(
         start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64, name: str | None = None
     ) -> "Dataset":
-        """Numbers without end."""
+        """Numbers of `dtype` without end, from `start` on and `step` apart."""
         return Dataset(memory.Range(start, None, step, dtypes.as_dtype(dtype)))
 
     @staticmethod
     def random(
         seed: Any = None, rerandomize_each_iteration: bool | None = None, name: str | None = None
     ) -> "Dataset":
-        """Random int64 values below 2**32, without end. With a seed, the same in each epoch."""
+        """Random int64 values below 2**32, without end.
+
+        With a `seed` they are the same in each epoch, unless `rerandomize_each_iteration`.
+        """
         once = seed is not None and not rerandomize_each_iteration
         return Dataset(memory.Random(_seed(seed, orders=False, varies=not once), once))
 
@@ -126,7 +130,10 @@ class Dataset(CompositeTensor):
         output_signature: Any = None,
         name: str | None = None,
     ) -> "Dataset":
-        """What `generator(*args)` yields. It is called anew for each epoch."""
+        """What `generator(*args)` yields. It is called anew for each epoch.
+
+        An element has the specs `output_signature`, or else `output_types` and `output_shapes`.
+        """
         spec = elements.declared_spec(output_signature, output_types, output_shapes)
         return Dataset(memory.from_generator(generator, () if args is None else args, spec))
 
@@ -134,13 +141,19 @@ class Dataset(CompositeTensor):
     def list_files(
         file_pattern: Any, shuffle: bool | None = None, seed: Any = None, name: str | None = None
     ) -> "Dataset":
-        """The names that match one or more patterns: shuffled, or sorted with `shuffle=False`."""
+        """The names that match `file_pattern`, or any in a list of patterns.
+
+        They are shuffled by `seed`, or sorted with `shuffle=False`.
+        """
         names = Dataset(memory.list_files(file_pattern))
         return names.shuffle(seed=seed) if shuffle is None or shuffle else names
 
     @staticmethod
     def zip(*args: Any, datasets: Any = None, name: str | None = None) -> "Dataset":
-        """The elements of a tuple or dict of datasets side by side, until the shortest ends."""
+        """Elements side by side, until the shortest dataset ends.
+
+        The datasets come as `args`, or as one tuple or dict, which may be named `datasets`.
+        """
         given = datasets if datasets is not None else args[0] if len(args) == 1 else args
         given = elements.map_leaves(lambda leaf: leaf, given)
         outline = nest.map_structure(lambda _: 0, given)
@@ -155,7 +168,11 @@ class Dataset(CompositeTensor):
         stop_on_empty_dataset: bool = False,
         rerandomize_each_iteration: bool | None = None,
     ) -> "Dataset":
-        """Draws each element from one of `datasets`, at random and by `weights`."""
+        """Draws each element from one of `datasets`, at random and by `weights`, or else evenly.
+
+        It ends when all have, or with `stop_on_empty_dataset` when one has. With a `seed` the draws
+        are the same in each epoch, unless `rerandomize_each_iteration`.
+        """
         sources = _nodes(datasets, "sample_from_datasets")
         rerandomize = (
             seed is None if rerandomize_each_iteration is None else rerandomize_each_iteration
@@ -169,7 +186,10 @@ class Dataset(CompositeTensor):
     def choose_from_datasets(
         datasets: Sequence["Dataset"], choice_dataset: "Dataset", stop_on_empty_dataset: bool = True
     ) -> "Dataset":
-        """Takes each element from the dataset whose number comes next in `choice_dataset`."""
+        """Takes each element from that of `datasets` whose number comes next in `choice_dataset`.
+
+        Choosing one that has ended ends all if `stop_on_empty_dataset`, and is otherwise skipped.
+        """
         *sources, choices = _nodes([*datasets, choice_dataset], "choose_from_datasets")
         _require_scalars(choices, dtypes.INTEGERS, "The choices of choose_from_datasets")
         return _checked(mixing.Choose(tuple(sources), stop_on_empty_dataset, choices))
@@ -187,15 +207,21 @@ class Dataset(CompositeTensor):
         *,
         output_signature: Any = None,
     ) -> "Dataset":
-        """`map_func` of each element. It is traced now, or called as Python if it needs values."""
+        """`map_func` of each element. It is traced now, or called as Python if it needs values.
+
+        `num_parallel_calls` is a number of threads, or AUTOTUNE; without it, Python is called in
+        order. `output_signature` gives the specs of a Python result, else the first one does.
+        `synchronous` and `use_unbounded_threadpool` have no effect.
+        """
         return Dataset(mapping.mapped(self._node, map_func, num_parallel_calls, output_signature))
 
     def numpy_map(
         self, map_func: _Function, num_parallel_calls: Any = None, *, output_signature: Any = None
     ) -> "Dataset":
-        """Any Python function of each element's plain arrays. It is never traced.
+        """`map_func` of each element's plain arrays. It is any Python function, and never traced.
 
         A tuple is spread over the parameters of a function that needs more than one.
+        `num_parallel_calls` and `output_signature` are as in `map`.
         """
         arguments = self._node, map_func, num_parallel_calls, output_signature
         return Dataset(mapping.numpy_mapped(*arguments, with_rng=False))
@@ -208,7 +234,11 @@ class Dataset(CompositeTensor):
         *,
         output_signature: Any = None,
     ) -> "Dataset":
-        """Like `numpy_map`, as `map_func(element, rng)`, with a NumPy generator of its own."""
+        """Like `numpy_map`, as `map_func(element, rng)`, with a NumPy generator of its own.
+
+        `seed` fixes each epoch's draws. `num_parallel_calls` and `output_signature` are as in
+        `map`.
+        """
         arguments = self._node, map_func, num_parallel_calls, output_signature
         return Dataset(mapping.numpy_mapped(*arguments, with_rng=True, seed=seed))
 
@@ -233,12 +263,16 @@ class Dataset(CompositeTensor):
         deterministic: bool | None = None,
         name: str | None = None,
     ) -> "Dataset":
-        """Like `flat_map`, but `cycle_length` datasets (16) take turns to give a block each (1)."""
+        """Like `flat_map`, but the datasets that `map_func` returns take turns.
+
+        `cycle_length` of them (16) are open, and each gives `block_length` elements (1) in its
+        turn. With `num_parallel_calls`, threads read them ahead.
+        """
         lengths = cycle_length, block_length, num_parallel_calls
         return Dataset(nesting.interleaved(self._node, map_func, *lengths, "interleave"))
 
     def scan(self, initial_state: Any, scan_func: _Function, name: str | None = None) -> "Dataset":
-        """The outputs of `state, output = scan_func(state, element)`."""
+        """The outputs of `state, output = scan_func(state, element)`, from `initial_state` on."""
         return Dataset(scanning.scanned(scanning.Scan, self._node, initial_state, scan_func))
 
     def unique(self, name: str | None = None) -> "Dataset":
@@ -251,7 +285,7 @@ class Dataset(CompositeTensor):
     ) -> "Dataset":
         """Drops elements that failed, and ends with an error past `max_errors` in one epoch.
 
-        The iterator's `errors_ignored` counts them.
+        The iterator's `errors_ignored` counts them, and `log_warning` logs each.
         """
         if any(node.name == "distribute" for node in (*self._node.upstream, self._node)):
             raise ValueError(
@@ -274,7 +308,10 @@ class Dataset(CompositeTensor):
         reshuffle_each_iteration: bool | None = True,
         name: str | None = None,
     ) -> "Dataset":
-        """Mixes as a buffer of `buffer_size` elements does; with no size, mixes all of them."""
+        """Mixes as a buffer of `buffer_size` elements does; with no size, mixes all of them.
+
+        `seed` fixes the orders. Each epoch has its own, unless `reshuffle_each_iteration=False`.
+        """
         size = whole_number(buffer_size, "buffer_size of shuffle")
         size = None if isinstance(size, int) and size == reading.UNKNOWN_CARDINALITY else size
         reshuffle = reshuffle_each_iteration is None or reshuffle_each_iteration
@@ -303,7 +340,7 @@ class Dataset(CompositeTensor):
         return Dataset(chaining.concatenated(*_nodes([self, dataset], "concatenate")))
 
     def enumerate(self, start: Any = 0, name: str | None = None) -> "Dataset":
-        """Pairs of a number and an element."""
+        """Pairs of a number, from `start` on, and an element."""
         return Dataset(
             mixing.Zip((Dataset.counter(start)._node, self._node), [(0, 0)], "enumerate")
         )
@@ -320,7 +357,11 @@ class Dataset(CompositeTensor):
         *,
         pad_remainder: bool = False,
     ) -> "Dataset":
-        """Stacks elements. With `pad_remainder`, gives `(batch, mask)` of always that many rows."""
+        """Stacks `batch_size` elements. `drop_remainder` leaves out a short last batch.
+
+        `pad_remainder` fills it up, and gives each as `(batch, mask)`. `num_parallel_calls` has no
+        effect.
+        """
         remainder = drop_remainder, pad_remainder
         return Dataset(batching.batched(self._node, batch_size, *remainder, stacking.Stacking()))
 
@@ -334,7 +375,11 @@ class Dataset(CompositeTensor):
         *,
         pad_remainder: bool = False,
     ) -> "Dataset":
-        """Stacks elements, each tensor padded to its shape. None or -1 is the batch's longest."""
+        """Like `batch`, with its `batch_size`, `drop_remainder` and `pad_remainder`, but pads.
+
+        Tensors grow to `padded_shapes`, where None or -1 is the batch's longest. `padding_values`
+        fill them: by default 0, or the empty string.
+        """
         padding = stacking.padding_for(self._node.spec, padded_shapes, padding_values)
         remainder = drop_remainder, pad_remainder
         return Dataset(batching.batched(self._node, batch_size, *remainder, padding))
@@ -346,7 +391,10 @@ class Dataset(CompositeTensor):
         row_splits_dtype: Any = dtypes.int64,
         name: str | None = None,
     ) -> "Dataset":
-        """Stacks elements, into ragged tensors where their shapes are not fully known."""
+        """Like `batch`, with its `batch_size` and `drop_remainder`, but sizes may differ.
+
+        A shape that is not fully known gives a ragged tensor, with splits of `row_splits_dtype`.
+        """
         ragged = stacking.Ragged(dtypes.as_dtype(row_splits_dtype))
         return Dataset(batching.batched(self._node, batch_size, drop_remainder, False, ragged))
 
@@ -357,7 +405,10 @@ class Dataset(CompositeTensor):
     def rebatch(
         self, batch_size: Any, drop_remainder: bool = False, name: str | None = None
     ) -> "Dataset":
-        """The same rows in batches of another size, or of the sizes in a list in turn."""
+        """The same rows in batches of `batch_size`, or of the sizes in a list in turn.
+
+        `drop_remainder` leaves out a short last batch.
+        """
         return Dataset(grouping.rebatched(self.unbatch()._node, batch_size, drop_remainder))
 
     def window(
@@ -368,7 +419,10 @@ class Dataset(CompositeTensor):
         drop_remainder: Any = False,
         name: str | None = None,
     ) -> "Dataset":
-        """Windows that start `shift` apart. Each leaf of an element becomes a small dataset."""
+        """Windows of `size` elements, each `stride` apart. Each leaf becomes a small dataset.
+
+        Windows start `shift` apart, by default `size`. `drop_remainder` leaves out short ones.
+        """
         shift = size if shift is None else shift
         return Dataset(grouping.Window(self._node, size, shift, stride, drop_remainder))
 
@@ -380,7 +434,10 @@ class Dataset(CompositeTensor):
         window_size_func: _Function | None = None,
         name: str | None = None,
     ) -> "Dataset":
-        """Gathers elements by an integer key, and flattens `reduce_func(key, window)`."""
+        """Gathers elements by an integer `key_func`, and flattens `reduce_func(key, window)`.
+
+        A window is full at `window_size` elements, or at `window_size_func(key)`.
+        """
         if (window_size is None) == (window_size_func is None):
             raise ValueError("group_by_window needs one of window_size and window_size_func.")
         keyed = self._measured(key_func, dtypes.int64, "group_by_window")
@@ -399,7 +456,12 @@ class Dataset(CompositeTensor):
         drop_remainder: bool = False,
         name: str | None = None,
     ) -> "Dataset":
-        """Padded batches of elements whose lengths lie between the same two boundaries."""
+        """Batches of elements whose `element_length_func` lies between two `bucket_boundaries`.
+
+        `bucket_batch_sizes` has a size for each bucket, so one more than there are boundaries.
+        `padded_shapes`, `padding_values` and `drop_remainder` are as in `padded_batch`.
+        `pad_to_bucket_boundary` pads to the bucket's greatest length, and `no_padding` not at all.
+        """
         how = stacking.Stacking()
         if not no_padding:
             how = stacking.padding_for(self._node.spec, padded_shapes, padding_values)
@@ -410,7 +472,10 @@ class Dataset(CompositeTensor):
         )
 
     def batch_by_tokens(self, budget: int, *, padding_values: Any = None) -> "Dataset":
-        """Padded batches, in order, whose rows times their longest row are at most `budget`."""
+        """Batches, in order, whose rows times their longest row are at most `budget`.
+
+        `padding_values` are as in `padded_batch`.
+        """
         return Dataset(sequences.batched_by_tokens(self._node, budget, padding_values))
 
     def pack(
@@ -423,20 +488,23 @@ class Dataset(CompositeTensor):
     ) -> "Dataset":
         """Lays sequences end to end, and gives `(packed, segment_ids, positions)` of `length`.
 
-        Segments count from 1, and padding has 0. A sequence that does not fit starts a new row,
-        or with `split` fills this one first. What is longer than a row goes on in the next, unless
-        `truncate` cuts it off.
+        Segments count from 1, and the rest of a row has segment 0 and `padding_values`. A sequence
+        that does not fit starts a new row, or with `split` fills this one first. What is longer
+        than a row goes on in the next, unless `truncate` cuts it off.
         """
         return Dataset(sequences.packed(self._node, length, split, truncate, padding_values))
 
     def distribute(self, num_replicas: int, rank: int) -> "Dataset":
-        """This rank's rows of every batch. Call it after batching, with equal seeds on all."""
+        """The rows of every batch that fall to `rank`, which is one of `num_replicas`.
+
+        Call it after batching, with equal seeds on all ranks.
+        """
         return Dataset(distributing.distributed(self._node, num_replicas, rank))
 
     # Running
 
     def cache(self, filename: Any = "", name: str | None = None, *, key: Any = None) -> "Dataset":
-        """Keeps the first epoch's elements for later ones, in memory or in a file.
+        """Keeps the first epoch's elements for later ones, in memory or under `filename`.
 
         A file is written again when the stages, their functions or the files that they read have
         changed. `key` stands for what cannot be hashed, such as a connection that a function uses.
@@ -448,7 +516,7 @@ class Dataset(CompositeTensor):
         return Dataset(cache_files.file_cache(self._node, filename, key))
 
     def prefetch(self, buffer_size: Any, name: str | None = None) -> "Dataset":
-        """Lets threads compute elements before they are asked for."""
+        """Lets threads compute elements early. `buffer_size`, a number or AUTOTUNE, is a hint."""
         return Dataset(
             slicing.Prefetch(self._node, AUTOTUNE if buffer_size is None else buffer_size)
         )
@@ -480,7 +548,7 @@ class Dataset(CompositeTensor):
         return Iterator(self._node)
 
     def iterator(self, *, epoch: int | None = None, as_numpy: bool = False) -> Iterator:
-        """An iterator of one given epoch, which leaves the count of epochs as it is."""
+        """An iterator of plain values if `as_numpy`. A given `epoch` is not counted as a loop."""
         return Iterator(self._node, epoch=whole_number(epoch, "epoch", 0), plain=as_numpy)
 
     def as_numpy_iterator(self) -> Iterator:
@@ -492,7 +560,7 @@ class Dataset(CompositeTensor):
         return iterators.make_one_shot_iterator(self)
 
     def make_initializable_iterator(self, shared_name: str | None = None) -> iterators.Iterator:
-        """For a graph: an iterator that starts each time that its `initializer` runs."""
+        """For a graph: starts when its `initializer` runs. Those of one `shared_name` are one."""
         return iterators.make_initializable_iterator(self, shared_name)
 
     output_types = property(iterators.get_output_types)
@@ -533,7 +601,7 @@ class Dataset(CompositeTensor):
         return reading.CARDINALITY(as_variant(self._node))
 
     def reduce(self, initial_state: Any, reduce_func: _Function, name: str | None = None) -> Any:
-        """The last state of `state = reduce_func(state, element)`."""
+        """The last state of `state = reduce_func(state, element)`, from `initial_state` on."""
         node = scanning.scanned(scanning.Reduce, self._node, initial_state, reduce_func)
         return reading.single_element(node)
 
@@ -543,18 +611,18 @@ class Dataset(CompositeTensor):
 
     # Frameworks
 
-    def to_torch(self) -> Any:
+    def to_torch(self) -> "for_torch.TorchDataset":
         """A PyTorch IterableDataset of tensors, with `set_epoch(epoch, start=0)`.
 
         For worker processes, wrap it as `DataLoader(it, batch_size=None, num_workers=N)`.
         """
         return for_torch.TorchDataset(require_bound(self._node, "hand over"))
 
-    def to_jax(self, device: Any = None) -> Any:
-        """An iterable of JAX arrays, on a device or with a sharding if one is given."""
+    def to_jax(self, device: Any = None) -> for_jax.JaxDataset:
+        """An iterable of JAX arrays, on `device` if that is given: a device or a sharding."""
         return for_jax.JaxDataset(require_bound(self._node, "hand over"), device)
 
-    def to_keras(self, num_batches: int | None = None) -> Any:
+    def to_keras(self, num_batches: int | None = None) -> "for_keras.KerasDataset":
         """What Keras 3's `fit` takes. A stream is counted by one pass, or has `num_batches`."""
         return for_keras.KerasDataset(require_bound(self._node, "hand over"), num_batches)
 
@@ -571,15 +639,17 @@ class Dataset(CompositeTensor):
     def _repr_html_(self) -> str:
         return stages_html(self._node, repr(self))
 
-    def __getattr__(self, name: str) -> Any:
-        if isinstance(member := getattr(type(self), name, None), property):
-            return member.__get__(self)  # It raised the user's AttributeError, which Python hid.
-        hint = _ADVICE.get(name) or did_you_mean(name, dir(self))
-        if not name.startswith("_") and self._node.spec_is_known:
-            spec = self._node.spec
-            if isinstance(spec, dict) and name in spec:
-                hint = elements.feature_advice(name)
-        raise AttributeError(f"A Dataset has no attribute {name!r}.{hint}")
+    if not TYPE_CHECKING:  # A type checker that saw this would accept any name.
+
+        def __getattr__(self, name: str) -> Any:
+            if isinstance(member := getattr(type(self), name, None), property):
+                return member.__get__(self)  # Python hid the AttributeError that it raised.
+            hint = _ADVICE.get(name) or did_you_mean(name, dir(self))
+            if not name.startswith("_") and self._node.spec_is_known:
+                spec = self._node.spec
+                if isinstance(spec, dict) and name in spec:
+                    hint = elements.feature_advice(name)
+            raise AttributeError(f"A Dataset has no attribute {name!r}.{hint}")
 
     @property
     def _type_spec(self) -> DatasetSpec:

@@ -1,15 +1,18 @@
 """What every builder does: it picks a config and a version, and opens the prepared data."""
 
+# A str is a Sequence of str too, and the first overload that fits is the one meant.
+# mypy: disable-error-code="overload-overlap"
 import abc
 import functools
 import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, TypedDict, Unpack, overload
 
 from ...engine import files, nest
 from ...engine.errors import UnimplementedError, did_you_mean
+from ...pipeline import Dataset
 from .. import documents, folders, registry
 from ..download import DownloadConfig, DownloadManager, GenerateMode
 from ..metadata import DatasetInfo, FileFormat, Size, Version
@@ -19,6 +22,15 @@ from ..reading.config import ReadConfig
 from ..reading.data_source import DataSource, DeserializeMethod
 from ..writing.publishing import new_version
 from .config import BuilderConfig
+
+
+class ReadOptions(TypedDict, total=False):
+    """The arguments of `as_dataset` that leave the type of its result alone."""
+
+    shuffle_files: bool
+    decoders: Any
+    read_config: ReadConfig | None
+    as_supervised: bool
 
 
 class DatasetBuilder(abc.ABC):
@@ -271,6 +283,34 @@ class DatasetBuilder(abc.ABC):
             + (f" Version {others[0]} is there: load '{plain_name}:{others[0]}'." if others else "")
         )
 
+    @overload
+    def as_dataset(
+        self, split: Any = None, *, batch_size: Literal[-1], **options: Unpack[ReadOptions]
+    ) -> Any: ...
+    @overload
+    def as_dataset(
+        self, split: SplitArg, *, batch_size: int | None = None, **options: Unpack[ReadOptions]
+    ) -> Dataset: ...
+    @overload
+    def as_dataset(
+        self,
+        split: Sequence[SplitArg],
+        *,
+        batch_size: int | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> Sequence[Dataset]: ...
+    @overload
+    def as_dataset(
+        self,
+        split: Mapping[str, SplitArg] | None = None,
+        *,
+        batch_size: int | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> dict[str, Dataset]: ...
+    @overload
+    def as_dataset(
+        self, split: Any, *, batch_size: int | None = None, **options: Unpack[ReadOptions]
+    ) -> Any: ...
     def as_dataset(
         self,
         split: Any = None,
@@ -281,7 +321,17 @@ class DatasetBuilder(abc.ABC):
         read_config: ReadConfig | None = None,
         as_supervised: bool = False,
     ) -> Any:
-        """A dataset for `split`, or for each split in a list or dict. See `load`."""
+        """Opens the prepared data.
+
+        Args:
+            split: An expression such as `"train[:80%]"`, or a list or dict of them, which gives
+                the same structure back. None gives a dict of all splits.
+            batch_size: Batches, padded to their largest example. -1 gives the split as tensors.
+            shuffle_files: Reads the shards in a new order in each epoch.
+            decoders: A dict of decoders by feature, or a `PartialDecoding`.
+            read_config: A `ReadConfig`, which sets the order of reading and its seed.
+            as_supervised: Yields `(input, label)`, as `info.supervised_keys` names them.
+        """
         config = read_config or ReadConfig()
 
         def open_split(one: SplitArg) -> Any:
