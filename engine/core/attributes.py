@@ -14,7 +14,7 @@ from .tensor_protos import (
     shape_from_proto,
     shape_to_proto,
 )
-from .values import dtype_of, frozen
+from .values import dtype_of, read_only
 
 _LEGACY_REFERENCE = 100  # Added to a dtype's number, it marks a reference variable.
 
@@ -69,7 +69,7 @@ def _decoded(field: str | None, value: Any) -> Any:
         case "shape":
             return shape_from_proto(value)
         case "tensor":
-            return frozen(make_ndarray(value))
+            return read_only(make_ndarray(value))
         case None:
             raise ValueError("An attribute has no value.")
     raise ValueError(

@@ -17,7 +17,7 @@ from .context import eager
 from .graph import Graph, Operation, current_graph
 from .origin import user_line
 from .tensor import EagerTensor, NeedsValueError, Operand, Tensor, is_symbolic
-from .values import as_result, dtype_of, frozen, to_array
+from .values import as_result, dtype_of, read_only, to_array
 
 OPS: dict[str, "Op"] = {}
 _MODULES: dict[str, str] = {}  # What another process must import to unpickle an op.
@@ -226,7 +226,7 @@ PLACEHOLDER = Op(
 
 
 def _add_constant(graph: Graph, tensor: Any) -> Tensor:
-    attrs = {"value": frozen(tensor._array), "dtype": dtype_of(tensor._array)}
+    attrs = {"value": read_only(tensor._array), "dtype": dtype_of(tensor._array)}
     return graph._add(CONST, (), attrs, tensor._type_spec, "Const").outputs[0]
 
 
@@ -281,5 +281,5 @@ def convert_to_tensor(
     graph = current_graph()
     if graph is None or is_symbolic(tensor):
         return tensor
-    attrs = {"value": frozen(np.asarray(tensor)), "dtype": tensor.dtype}
+    attrs = {"value": read_only(np.asarray(tensor)), "dtype": tensor.dtype}
     return CONST.add_node(graph, (), attrs, name).outputs[0]

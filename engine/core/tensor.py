@@ -8,7 +8,7 @@ import numpy as np
 from ..dtypes import DType
 from ..shapes import TensorShape
 from ..spec import TensorSpec
-from .values import dtype_of, frozen
+from .values import dtype_of, read_only
 
 # The functions behind Python's operators, by the names in the `operator` module. The ops fill
 # this table, so that tensors need not import them.
@@ -177,7 +177,7 @@ class EagerTensor(Tensor):
         return self.numpy()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(frozen(self._array), dtype, copy=copy)
+        return np.array(read_only(self._array), dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
         # The receiver may write to what it gets, and this tensor must not change.

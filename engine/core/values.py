@@ -33,7 +33,7 @@ def as_result(result: Any) -> np.ndarray:
     return np.asarray(result) if isinstance(result, np.ndarray | np.generic) else box(result)
 
 
-def frozen(array: np.ndarray) -> np.ndarray:
+def read_only(array: np.ndarray) -> np.ndarray:
     """A read-only view. A writable array has one owner; a shared one is always read-only."""
     view = array.view()
     view.flags.writeable = False

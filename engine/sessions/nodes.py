@@ -8,7 +8,7 @@ from ..core.context import Seeds
 from ..core.graph import Graph, Operation
 from ..core.op import OPS, Op, as_tensor
 from ..core.tensor import Tensor
-from ..core.values import frozen, to_array
+from ..core.values import read_only, to_array
 from ..errors import NotFoundError, UnimplementedError, did_you_mean
 from ..shapes import as_shape
 from . import imported_ops as imported_ops
@@ -133,7 +133,7 @@ class OperationBuilder:
         if "shape" in self._op.attrs:
             attrs["shape"] = as_shape(attrs.get("shape", self._op.attrs["shape"]))
         if self._op.name == "Const":
-            attrs["value"] = frozen(to_array(attrs.get("value"), attrs.get("dtype"), copy=True))
+            attrs["value"] = read_only(to_array(attrs.get("value"), attrs.get("dtype"), copy=True))
             attrs["dtype"] = dtypes.from_numpy(attrs["value"].dtype)
         graph = self._graph
         with graph._all_or_nothing(), graph.control_dependencies(self._controls):

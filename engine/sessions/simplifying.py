@@ -7,7 +7,7 @@ import numpy as np
 from .. import dtypes
 from ..core.context import Context
 from ..core.plan import Plan, Step
-from ..core.values import as_result, frozen
+from ..core.values import as_result, read_only
 
 _OPAQUE = (dtypes.resource, dtypes.variant)  # What they hold may change.
 
@@ -57,7 +57,7 @@ class Simplifier:
             return False  # Each run will raise it, in its turn.
         parts = [result] if isinstance(step.writes, int) else result or ()
         for slot, part in zip(written(step), parts):
-            self._know(slot, frozen(as_result(part)))
+            self._know(slot, read_only(as_result(part)))
         return True
 
     def _know(self, slot: int, value: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from .. import dtypes
 from ..core.context import Context
 from ..core.op import Op, PureOp
 from ..core.tensor import Tensor, is_symbolic
-from ..core.values import Resource, box, frozen
+from ..core.values import Resource, box, read_only
 from ..dtypes import DType
 from ..errors import FailedPreconditionError, InvalidArgumentError
 from ..shapes import SCALAR, UNKNOWN, TensorShape
@@ -51,7 +51,7 @@ class Cell(Resource):
         value = np.asarray(value)
         if value.shape != self.shape._dims and not self.shape.is_compatible_with(value.shape):
             raise self.misfit(value)
-        self.value = frozen(value)
+        self.value = read_only(value)
 
     def misfit(self, value: np.ndarray) -> InvalidArgumentError:
         shape = self.shape if self.value is None else self.value.shape

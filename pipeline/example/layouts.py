@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine import dtypes
 from ...engine.core.columns import column_of
-from ...engine.core.values import frozen
+from ...engine.core.values import read_only
 from ...engine.dtypes import DType
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
@@ -149,7 +149,7 @@ class Sparse(Layout):
         if self.is_list:
             return super().singles(column, count)
         counts = column.counts
-        places = frozen(np.arange(counts.max())[:, None])
+        places = read_only(np.arange(counts.max())[:, None])
         indices = {length: places[:length] for length in set(counts.tolist())}
         return [[*map(indices.get, counts.tolist())], _cut(column.values, counts), counts[:, None]]
 
