@@ -14,8 +14,8 @@ from ..engine.core import structure
 from ..engine.core.folding import constant_value
 from ..engine.core.tensor import NeedsValueError, Tensor, is_symbolic
 from ..engine.errors import did_you_mean
-from ..engine.util.lazy import lazy_import
 from ..engine.spec import CompositeTensor, TensorSpec
+from ..engine.util.lazy import lazy_import
 from . import profiling
 from .core import elements
 from .core.binding import DatasetSpec, as_variant, require_bound
@@ -27,6 +27,8 @@ from .core.seeds import Seed
 from .feeding import iterators
 from .handoff import for_jax
 from .iterator import Iterator
+from .sources import arrays, file_names, ranges
+from .sources.generator import from_generator
 from .stages import (
     batching,
     cache_files,
@@ -35,7 +37,6 @@ from .stages import (
     distributing,
     grouping,
     mapping,
-    memory,
     mixing,
     nesting,
     randomness,
@@ -88,12 +89,12 @@ class Dataset(CompositeTensor):
     @staticmethod
     def from_tensor_slices(tensors: Any, name: str | None = None) -> "Dataset":
         """The rows of `tensors`: an array, or a tuple or dict. Only a memmap is not copied."""
-        return Dataset(memory.from_tensor_slices(tensors))
+        return Dataset(arrays.from_tensor_slices(tensors))
 
     @staticmethod
     def from_tensors(tensors: Any, name: str | None = None) -> "Dataset":
         """One element, which is `tensors`."""
-        return Dataset(memory.from_tensors(tensors))
+        return Dataset(arrays.from_tensors(tensors))
 
     @staticmethod
     def range(*args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> "Dataset":
@@ -101,14 +102,14 @@ class Dataset(CompositeTensor):
         if not 1 <= len(args) <= 3 or any(arg is None for arg in args):
             raise ValueError(f"range takes stop, or start, stop and step: got {args}.")
         start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
-        return Dataset(memory.Range(start, stop, step, dtypes.as_dtype(output_type)))
+        return Dataset(ranges.Range(start, stop, step, dtypes.as_dtype(output_type)))
 
     @staticmethod
     def counter(
         start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64, name: str | None = None
     ) -> "Dataset":
         """Numbers of `dtype` without end, from `start` on and `step` apart."""
-        return Dataset(memory.Range(start, None, step, dtypes.as_dtype(dtype)))
+        return Dataset(ranges.Range(start, None, step, dtypes.as_dtype(dtype)))
 
     @staticmethod
     def random(
@@ -119,7 +120,7 @@ class Dataset(CompositeTensor):
         With a `seed` they are the same in each epoch, unless `rerandomize_each_iteration`.
         """
         once = seed is not None and not rerandomize_each_iteration
-        return Dataset(memory.Random(_seed(seed, orders=False, varies=not once), once))
+        return Dataset(ranges.Random(_seed(seed, orders=False, varies=not once), once))
 
     @staticmethod
     def from_generator(
@@ -135,7 +136,7 @@ class Dataset(CompositeTensor):
         An element has the specs `output_signature`, or else `output_types` and `output_shapes`.
         """
         spec = elements.declared_spec(output_signature, output_types, output_shapes)
-        return Dataset(memory.from_generator(generator, () if args is None else args, spec))
+        return Dataset(from_generator(generator, () if args is None else args, spec))
 
     @staticmethod
     def list_files(
@@ -145,7 +146,7 @@ class Dataset(CompositeTensor):
 
         They are shuffled by `seed`, or sorted with `shuffle=False`.
         """
-        names = Dataset(memory.list_files(file_pattern))
+        names = Dataset(file_names.list_files(file_pattern))
         return names.shuffle(seed=seed) if shuffle is None or shuffle else names
 
     @staticmethod

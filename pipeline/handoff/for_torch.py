@@ -12,7 +12,7 @@ from ..core.node import Node, whole_number
 from ..core.options import Options, WithOptions, options_in, usable_cores
 from ..core.seeds import take_epoch
 from ..iterator import Iterator
-from ..stages.memory import Generated
+from ..sources.generator import Generated
 from ..stages.nesting import unseeded_stage
 from ..stages.randomness import refuse_leaking_split
 from ..stages.slicing import Shard, Skip

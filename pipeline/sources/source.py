@@ -26,6 +26,10 @@ class Source(Node):
         """What changes when its data does, so that a file cache notices."""
         return [files.status(path) for path in self.paths]
 
+    def checksum(self) -> str:
+        """Of a bounded sample of its data, where `signature` cannot tell them from others."""
+        return ""
+
     def describe(self, position: int, run: Run) -> str | None:
         """Where an element is stored, for messages."""
         return None

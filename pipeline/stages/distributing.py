@@ -15,9 +15,9 @@ from ..core.node import Node, Stage, frozen
 from ..core.options import WithOptions
 from ..core.pieces import Piece
 from ..core.run import Run
+from ..sources.arrays import unstacked
 from .batching import Batch, rows_between, share_of
 from .chaining import Repeat
-from .memory import unstacked
 from .nesting import require_same_order
 from .slicing import Prefetch, Skip, Take
 from .stacking import Padding, Stacking

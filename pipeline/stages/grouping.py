@@ -20,8 +20,8 @@ from ..core.chunk import Chunk, Row
 from ..core.node import Node, frozen, whole_number
 from ..core.pieces import is_fault
 from ..core.run import Run
+from ..sources.arrays import Held
 from .batching import batched, misfit
-from .memory import Held
 from .sequential import Sequential, split_measure
 from .stacking import MisfitError, Padding, Stacking
 

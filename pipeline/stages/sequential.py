@@ -14,7 +14,7 @@ from ..core.marks import SPACING, Mark
 from ..core.node import ENDLESS, Node, Stage, frozen
 from ..core.pieces import Piece, ready, skipping
 from ..core.run import Run
-from .memory import unstacked
+from ..sources.arrays import unstacked
 
 
 class SafePoint(int):
