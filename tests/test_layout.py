@@ -32,15 +32,31 @@ def imported_by(name):
                 yield target.removeprefix("feedline.")
 
 
+IMPORTS = {name: (set(imported_by(name)) & set(MODULES)) - {name} for name in MODULES}
+
+
 def test_imports_run_one_way_without_cycles():
-    imports = {name: (set(imported_by(name)) & set(MODULES)) - {name} for name in MODULES}
-    assert sum(map(len, imports.values())) > len(MODULES)
-    graphlib.TopologicalSorter(imports).prepare()
+    assert sum(map(len, IMPORTS.values())) > len(MODULES)
+    graphlib.TopologicalSorter(IMPORTS).prepare()
 
     def layer(name):
         return PACKAGES.index(name.partition(".")[0])
 
-    assert [(a, b) for a in imports for b in imports[a] if layer(b) > layer(a)] == []
+    assert [(a, b) for a in IMPORTS for b in IMPORTS[a] if layer(b) > layer(a)] == []
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_no_folder_imports_one_that_imports_it(package):
+    """In each folder, the modules and subfolders have an order. `__init__` is one of them."""
+    imports = {}
+    for name in (name for name in MODULES if name.partition(".")[0] == package):
+        for target in IMPORTS[name]:
+            paths = [MODULES[each].relative_to(ROOT).parts for each in (name, target)]
+            depth = [ours == theirs for ours, theirs in zip(*paths)].index(False) + 1
+            importer, imported = ("/".join(path[:depth]) for path in paths)
+            imports.setdefault(importer, set()).add(imported)
+    assert imports
+    graphlib.TopologicalSorter(imports).prepare()
 
 
 @pytest.mark.parametrize("package", PACKAGES[:3])
