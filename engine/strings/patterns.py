@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..lazy import lazy_import
+from ..util.lazy import lazy_import
 
 pa = lazy_import("pyarrow")
 pc = lazy_import("pyarrow.compute")
