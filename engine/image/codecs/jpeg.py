@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...util.lazy import lazy_import
-from .pixels import check_size, with_channels
+from ...util.limits import IMAGE_PIXELS
+from .pixels import check_claim, with_channels
 
 imagecodecs = lazy_import("imagecodecs")
 simplejpeg = lazy_import("simplejpeg")
@@ -77,6 +78,17 @@ def _decode_unusual(
     )
 
 
+def _require_flawless(data: bytes, header: Header, colorspace: str) -> None:
+    """TensorFlow refuses all files of such a size. A thumbnail tells a photo from a bad header."""
+    try:
+        simplejpeg.decode_jpeg(data, colorspace, min_height=1, min_width=1, min_factor=8)
+    except ValueError as error:
+        raise ValueError(
+            f"it claims {header.height} × {header.width} pixels and has a flaw ({error}). "
+            f"To decode it all the same, raise {IMAGE_PIXELS.variable}"
+        ) from error
+
+
 def decode(
     data: bytes,
     channels: int = 0,
@@ -87,7 +99,7 @@ def decode(
     fast_dct: bool = True,
 ) -> np.ndarray:
     header = read_header(data)
-    check_size(header.height, header.width)
+    check_claim(data, header.height, header.width)
     # libjpeg only warns of a missing end, as it does of harmless junk, and paints the rest grey.
     has_end = data.endswith(_END) or data.find(_END, header.scan_offset) > 0
     if not (has_end or try_recover_truncated):
@@ -96,6 +108,8 @@ def decode(
         colorspace = "CMYK"
     else:
         colorspace = "GRAY" if (channels or header.components) < 3 else "RGB"
+    if header.height * header.width * header.components > IMAGE_PIXELS.value:
+        _require_flawless(data, header, colorspace)
     options: dict[str, Any] = {"fastdct": fast_dct, "fastupsample": not fancy_upscaling}
     if ratio > 1:
         height, width = -(-header.height // ratio), -(-header.width // ratio)

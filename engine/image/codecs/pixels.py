@@ -5,12 +5,26 @@ from numpy.typing import DTypeLike
 
 from ...util.limits import IMAGE_PIXELS
 
+_PIXELS_PER_BYTE = 1024  # A Huffman-coded JPEG cannot hold more, nor much but a blank GIF or WebP.
+_UNBACKED_SHARE = 8
+
 
 def check_size(height: int, width: int, frames: int = 1) -> None:
     """Refuses an image by the size in its header, before anything is allocated for it."""
     if height * width * frames > IMAGE_PIXELS.value:
         thing = "An image" if frames == 1 else f"An animation with {frames} frames"
         raise IMAGE_PIXELS.error(f"{thing} of {height} × {width}", height * width * frames)
+
+
+def check_claim(data: bytes, height: int, width: int, frames: int = 1) -> None:
+    """`check_size`, for a format whose decoder paints whatever the file leaves out."""
+    check_size(height, width, frames)
+    pixels = height * width
+    if pixels > _PIXELS_PER_BYTE * len(data) and pixels * _UNBACKED_SHARE > IMAGE_PIXELS.value:
+        raise ValueError(
+            f"it is too short to hold {height} × {width} pixels. If it is sound and nearly blank, "
+            f"set {IMAGE_PIXELS.variable} to {pixels * _UNBACKED_SHARE}"
+        )
 
 
 def luminance(rgb: np.ndarray, *, rounded: bool = False) -> np.ndarray:

@@ -295,6 +295,64 @@ def test_huge_headers_are_refused_under_a_memory_cap(tmp_path):
     ]
 
 
+def jpeg_claiming(file, side, marker=b"\xff\xc0"):
+    return patched(file, file.find(marker) + 5, struct.pack(">HH", side, side))
+
+
+def hollow_files(side):
+    pair, gif = struct.pack("<HH", side, side), placed_gif([[1]], (1, 1))
+    lossless = saved(PHOTO, "WEBP", lossless=True)
+    webp_side = min(side, 16_383)
+    return {
+        **{kind: jpeg_claiming(FILES[kind], side) for kind in ("jpeg", "grey", "cmyk")},
+        "progressive": jpeg_claiming(FILES["progressive"], side, b"\xff\xc2"),
+        "arithmetic": jpeg_claiming(JPEG, side).replace(b"\xff\xc0", b"\xff\xc9", 1),
+        "png": png_of(side, side, 3, zlib.compress(b"")),
+        "bmp": patched(FILES["bmp"], 18, struct.pack("<II", side, side)),
+        "gif screen": patched(gif, 6, pair),
+        "gif frame": patched(gif, gif.index(b",\0\0\0\0") + 5, pair),
+        "webp": patched(FILES["webp"], 26, struct.pack("<HH", webp_side, webp_side)),
+        "lossless webp": patched(lossless, 21, struct.pack("<I", (webp_side - 1) * 0x4001)),
+        "webp canvas": patched(FILES["animated webp"], 24, side.to_bytes(3, "little") * 2),
+    }
+
+
+READERS = [
+    image.decode_image,
+    codecs.decode_classes,
+    lambda file: image.decode_jpeg(file, ratio=8, try_recover_truncated=True),
+    lambda file: image.decode_and_crop_jpeg(file, [0, 0, 8, 8]),
+    lambda file: decode_declared(file, (None, None, 3), "uint8"),
+]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("side", [9_000, 23_000])
+@pytest.mark.parametrize("kind", hollow_files(1))
+def test_a_small_file_that_claims_a_huge_image_is_refused_by_its_header(kind, side):
+    for read in READERS:
+        with pytest.raises(InvalidArgumentError, match=r"too short to hold|far more pixels"):
+            read(hollow_files(side)[kind])
+
+
+def test_a_long_jpeg_with_a_damaged_size_is_refused_too():
+    file = jpeg_claiming(JPEG, 23_000) + bytes(600_000)
+    with pytest.raises(InvalidArgumentError, match="has a flaw"):
+        codecs.decode(file)
+
+
+def test_blank_images_decode_and_the_error_says_how_to_admit_the_largest(monkeypatch):
+    blank = np.zeros((800, 800, 3), np.uint8)
+    webp = saved(blank, "WEBP", lossless=True)
+    monkeypatch.setenv("FEEDLINE_MAX_IMAGE_PIXELS", str(800 * 800))
+    for file in saved(blank, "JPEG", "L", progressive=True, optimize=True), saved(blank, "PNG"):
+        assert codecs.decode(file, 3).shape == blank.shape
+    with pytest.raises(InvalidArgumentError, match="FEEDLINE_MAX_IMAGE_PIXELS to 5120000"):
+        codecs.decode(webp)
+    monkeypatch.setenv("FEEDLINE_MAX_IMAGE_PIXELS", "5120000")
+    assert codecs.decode(webp).shape == blank.shape
+
+
 def test_a_photo_and_its_mask_import_only_their_own_codecs(tmp_path):
     (tmp_path / "photo").write_bytes(JPEG)
     (tmp_path / "mask").write_bytes(saved(picture(90, 90, 1), "PNG"))
