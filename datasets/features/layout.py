@@ -66,7 +66,7 @@ class Field:
             default = np.broadcast_to(default, shape)
         return examples.Wanted(self.key, self.kind, math.prod(shape), default)
 
-    def column(self, parsed: examples.Column, count: int) -> Column:
+    def column(self, parsed: examples.Parsed, count: int) -> Column:
         values = parsed.values.astype(self._dtype, copy=False)
         if None not in self.info.shape:
             return values.reshape(count, *self.info.shape)
@@ -155,8 +155,8 @@ class Layout:
         if not optional:
             return []
         wanted = [examples.Wanted(leaf.key, leaf.fields[0].kind) for leaf in optional]
-        columns = examples.ExampleParser(wanted)(np.array([record], object))
-        return [leaf.path for leaf, column in zip(optional, columns) if not column.present[0]]
+        found = examples.ExampleParser(wanted)(np.array([record], object))
+        return [leaf.path for leaf, parsed in zip(optional, found) if not parsed.present[0]]
 
     @functools.cached_property
     def _parser(self) -> examples.ExampleParser:
@@ -165,8 +165,8 @@ class Layout:
     def columns(self, records: Column) -> list[Column]:
         """Each field of many records."""
         records = np.stack(records) if isinstance(records, list) else records
-        parsed = zip(self.fields, self._parser(records))
-        return [field.column(column, len(records)) for field, column in parsed]
+        pairs = zip(self.fields, self._parser(records))
+        return [field.column(parsed, len(records)) for field, parsed in pairs]
 
 
 _PARSE = PureOp(
@@ -176,6 +176,7 @@ _PARSE = PureOp(
     lambda record, *, layout: [TensorSpec(f.info.shape, f.info.dtype) for f in layout.fields],
     attrs={"layout": None},
     chunk=lambda records, *, layout: layout.columns(records),
+    takes_strings=True,
 )
 
 

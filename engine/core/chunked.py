@@ -7,29 +7,49 @@ NotImplemented, and then the kernel does run row by row.
 """
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from .columns import Column, Same, column_of, rows_of, spread
+from .columns import Column, Same, bytes_in, column_of, dense, rows_of, spread
 from .context import Context
 from .op import kernel_attrs
 from .plan import Plan, Step, context_argument, raise_for
 from .values import as_result
 
+Hold: TypeAlias = Callable[[int, int], None]
+
+_REPORT_BYTES = 4 << 20
+
 
 @np.errstate(all="ignore")
 def run_chunk(
-    plan: Plan, feeds: Sequence[Column | Same], count: int, context: Context
+    plan: Plan,
+    feeds: Sequence[Column | Same],
+    count: int,
+    context: Context,
+    hold: Hold | None = None,
 ) -> list[Column]:
-    """The plan's results for `count` elements. Its ops must not be stateful."""
+    """The plan's results for `count` elements. Its ops must not be stateful.
+
+    `hold(nbytes, rows)` is told what a step has made so far, and of how many rows: after the step,
+    and for every 4 MiB while it goes row by row. To stop the chunk, it raises a BaseException that
+    is no Exception.
+
+    Even one row of `Strings` is best run here: for `Plan.run` it must become Python objects.
+    """
     values: list[Any] = [*feeds, *map(Same, plan.initial)]
     for step in plan.steps:
+        if not step.node._definition.takes_strings:
+            for slot in step.reads:
+                values[slot] = dense(values[slot])
         try:
-            results = _run_step(step, [values[slot] for slot in step.reads], count, context)
+            results = _run_step(step, [values[slot] for slot in step.reads], count, context, hold)
         except Exception as error:
             raise_for(step.node, error)
+        if hold:
+            hold(_bytes_made(step, results), count)
         if isinstance(step.writes, int):
             values[step.writes] = results
         else:
@@ -40,7 +60,9 @@ def run_chunk(
     return [spread(values[slot], count) for slot in plan.results]
 
 
-def _run_step(step: Step, inputs: list[Any], count: int, context: Context) -> Any:
+def _run_step(
+    step: Step, inputs: list[Any], count: int, context: Context, hold: Hold | None
+) -> Any:
     op, single = step.node._definition, isinstance(step.writes, int)
     if step.takes_context:
         inputs.insert(0, context_argument(step.node, context))
@@ -49,15 +71,30 @@ def _run_step(step: Step, inputs: list[Any], count: int, context: Context) -> An
         return Same(as_result(result)) if single else [Same(as_result(x)) for x in result or ()]
 
     if op.chunk is not None:
-        result = op.chunk(*inputs, **kernel_attrs(step.node))
+        rule = functools.partial(op.chunk, hold=hold) if op.takes_hold else op.chunk
+        result = rule(*inputs, **kernel_attrs(step.node))
         if result is not NotImplemented:
             return result
     if op.contextual:
         inputs[0] = [context.rows(row) for row in range(count)]
-    results = list(map(step.kernel, *map(rows_of, inputs)))
+    rows = map(step.kernel, *map(rows_of, inputs))
+    results = list(_reported(step, rows, hold) if hold else rows)
     if single:
         return _column(results)
     return [_column(parts) for parts in zip(*results)] if step.writes else []
+
+
+def _reported(step: Step, rows: Iterable[Any], hold: Hold) -> Iterator[Any]:
+    made = reported = 0
+    for done, row in enumerate(rows, 1):
+        made += _bytes_made(step, row)
+        if made - reported >= _REPORT_BYTES:
+            hold(reported := made, done)
+        yield row
+
+
+def _bytes_made(step: Step, result: Any) -> int:
+    return bytes_in(result) if isinstance(step.writes, int) else sum(map(bytes_in, result or ()))
 
 
 def _column(results: Sequence[Any]) -> Column:

@@ -1,18 +1,102 @@
 """A column: the values of one tensor for many elements.
 
-It is *dense*, an array whose first axis counts the elements, or a list of arrays where their
-shapes differ or they are too large to be worth copying together.
+It is *dense*, an array whose first axis counts the elements; or a list of arrays, where their
+shapes differ or they are too large to be worth copying together; or `Strings`, which any code may
+take for such a list.
 """
 
 import itertools
-from collections.abc import Sequence
+import mmap
+import operator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-Column: TypeAlias = np.ndarray | list[np.ndarray]
+from .values import read_only
 
 _STACK_BYTES = 1 << 15
+_SLACK_BYTES = 1 << 16  # Keeping this much alive in vain is cheaper than a copy.
+_OBJECT_BYTES = 48
+_SAMPLE_SIZE = 64
+
+
+class Strings:
+    """Strings in one buffer. The last axis of `spans`, of int64, is where each starts and stops.
+
+    Making and freeing a `bytes` for each small record would hold the GIL longer than all else does.
+    Neither part ever changes. A row is a new object array; several rows are `Strings` again.
+    """
+
+    __slots__ = ("data", "spans")
+    dtype = np.dtype(object)
+
+    def __init__(self, data: bytes, spans: np.ndarray) -> None:
+        self.data = data
+        self.spans = spans
+
+    @classmethod
+    def of(cls, values: "Sequence[bytes] | np.ndarray | Strings") -> "Strings":
+        """From an object array of any rank, or a flat list."""
+        if isinstance(values, Strings):
+            return values
+        if isinstance(values, np.ndarray):
+            return cls.of(values.ravel().tolist()).reshape(values.shape)
+        lengths = np.fromiter(map(len, values), np.int64, len(values))
+        spans = lengths.cumsum().repeat(2).reshape(-1, 2)
+        spans[:, 0] -= lengths
+        return cls(b"".join(values), spans)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.spans.shape[:-1]
+
+    @property
+    def ndim(self) -> int:
+        return self.spans.ndim - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.spans[..., 1] - self.spans[..., 0]
+
+    def reshape(self, *shape: Any) -> "Strings":
+        """Takes sizes or a tuple of them, as an array's method does. The buffer is not copied."""
+        sizes = shape[0] if shape and isinstance(shape[0], tuple) else shape
+        return Strings(self.data, self.spans.reshape(*sizes, 2))
+
+    def flat(self) -> list[bytes]:
+        data, (starts, stops) = self.data, self.spans.reshape(-1, 2).T.tolist()
+        return [data[start:stop] for start, stop in zip(starts, stops)]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        values = self.flat()
+        return np.fromiter(values, object, len(values)).reshape(self.shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter(rows_of(np.asarray(self)))
+
+    def __getitem__(self, rows: int | slice | np.ndarray) -> Any:
+        spans = self.spans.take(rows, axis=0) if isinstance(rows, np.ndarray) else self.spans[rows]
+        part = Strings(self.data, spans)
+        return part._trimmed() if isinstance(rows, slice | np.ndarray) else np.asarray(part)
+
+    def _trimmed(self) -> "Strings":
+        """With a buffer of its own, if it uses little of the one that it has."""
+        used = int(self.lengths.sum())
+        if not _is_wasteful(len(self.data), used):
+            return self
+        if not used:
+            return Strings(b"", np.zeros_like(self.spans))
+        start, stop = self.spans.min(), self.spans.max()
+        if stop - start <= 2 * used:
+            return Strings(self.data[start:stop], self.spans - start)
+        return Strings.of(self.flat()).reshape(self.shape)
+
+
+Column: TypeAlias = np.ndarray | list[np.ndarray] | Strings
 
 
 class Same(NamedTuple):
@@ -21,10 +105,16 @@ class Same(NamedTuple):
     value: np.ndarray
 
 
+def dense(column: Any) -> Any:
+    """`Strings` as an object array, and any other column as it is."""
+    return np.asarray(column) if isinstance(column, Strings) else column
+
+
 def rows_of(column: Column | Same) -> Any:
     """An iterable of each element's array. It is endless for `Same`."""
     if isinstance(column, Same):
         return itertools.repeat(column.value)
+    column = dense(column)
     if isinstance(column, np.ndarray) and column.ndim == 1:
         return [column[row, ...] for row in range(len(column))]
     return column
@@ -34,8 +124,10 @@ def row_of(column: Column, row: int) -> np.ndarray:
     return column[row, ...] if isinstance(column, np.ndarray) else column[row]
 
 
-def stack_rows(rows: Sequence[np.ndarray]) -> np.ndarray:
+def stack_rows(rows: Sequence[np.ndarray] | Strings) -> np.ndarray:
     """A dense column of arrays with one shape."""
+    if isinstance(rows, Strings):
+        return np.asarray(rows)
     return np.stack(rows) if rows[0].dtype == object else np.array(rows)
 
 
@@ -59,7 +151,7 @@ def spread(column: Column | Same, count: int) -> Column:
 def take_rows(column: Any, rows: np.ndarray | slice) -> Any:
     if isinstance(column, Same):
         return column
-    if isinstance(rows, slice):
+    if isinstance(rows, slice) or isinstance(column, Strings):
         return column[rows]
     if isinstance(column, list):
         return [column[row] for row in rows.tolist()]
@@ -71,7 +163,94 @@ def join_columns(parts: Sequence[Column]) -> Column:
     parts = [part for part in parts if len(part)] or parts[:1]
     if len(parts) == 1:
         return parts[0]
-    kinds = {(p.shape[1:], p.dtype) if isinstance(p, np.ndarray) else None for p in parts}
-    if len(kinds) == 1 and None not in kinds:
-        return np.concatenate(parts)
-    return [row for part in parts for row in rows_of(part)]
+    kinds = {None if isinstance(p, list) else (p.shape[1:], p.dtype) for p in parts}
+    if len(kinds) != 1 or None in kinds:
+        return [row for part in parts for row in rows_of(part)]
+    strings = [part for part in parts if isinstance(part, Strings)]
+    if len(strings) == len(parts):
+        return _join_strings(strings)
+    return np.concatenate(list(map(dense, parts)))
+
+
+def _join_strings(parts: Sequence[Strings]) -> Strings:
+    buffers = {id(part.data): part.data for part in parts}
+    offsets = dict(zip(buffers, itertools.accumulate(map(len, buffers.values()), initial=0)))
+    spans = np.concatenate([part.spans + offsets[id(part.data)] for part in parts])
+    return Strings(b"".join(buffers.values()), spans)
+
+
+def bytes_in(value: Any) -> int:
+    """The size of a column or of what a kernel gave. Many Python objects are judged by a sample."""
+    if isinstance(value, np.ndarray | np.generic):
+        return _bytes_by_sample(value.flat, value.size) if value.dtype.hasobject else value.nbytes
+    if isinstance(value, Strings):
+        return int((value.lengths + _OBJECT_BYTES).sum())
+    if isinstance(value, Same):
+        return 0
+    if isinstance(value, list) and value and _holds_numbers(value[0]):
+        return sum(map(_NBYTES, value))
+    if isinstance(value, list):
+        return _bytes_by_sample(value, len(value))
+    return _OBJECT_BYTES + len(value) if isinstance(value, bytes) else _OBJECT_BYTES
+
+
+_NBYTES, _BASE = operator.attrgetter("nbytes"), operator.attrgetter("base")
+
+
+def _holds_numbers(row: Any) -> bool:
+    return isinstance(row, np.ndarray) and not row.dtype.hasobject
+
+
+def _bytes_by_sample(values: Any, count: int) -> int:
+    sample = values[:: count // _SAMPLE_SIZE + 1]
+    return count and sum(map(bytes_in, sample)) * count // len(sample)
+
+
+def compact(column: Column) -> Column:
+    """A copy, where the rows are views that keep far more alive, as crops of photos do."""
+    if isinstance(column, Strings):
+        return column
+    rows = column if isinstance(column, list) else [column]
+    bases = list(map(_BASE, rows))
+    kept = sum(map(_bytes_kept_by, dict(zip(map(id, bases), bases)).values()))
+    if kept <= _SLACK_BYTES or not _is_wasteful(kept, sum(map(_NBYTES, rows))):
+        return column
+    rows = [row.copy() if _is_small_part(row) else row for row in rows]
+    return rows if isinstance(column, list) else rows[0]
+
+
+def _is_wasteful(kept: int, used: int) -> bool:
+    return kept > 2 * used + _SLACK_BYTES
+
+
+def _is_small_part(view: np.ndarray) -> bool:
+    is_broadcast = any(size > 1 and not step for size, step in zip(view.shape, view.strides))
+    return not is_broadcast and _bytes_kept_by(view.base) > 2 * view.nbytes
+
+
+def _bytes_kept_by(base: Any) -> int:
+    """The memory behind a view. The pages of a mapped file are not ours to keep."""
+    size = 0
+    while isinstance(base, np.ndarray | memoryview):
+        size, base = base.nbytes, base.base if isinstance(base, np.ndarray) else base.obj
+    if isinstance(base, bytes | bytearray):
+        return len(base)
+    return 0 if isinstance(base, mmap.mmap) else size
+
+
+def share(column: Any) -> Any:
+    """The column read-only, as it must be once it has two holders."""
+    if isinstance(column, Strings):
+        return column
+    return list(map(read_only, column)) if isinstance(column, list) else read_only(column)
+
+
+def with_one_owner(columns: list[Column]) -> list[Column]:
+    """Makes columns read-only that share memory, as `x[:-1]` and `x[1:]` do."""
+    if len(columns) < 2:
+        return columns
+    firsts = [column[0] if isinstance(column, list) else column for column in columns]
+    owners = [id(x if isinstance(x, Strings) or x.base is None else x.base) for x in firsts]
+    if len(set(owners)) == len(owners):
+        return columns
+    return [x if owners.count(owner) == 1 else share(x) for x, owner in zip(columns, owners)]

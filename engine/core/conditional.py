@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import structure
-from .chunked import run_chunk
+from .chunked import Hold, run_chunk
 from .columns import Same, join_columns, take_rows
 from .context import Context
 from .function import Function, split_captured
@@ -21,15 +21,26 @@ def _branch(
 
 
 def _branch_rows(
-    context: Context, flags: Any, *captured: Any, then: Function, otherwise: Function
+    context: Context,
+    flags: Any,
+    *captured: Any,
+    then: Function,
+    otherwise: Function,
+    hold: Hold | None,
 ) -> Any:
     """Each side runs once, over the rows that take it."""
     if isinstance(flags, Same | list) or flags.size != len(flags):
         return NotImplemented
+
+    def run(side: Function, inputs: Any, rows: np.ndarray) -> list[Any]:
+        columns = [take_rows(column, rows) for column in inputs]
+        hold_side = hold and (lambda nbytes, done: hold(nbytes, int(rows[done - 1]) + 1))
+        return run_chunk(side.plan, columns, len(rows), context.rows(rows), hold_side)
+
     taken = flags.reshape(-1).astype(bool)
     groups = np.flatnonzero(taken), np.flatnonzero(~taken)
     sides = [
-        run_chunk(side.plan, [take_rows(x, rows) for x in inputs], len(rows), context.rows(rows))
+        run(side, inputs, rows)
         for side, inputs, rows in zip((then, otherwise), split_captured(captured, then), groups)
         if len(rows)
     ]
@@ -53,6 +64,7 @@ IF = Op(
     _branch,
     lambda *inputs, then, otherwise: structure.component_specs(_common_spec(then, otherwise)),
     chunk=_branch_rows,
+    takes_hold=True,
     contextual=True,
 )
 

@@ -47,6 +47,8 @@ class Op:
         allowed: The dtypes that a type attribute may have.
         gradient: `gradient(node, *output_gradients)` gives a tensor or None for each input.
         chunk: The kernel over many elements at once; see `chunked`.
+        takes_strings: The chunk rule takes a `Strings` column. Any other gets an object array.
+        takes_hold: The chunk rule runs plans of its own, and takes `hold=` to pass on to them.
         fold: `fold(*tensors, **attrs)` gives what is known of the result while the graph is built;
             see `folding`.
         stateful: The kernel reads or changes state, or calls the user's Python.
@@ -63,6 +65,8 @@ class Op:
     allowed: Mapping[str, Collection[DType]] = dataclasses.field(default_factory=dict)
     gradient: Callable[..., Sequence[Any]] | None = None
     chunk: Callable[..., Any] | None = None
+    takes_strings: bool = False
+    takes_hold: bool = False
     fold: Callable[..., Any] | None = None
     stateful: bool = False
     random: bool = False

@@ -6,7 +6,6 @@ import numpy as np
 
 from .. import dtypes
 from ..core.chunked import on_dense
-from ..core.columns import column_of
 from ..core.folding import constant_shape
 from ..core.op import PureOp
 from ..core.tensor import Tensor
@@ -111,10 +110,7 @@ def _decode_declared_together(
     pixels = _decode_together(files, channels=shape[2] or 0, dtype=dtype)
     if pixels is not NotImplemented and shape.is_compatible_with(pixels.shape[1:]):
         return pixels
-    if not isinstance(files, np.ndarray) or files.ndim != 1:
-        return NotImplemented
-    dims, kind = shape.as_list(), dtype.as_numpy_dtype
-    return column_of([codecs.decode_declared(data, dims, kind, classes) for data in files.tolist()])
+    return NotImplemented
 
 
 _PIXEL_ATTRS = {"channels": 0, "dtype": dtypes.uint8}

@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from ...engine.core.columns import Column, column_of, join_columns, rows_of, take_rows
+from ...engine.core.columns import Column, bytes_in, column_of, join_columns, rows_of, take_rows
 
 Row: TypeAlias = Sequence[np.ndarray]
 """The components of one element, in the order of its spec."""
@@ -79,15 +79,7 @@ class Chunk:
         return Chunk(results.columns, self.size, errors | self.errors)
 
     def estimate_bytes(self) -> int:
-        """Judged by the first row of each column."""
-        return sum(len(column) * _row_bytes(column[0]) for column in self.columns if len(column))
-
-
-def _row_bytes(row: object) -> int:
-    if isinstance(row, np.ndarray | np.generic):
-        is_boxed = row.dtype == object and row.size
-        return row.size * _row_bytes(row.item(0)) if is_boxed else row.nbytes
-    return 48 + len(row) if isinstance(row, bytes) else 48
+        return sum(map(bytes_in, self.columns))
 
 
 def join_chunks(chunks: Sequence[Chunk]) -> Chunk:

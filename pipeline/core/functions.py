@@ -9,13 +9,12 @@ import numpy as np
 from ...engine import nest
 from ...engine.core import structure
 from ...engine.core.chunked import run_chunk
-from ...engine.core.columns import Column, Same
+from ...engine.core.columns import Same
 from ...engine.core.context import Context, eager
 from ...engine.core.function import Function
 from ...engine.core.graph import Operation, building
 from ...engine.core.tensor import NeedsValueError, Tensor
 from ...engine.core.tracing import trace
-from ...engine.core.values import read_only
 from . import packed
 from .chunk import Chunk, Row
 from .elements import Conformer, as_element, as_numpy_would, map_leaves
@@ -157,23 +156,6 @@ def _needs_value(error: BaseException | None) -> bool:
     while error is not None and not isinstance(error, NeedsValueError):
         error = error.__context__
     return error is not None
-
-
-def with_one_owner(chunk: Chunk) -> Chunk:
-    """Makes columns read-only that share memory, as `x[:-1]` and `x[1:]` do."""
-    if len(columns := chunk.columns) < 2:
-        return chunk
-    firsts = [column[0] if isinstance(column, list) else column for column in columns]
-    owners = [id(array if array.base is None else array.base) for array in firsts]
-    if len(set(owners)) == len(owners):
-        return chunk
-    columns = [x if owners.count(owner) == 1 else share(x) for x, owner in zip(columns, owners)]
-    return Chunk(columns, chunk.size, chunk.errors)
-
-
-def share(column: Column) -> Column:
-    """The column read-only, as it must be once it has two holders."""
-    return list(map(read_only, column)) if isinstance(column, list) else read_only(column)
 
 
 def as_element_error(error: Exception) -> Exception:

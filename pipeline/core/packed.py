@@ -3,36 +3,13 @@
 Making and freeing a `bytes` for each small record would hold the GIL longer than all else does.
 """
 
-from typing import Any
-
-import numpy as np
-
+from ...engine.core.columns import Strings
 from ...engine.core.function import Function
 
 _PARSING_OP = "ParseExampleColumns"
 
 
-class Packed:
-    """A column of strings in one buffer. The last axis of `spans` is a start and an end."""
-
-    def __init__(self, data: bytes, spans: np.ndarray) -> None:
-        self.data = data
-        self.spans = spans
-        self.shape = spans.shape[:-1]
-        self.ndim = len(self.shape)
-
-    def reshape(self, *shape: int) -> "Packed":
-        return Packed(self.data, self.spans.reshape(*shape, 2))
-
-    def ravel(self) -> "Packed":
-        return self.reshape(-1)
-
-    def __len__(self) -> int:
-        return len(self.spans)
-
-    def __getitem__(self, row: int) -> Any:
-        spans = self.spans[row]
-        return self.data[spans[0] : spans[1]] if self.ndim == 1 else Packed(self.data, spans)
+Packed = Strings
 
 
 def only_parses(function: Function) -> bool:

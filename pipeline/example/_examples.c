@@ -152,11 +152,6 @@ static bool free_parser(Parser *parser) {
     return exhausted;
 }
 
-typedef struct {
-    PyObject *owner; /* Keeps the bytes alive, whatever another thread does to the array. */
-    Span bytes;
-} Record;
-
 static inline void prefetch(Span bytes) {
 #ifdef __GNUC__
     for (size_t at = 0; at < span_size(bytes) && at < 1024; at += 64) __builtin_prefetch(bytes.at + at);
@@ -164,18 +159,18 @@ static inline void prefetch(Span bytes) {
 }
 
 /* Returns the number of rows that were read before one failed. A blank record follows the last. */
-static Py_ssize_t read_examples(Parser *parser, const Record *records, Py_ssize_t count) {
+static Py_ssize_t read_examples(Parser *parser, const Span *records, Py_ssize_t count) {
     for (size_t i = 0; i < parser->count; i++) reserve(&parser->columns[i].values, count);
     for (Py_ssize_t row = 0; row < count; row++) {
-        prefetch(records[row + 1].bytes);
-        if (!read_example(parser, records[row].bytes)) return row;
+        prefetch(records[row + 1]);
+        if (!read_example(parser, records[row])) return row;
     }
     for (size_t i = 0; i < parser->count; i++)
         if (parser->columns[i].kind == BYTES) find_repeats(&parser->columns[i].values);
     return count;
 }
 
-static PyObject *parse_records(const Record *records, Py_ssize_t count, PyObject *requests, bool sequences) {
+static PyObject *parse_records(const Span *records, Py_ssize_t count, PyObject *requests, bool sequences) {
     Parser parser = {.sequences = sequences};
     PyObject *result = NULL;
     if (build_parser(&parser, requests)) {
@@ -193,27 +188,6 @@ static PyObject *parse_records(const Record *records, Py_ssize_t count, PyObject
     return result;
 }
 
-static PyObject *parse(PyObject *module, PyObject *args) {
-    PyObject *array, *requests;
-    int sequences;
-    Py_buffer view;
-    if (!PyArg_ParseTuple(args, "OO!p", &array, &PyTuple_Type, &requests, &sequences) ||
-        !view_vector(array, OBJECTS, 0, &view))
-        return NULL;
-    Py_ssize_t count = view.shape[0], held = 0;
-    Record *records = calloc(count + 1, sizeof(Record));
-    if (!records) PyErr_NoMemory();
-    for (PyObject **items = view.buf; records && held < count; held++) {
-        if (!span_of(items[held], &records[held].bytes)) break;
-        records[held].owner = Py_NewRef(items[held]);
-    }
-    PyBuffer_Release(&view);
-    PyObject *result = PyErr_Occurred() ? NULL : parse_records(records, count, requests, sequences);
-    while (held) Py_DECREF(records[--held].owner);
-    free(records);
-    return result;
-}
-
 static PyObject *parse_packed(PyObject *module, PyObject *args) {
     PyObject *data, *array, *requests;
     int sequences;
@@ -223,7 +197,7 @@ static PyObject *parse_packed(PyObject *module, PyObject *args) {
         !span_of(data, &bytes) || !view_vector(array, INT64S, 0, &view))
         return NULL;
     Py_ssize_t count = view.shape[0] / 2;
-    Record *records = calloc(count + 1, sizeof(Record));
+    Span *records = calloc(count + 1, sizeof(Span));
     if (!records) PyErr_NoMemory();
     for (Py_ssize_t row = 0; records && row < count; row++) {
         uint64_t start = ((uint64_t *)view.buf)[2 * row], end = ((uint64_t *)view.buf)[2 * row + 1];
@@ -231,7 +205,7 @@ static PyObject *parse_packed(PyObject *module, PyObject *args) {
             PyErr_SetString(PyExc_ValueError, "a span lies outside the data");
             break;
         }
-        records[row].bytes = (Span){bytes.at + start, bytes.at + end};
+        records[row] = (Span){bytes.at + start, bytes.at + end};
     }
     PyBuffer_Release(&view);
     PyObject *result = PyErr_Occurred() ? NULL : parse_records(records, count, requests, sequences);
@@ -257,7 +231,6 @@ static PyObject *pack_varints(PyObject *module, PyObject *array) {
 
 static PyMethodDef methods[] = {
     {"pack_varints", pack_varints, METH_O, NULL},
-    {"parse", parse, METH_VARARGS, NULL},
     {"parse_packed", parse_packed, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -1,13 +1,13 @@
-"""Examples to columns and back, without protobuf."""
+"""Examples to arrays and back, without protobuf."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...engine.core.columns import Strings
 from ...engine.errors import InvalidArgumentError, did_you_mean
 from ...engine.util.native import load_kernels
-from ..core.packed import Packed
 from . import examples_twin as twin
 from .examples_twin import BYTES, DTYPES, FLOAT, INT64, LISTS, varint
 
@@ -56,7 +56,7 @@ class Wanted(NamedTuple):
     """Whether it is an error to lack a feature list, or a feature of no fixed size."""
 
 
-class Column(NamedTuple):
+class Parsed(NamedTuple):
     """One feature of many Examples."""
 
     values: np.ndarray
@@ -81,7 +81,7 @@ class Column(NamedTuple):
 
 
 class ExampleParser:
-    """Parses vectors of serialized Examples into columns, each vector in one native call.
+    """Parses vectors of serialized Examples, each vector in one native call.
 
     With `sequences`, it reads the feature lists of SequenceExamples; without, their context.
     """
@@ -91,25 +91,21 @@ class ExampleParser:
         self._required = [(index, each.key) for index, each in enumerate(wanted) if each.required]
         self._sequences = sequences
 
-    def __call__(self, records: np.ndarray | Packed) -> list[Column]:
-        """A column for each wanted feature. Raises InvalidArgumentError for a bad row."""
-        records = records.ravel()
-        if isinstance(records, Packed):
-            spans = records.spans.ravel()
-            parsed = kernels.parse_packed(records.data, spans, self._requests, self._sequences)
-        else:
-            parsed = kernels.parse(records, self._requests, self._sequences)
-        if isinstance(parsed, int):
-            raise _error(records, parsed, self._explain(records[parsed]))
-        columns = list(map(Column._make, parsed))
+    def __call__(self, serialized: np.ndarray | Strings) -> list[Parsed]:
+        """Each wanted feature. Raises InvalidArgumentError for a bad row."""
+        records = Strings.of(serialized).reshape(-1)
+        spans = np.ascontiguousarray(records.spans).ravel()
+        found = kernels.parse_packed(records.data, spans, self._requests, self._sequences)
+        if isinstance(found, int):
+            raise _error(records, found, self._explain(records[found].item()))
+        features = list(map(Parsed._make, found))
         for index, key in self._required:
-            if not columns[index].present.all():
-                row = int(columns[index].present.argmin())
-                missing = explain_missing(key, list(twin.entries_of(records[row], self._sequences)))
-                raise _error(
-                    records, row, f"lacks {missing} Pass allow_missing=True to accept that."
-                )
-        return columns
+            if not features[index].present.all():
+                row = int(features[index].present.argmin())
+                keys = list(twin.entries_of(records[row].item(), self._sequences))
+                way_out = "Pass allow_missing=True to accept that."
+                raise _error(records, row, f"lacks {explain_missing(key, keys)} {way_out}")
+        return features
 
     def _explain(self, record: bytes) -> str:
         try:
@@ -128,7 +124,7 @@ class ExampleParser:
         )
 
 
-def _error(records: np.ndarray | Packed, row: int, problem: str) -> InvalidArgumentError:
+def _error(records: Strings, row: int, problem: str) -> InvalidArgumentError:
     where = f"Example {row} of the {len(records)}" if len(records) > 1 else "The Example"
     return InvalidArgumentError(f"{where} {problem}")
 

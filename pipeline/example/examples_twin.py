@@ -73,17 +73,21 @@ def values_of(feature: Any, request: Request) -> Any:
     return values
 
 
-def parse(records: np.ndarray, requests: tuple[Request, ...], sequences: bool) -> Any:
+def parse_packed(
+    data: bytes, spans: np.ndarray, requests: tuple[Request, ...], sequences: bool
+) -> Any:
     """For each request `(values, counts, steps)`; or else the first row that fails.
+
+    The records lie in `data`, and `spans` holds each one's start and stop.
 
     `counts` is None for a fixed size, else the number of values in each Feature. `steps` is None
     unless the feature lists of SequenceExamples are read; then it is the number of Features in
     each row. Both hold -1 for what is missing.
     """
     columns: list[tuple[list[Any], list[int], list[int]]] = [([], [], []) for _ in requests]
-    for row, record in enumerate(records):
+    for row, (start, stop) in enumerate(spans.reshape(-1, 2).tolist()):
         try:
-            entries = entries_of(record, sequences)
+            entries = entries_of(data[start:stop], sequences)
             for request, (values, counts, steps) in zip(requests, columns):
                 features = features_in(entries.get(request[0], []), sequences)
                 steps.append(len(features) if request[0] in entries else -1)
@@ -101,11 +105,3 @@ def parse(records: np.ndarray, requests: tuple[Request, ...], sequences: bool) -
         )
         for (_, kind, size, _), (values, counts, steps) in zip(requests, columns)
     ]
-
-
-def parse_packed(
-    data: bytes, spans: np.ndarray, requests: tuple[Request, ...], sequences: bool
-) -> Any:
-    """As `parse`, for records that lie in `data`. `spans` holds each one's start and end."""
-    records = [data[start:end] for start, end in spans.reshape(-1, 2).tolist()]
-    return parse(np.array(records, object), requests, sequences)

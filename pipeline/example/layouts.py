@@ -1,4 +1,4 @@
-"""The ways in which a column of parsed values becomes tensors."""
+"""The ways in which a feature's parsed values become tensors."""
 
 import dataclasses
 import itertools
@@ -14,7 +14,7 @@ from ...engine.core.values import read_only
 from ...engine.dtypes import DType
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
-from .examples import Column, Wanted
+from .examples import Parsed, Wanted
 
 KIND_NAMES = {dtypes.string: "bytes", dtypes.float32: "float", dtypes.int64: "int64"}
 
@@ -36,30 +36,30 @@ class Layout:
         """`batch` is the shape of the serialized Examples: `()` or `(count,)`."""
         raise NotImplementedError
 
-    def batched(self, column: Column, count: int) -> list[np.ndarray]:
+    def batched(self, parsed: Parsed, count: int) -> list[np.ndarray]:
         """The tensors for a vector of `count` Examples."""
         raise NotImplementedError
 
-    def single(self, column: Column) -> list[np.ndarray]:
+    def single(self, parsed: Parsed) -> list[np.ndarray]:
         """The tensors for a scalar Example."""
-        return [tensor[0, ...] for tensor in self.batched(column, 1)]
+        return [tensor[0, ...] for tensor in self.batched(parsed, 1)]
 
-    def singles(self, column: Column, count: int) -> list[Any]:
+    def singles(self, parsed: Parsed, count: int) -> list[Any]:
         """`single` for each of many Examples, as a chunk's columns."""
-        rows = map(self.single, self._by_example(column, count))
+        rows = map(self.single, self._by_example(parsed, count))
         return [column_of(list(tensors)) for tensors in zip(*rows)]
 
-    def _levels(self, column: Column) -> list[np.ndarray]:
+    def _levels(self, parsed: Parsed) -> list[np.ndarray]:
         """The lengths of the rows at each level of nesting, from the Examples inwards."""
-        return [column.steps, column.counts] if self.is_list else [column.counts]
+        return [parsed.steps, parsed.counts] if self.is_list else [parsed.counts]
 
-    def _by_example(self, column: Column, count: int) -> Iterator[Column]:
+    def _by_example(self, parsed: Parsed, count: int) -> Iterator[Parsed]:
         if self.is_list:
-            counts = _cut(column.raw_counts, column.steps)
-            sizes = np.diff(_splits(column.counts)[_splits(column.steps)])
-            return map(Column, _cut(column.values, sizes), counts, column.raw_steps[:, None])
-        values = _cut(column.values, column.counts)
-        return map(Column, values, column.raw_counts[:, None], itertools.repeat(None))
+            counts = _cut(parsed.raw_counts, parsed.steps)
+            sizes = np.diff(_splits(parsed.counts)[_splits(parsed.steps)])
+            return map(Parsed, _cut(parsed.values, sizes), counts, parsed.raw_steps[:, None])
+        values = _cut(parsed.values, parsed.counts)
+        return map(Parsed, values, parsed.raw_counts[:, None], itertools.repeat(None))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -73,8 +73,8 @@ class Dense(Layout):
     def specs(self, batch: Dims) -> list[TensorSpec]:
         return [TensorSpec(batch + self.shape, self.dtype)]
 
-    def batched(self, column: Column, count: int) -> list[np.ndarray]:
-        return [column.values.reshape(count, *self.shape) if self.shape else column.values]
+    def batched(self, parsed: Parsed, count: int) -> list[np.ndarray]:
+        return [parsed.values.reshape(count, *self.shape) if self.shape else parsed.values]
 
     singles = batched
 
@@ -97,23 +97,23 @@ class Padded(Layout):
             TensorSpec(batch, dtypes.int64),
         ]
 
-    def batched(self, column: Column, count: int) -> list[np.ndarray]:
-        rows, lengths = self._rows(column)
+    def batched(self, parsed: Parsed, count: int) -> list[np.ndarray]:
+        rows, lengths = self._rows(parsed)
         padded = np.empty((count, lengths.max(initial=0), *self.shape), rows.dtype)
         padded.fill(self.padding)
         padded[np.arange(padded.shape[1]) < lengths[:, None]] = rows
         return [padded, lengths]
 
-    def single(self, column: Column) -> list[np.ndarray]:
-        rows, lengths = self._rows(column)
+    def single(self, parsed: Parsed) -> list[np.ndarray]:
+        rows, lengths = self._rows(parsed)
         return [rows, lengths.reshape(())]
 
-    def singles(self, column: Column, count: int) -> list[Any]:
-        rows, lengths = self._rows(column)
+    def singles(self, parsed: Parsed, count: int) -> list[Any]:
+        rows, lengths = self._rows(parsed)
         return [_cut(rows, lengths), lengths]
 
-    def _rows(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
-        lengths, size = column.steps if self.is_list else column.counts, math.prod(self.shape)
+    def _rows(self, parsed: Parsed) -> tuple[np.ndarray, np.ndarray]:
+        lengths, size = parsed.steps if self.is_list else parsed.counts, math.prod(self.shape)
         if size > 1 and not self.is_list:
             if (odd := lengths[lengths % size > 0]).size:
                 raise InvalidArgumentError(
@@ -121,7 +121,7 @@ class Padded(Layout):
                     f"fill rows of shape {self.shape}. Correct the shape."
                 )
             lengths //= size
-        return column.values.reshape(-1, *self.shape), lengths
+        return parsed.values.reshape(-1, *self.shape), lengths
 
 
 class Sparse(Layout):
@@ -132,26 +132,26 @@ class Sparse(Layout):
         indices, shape = TensorSpec([None, rank], dtypes.int64), TensorSpec([rank], dtypes.int64)
         return [indices, TensorSpec([None], self.dtype), shape]
 
-    def batched(self, column: Column, count: int) -> list[np.ndarray]:
+    def batched(self, parsed: Parsed, count: int) -> list[np.ndarray]:
         indices, shape = [np.arange(count)], [count]
-        for lengths in self._levels(column):
+        for lengths in self._levels(parsed):
             splits = _splits(lengths)
             within = np.arange(splits[-1]) - splits[:-1].repeat(lengths)
             indices = [*(outer.repeat(lengths) for outer in indices), within]
             shape.append(lengths.max(initial=0))
-        return [np.stack(indices, axis=1), column.values, np.array(shape, np.int64)]
+        return [np.stack(indices, axis=1), parsed.values, np.array(shape, np.int64)]
 
-    def single(self, column: Column) -> list[np.ndarray]:
-        indices, values, shape = self.batched(column, 1)
+    def single(self, parsed: Parsed) -> list[np.ndarray]:
+        indices, values, shape = self.batched(parsed, 1)
         return [indices[:, 1:], values, shape[1:]]
 
-    def singles(self, column: Column, count: int) -> list[Any]:
+    def singles(self, parsed: Parsed, count: int) -> list[Any]:
         if self.is_list:
-            return super().singles(column, count)
-        counts = column.counts
+            return super().singles(parsed, count)
+        counts = parsed.counts
         places = read_only(np.arange(counts.max())[:, None])
         indices = {length: places[:length] for length in set(counts.tolist())}
-        return [[*map(indices.get, counts.tolist())], _cut(column.values, counts), counts[:, None]]
+        return [[*map(indices.get, counts.tolist())], _cut(parsed.values, counts), counts[:, None]]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -166,19 +166,19 @@ class Ragged(Layout):
         splits = [TensorSpec([length], self.splits_dtype) for length in lengths]
         return [TensorSpec([None], self.dtype), *splits]
 
-    def batched(self, column: Column, count: int) -> list[np.ndarray]:
+    def batched(self, parsed: Parsed, count: int) -> list[np.ndarray]:
         dtype = self.splits_dtype.as_numpy_dtype
-        return [column.values, *(_splits(each).astype(dtype) for each in self._levels(column))]
+        return [parsed.values, *(_splits(each).astype(dtype) for each in self._levels(parsed))]
 
-    def single(self, column: Column) -> list[np.ndarray]:
-        return self.batched(column, 1)
+    def single(self, parsed: Parsed) -> list[np.ndarray]:
+        return self.batched(parsed, 1)
 
-    def singles(self, column: Column, count: int) -> list[Any]:
+    def singles(self, parsed: Parsed, count: int) -> list[Any]:
         if self.is_list:
-            return super().singles(column, count)
+            return super().singles(parsed, count)
         splits = np.zeros((count, 2), self.splits_dtype.as_numpy_dtype)
-        splits[:, 1] = column.counts
-        return [_cut(column.values, column.counts), splits]
+        splits[:, 1] = parsed.counts
+        return [_cut(parsed.values, parsed.counts), splits]
 
 
 def _splits(lengths: np.ndarray) -> np.ndarray:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from ...engine import dtypes, ops
+from ...engine.core.columns import Strings, column_of
 from ...engine.core.folding import constant_value
 from ...engine.core.op import PureOp, as_tensor
 from ...engine.ragged import RaggedTensor
 from ...engine.shapes import as_shape
 from ...engine.sparse import SparseTensor
 from ...engine.spec import TensorSpec
-from .examples import Column, ExampleParser
+from .examples import ExampleParser, Parsed
 from .features import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -37,7 +38,7 @@ class _Request:
         )
         self.is_dense = all(isinstance(each, Dense) for each in layouts)
 
-    def parse(self, serialized: np.ndarray) -> Iterable[tuple[Layout, Column]]:
+    def parse(self, serialized: np.ndarray | Strings) -> Iterable[tuple[Layout, Parsed]]:
         return zip(self.layouts, self.parser(serialized))
 
 
@@ -51,13 +52,15 @@ def _check_rank(rank: int | None, single: bool) -> None:
         raise ValueError(f"Expected a scalar or a vector of serialized Examples, got rank {rank}.")
 
 
-def _parse(serialized: np.ndarray, *, request: _Request, single: bool) -> list[np.ndarray]:
+def _parse(
+    serialized: np.ndarray | Strings, *, request: _Request, single: bool
+) -> list[np.ndarray]:
     _check_rank(serialized.ndim, single)
     if serialized.ndim == 0:
-        return [x for layout, column in request.parse(serialized) for x in layout.single(column)]
+        return [x for layout, parsed in request.parse(serialized) for x in layout.single(parsed)]
     count = len(serialized)
     return [
-        x for layout, column in request.parse(serialized) for x in layout.batched(column, count)
+        x for layout, parsed in request.parse(serialized) for x in layout.batched(parsed, count)
     ]
 
 
@@ -71,10 +74,14 @@ def _parse_chunk(serialized: Any, *, request: _Request, single: bool) -> Any:
         return [
             x for layout, part in request.parse(serialized) for x in layout.singles(part, count)
         ]
-    if serialized.ndim == 2 and request.is_dense and not single:
-        tensors = _parse(serialized.ravel(), request=request, single=False)
-        return [tensor.reshape(serialized.shape + tensor.shape[1:]) for tensor in tensors]
-    return NotImplemented
+    if serialized.ndim > 2 or single:
+        return NotImplemented
+    batches = Strings.of(serialized)
+    if request.is_dense:
+        tensors = _parse(batches.reshape(-1), request=request, single=False)
+        return [tensor.reshape(batches.shape + tensor.shape[1:]) for tensor in tensors]
+    rows = [_parse(Strings(batches.data, x), request=request, single=False) for x in batches.spans]
+    return [column_of(list(tensors)) for tensors in zip(*rows)]
 
 
 def _infer(serialized: Any, *, request: _Request, single: bool) -> list[TensorSpec]:
@@ -93,6 +100,7 @@ _PARSE = PureOp(
     _infer,
     attrs={"request": None, "single": False},
     chunk=_parse_chunk,
+    takes_strings=True,
 )
 
 

@@ -9,12 +9,11 @@ import numpy as np
 
 from ...engine import nest
 from ...engine.core import structure
-from ...engine.core.columns import Column, column_of
+from ...engine.core.columns import Column, column_of, share
 from ...engine.core.values import box
 from ...engine.spec import CompositeTensor, TensorSpec
 from ..core.chunk import Chunk
 from ..core.elements import as_element, node_arguments
-from ..core.functions import share
 from ..core.node import Node, frozen
 from ..core.run import Run
 from .checksums import column_checksum, sample_digest

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...engine import dtypes, files
-from ...engine.core.columns import rows_of
+from ...engine.core.columns import rows_of, share
 from ...engine.errors import NotFoundError
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk
 from ..core.elements import as_element, node_arguments
-from ..core.functions import share
 from ..core.node import Node, frozen
 from .arrays import Held
 

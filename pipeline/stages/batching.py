@@ -8,6 +8,7 @@ import numpy as np
 
 from ...engine import dtypes, nest
 from ...engine.core import structure
+from ...engine.core.columns import Strings
 from ...engine.core.folding import constant_value
 from ...engine.core.tensor import is_symbolic
 from ...engine.errors import InvalidArgumentError
@@ -130,13 +131,14 @@ class Batch(Stage):
 
     def _reshaped(self, chunk: Chunk, count: int) -> Chunk | None:
         """Whole batches without a copy, where the columns allow it."""
-        dense = [column for column in chunk.columns if isinstance(column, np.ndarray)]
+        dense = [column for column in chunk.columns if not isinstance(column, list)]
         if chunk.errors or self.pad_remainder or len(dense) < len(chunk.columns):
             return None
         if not self.stacking.keeps_dense(self.source.spec):
             return None
         shape = count, self.batch_size
-        return Chunk([np.ascontiguousarray(x).reshape(shape + x.shape[1:]) for x in dense], count)
+        dense = [x if isinstance(x, Strings) else np.ascontiguousarray(x) for x in dense]
+        return Chunk([x.reshape(shape + x.shape[1:]) for x in dense], count)
 
     def _batch(self, rows: Chunk, count: int, first: int, run: Run) -> Row | Exception:
         if rows.errors:

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...engine.core import structure
-from ...engine.core.columns import Column, column_of, rows_of
+from ...engine.core.columns import Column, column_of, rows_of, share
 from ...engine.core.values import read_only
 from ..core import reads
 from ..core.chunk import Chunk, join_chunks
 from ..core.executor import Pace
-from ..core.functions import share
 from ..core.node import Stage, frozen
 from ..core.pieces import Piece, ready, skipping
 from ..core.run import Run

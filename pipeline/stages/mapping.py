@@ -12,6 +12,7 @@ import numpy as np
 
 from ...engine import dtypes, nest, ops
 from ...engine.core import structure
+from ...engine.core.columns import Strings, with_one_owner
 from ...engine.core.context import ElementContext, eager
 from ...engine.core.graph import executing_eagerly
 from ...engine.errors import annotate
@@ -22,7 +23,7 @@ from ..core.chunk import Chunk, Row, join_chunks, zip_chunks
 from ..core.closures import snapshot
 from ..core.elements import as_arguments
 from ..core.executor import Pace
-from ..core.functions import Python, Traced, as_element_error, try_tracing, with_one_owner
+from ..core.functions import Python, Traced, as_element_error, try_tracing
 from ..core.node import Node, Stage, frozen, whole_number
 from ..core.pieces import Piece, ready
 from ..core.run import Run, inline_run
@@ -137,9 +138,9 @@ class Map(Calling):
     def _parsed(self, positions: np.ndarray, run: Run) -> Chunk | None:
         if not (records := self.source.read_packed(positions, run)):
             return None
-        inputs = Chunk([records], len(positions))  # type: ignore[list-item]
+        inputs = Chunk([records], len(positions))
         results = self.function.over_chunk(inputs, self.context(positions, run))
-        return results and with_one_owner(results)
+        return results and Chunk(with_one_owner(results.columns), results.size)
 
     def stream(self, run: Run, start: int) -> Iterator[Piece]:
         """A function that waits to be asked does not keep its input from prefetching."""
@@ -166,9 +167,11 @@ class Map(Calling):
         if chunk.errors:
             positions = positions[chunk.good_rows()]
         inputs = Chunk(chunk.columns, len(positions))
-        results = inputs.size > 1 and self.function.over_chunk(inputs, self.context(positions, run))
+        together = inputs.size > 1 or any(isinstance(x, Strings) for x in inputs.columns)
+        results = together and self.function.over_chunk(inputs, self.context(positions, run))
         results = results or Chunk.of_rows(list(self._one_by_one(inputs, positions, run)))
-        results = chunk.replacing_good(with_one_owner(results))
+        results.columns = with_one_owner(results.columns)
+        results = chunk.replacing_good(results)
         return zip_chunks([chunk, results]) if self.beside else results
 
     @functools.cached_property

@@ -6,11 +6,12 @@ from typing import Any
 
 from ...engine import nest
 from ...engine.core import structure
+from ...engine.core.columns import share
 from ..core.chunk import Chunk, Row
 from ..core.closures import snapshot
 from ..core.elements import as_element, node_arguments
 from ..core.executor import Pace
-from ..core.functions import Python, Traced, share, try_tracing
+from ..core.functions import Python, Traced, try_tracing
 from ..core.node import Node, frozen
 from ..core.run import Run
 from ..core.seeds import Seed, global_seed

@@ -10,6 +10,7 @@ import zlib
 
 import numpy as np
 
+from feedline.engine.core.columns import Strings
 from feedline.engine.errors import OpError
 from feedline.pipeline.example import examples, examples_twin
 from feedline.pipeline.sources.tfrecord import RecordReader
@@ -58,12 +59,10 @@ def exact(data):
     return np.frombuffer(data, np.uint8).copy().data
 
 
-def assert_same_reads(function, *arguments, count):
-    outs = np.empty(count, object), np.empty(count, object)
-    native = [exact(arguments[0]) if function == "read_block" else arguments[0], *arguments[1:]]
-    failed = getattr(frames.kernels, function)(*native, outs[0])
-    wanted = getattr(frames_twin, function)(*arguments, outs[1])
-    assert failed == wanted if function == "read_block" else failed[0] == wanted[0]
+def assert_same_block(block, *arguments):
+    outs = np.empty((2, len(arguments[-1])), object)
+    failed = frames.kernels.read_block(exact(block), *arguments, outs[0])
+    assert failed == frames_twin.read_block(block, *arguments, outs[1])
     assert outs[0].tolist() == outs[1].tolist()
 
 
@@ -82,15 +81,14 @@ def record_case(rng, folder):
     table = mutate(rng, table) if rng.random() < 0.3 else table
     wanted = np.array([rng.randrange(-1, 2 * len(records) + 2) for _ in range(12)], np.int64)
     base = rng.choice([0, 0, 36])
-    assert_same_reads("read_block", data[base:], base, table, wanted, count=12)
-    shards = [(os.fsencode(path), table), None, (os.fsencode(path + rng.choice(["", "x"])), table)]
+    assert_same_block(data[base:], base, table, wanted)
+    tables = [(os.fsencode(path), table), None, (os.fsencode(path + rng.choice(["", "x"])), table)]
     starts = np.array([0, len(records), len(records) + 1], np.int64)
-    assert_same_reads("read_files", shards, starts, wanted, rng.choice([20, 2**20]), count=12)
-    assert frames.kernels.read_files(shards, starts, wanted, 2**20, None) == ([], False)
-    few, limit = wanted[: rng.randrange(4)].clip(0), rng.choice([20, 2**20])
+    assert frames.kernels.advise(tables, starts, wanted) is None
+    few, limit = wanted[: rng.randrange(4)], rng.choice([20, 2**20])
     ends = np.zeros((2, len(few)), np.int64)
-    native, _ = frames.kernels.read_packed(shards, starts, few, limit, ends[0])
-    assert native == frames_twin.read_packed(shards, starts, few, limit, ends[1])[0]
+    native, _ = frames.kernels.read_files(tables, starts, few, limit, ends[0])
+    assert native == frames_twin.read_files(tables, starts, few, limit, ends[1])[0]
     assert native is None or ends[0].tolist() == ends[1].tolist()
 
     reader = RecordReader([path])
@@ -192,14 +190,11 @@ def example_case(rng, folder):
         requests.append((key, kind, size, default if size >= 0 and rng.random() < 0.7 else None))
     records = [_example(rng, requests, sequences) for _ in range(rng.randrange(5))]
     records = [mutate(rng, each) if rng.random() < 0.25 else each for each in records]
-    arguments = np.array(records, object), tuple(requests), sequences
-    native, plain = examples.kernels.parse(*arguments), examples_twin.parse(*arguments)
+    strings = Strings.of(records)
+    arguments = strings.data, strings.spans.ravel(), tuple(requests), sequences
+    native, plain = (each.parse_packed(*arguments) for each in (examples.kernels, examples_twin))
     assert isinstance(native, int) == isinstance(plain, int)
     np.testing.assert_equal(native, plain)
-    spans = np.cumsum([0, *map(len, records)]).repeat(2)[1:-1]
-    for kernels in examples.kernels, examples_twin:
-        packed = kernels.parse_packed(b"".join(records), spans, *arguments[1:])
-        np.testing.assert_equal(packed, plain)
     numbers = np.array([rng.choice(EDGES) for _ in records], np.uint64).view(np.int64)
     assert examples.kernels.pack_varints(numbers) == examples_twin.pack_varints(numbers)
 

@@ -20,6 +20,8 @@ HEADER_BYTES = 32
 # What the libraries raise for a damaged file.
 _DAMAGE = (ValueError, RuntimeError, OSError, SyntaxError, EOFError, IndexError, struct.error)
 
+_ALIKE_BYTES = 16 << 20  # More is decoded file by file, where a budget can stop it.
+
 
 def image_format(data: bytes) -> str:
     """One of "jpeg", "png", "gif", "bmp" and "webp"."""
@@ -95,6 +97,9 @@ def decode_frames(
 def decode_alike(files: Sequence[bytes], channels: int, dtype: DTypeLike) -> np.ndarray | None:
     """[files, height, width, channels] in one native call, for plain PNGs of one size; or None."""
     if dtype != np.uint8 or not files or not files[0].startswith(png.SIGNATURE):
+        return None
+    header = _read(png.read_header, files[0])
+    if len(files) * header.height * header.width * header.samples > _ALIKE_BYTES:
         return None
     return _read(lambda _: png.decode_plain(files, channels), files[0])
 

@@ -64,8 +64,10 @@ def test_nested_rows_and_feature_lists():
 
 @pytest.mark.parametrize("single", [True, False])
 def test_a_chunk_equals_its_elements_and_takes_one_native_call(single, monkeypatch):
-    parse, calls = examples.kernels.parse, []
-    monkeypatch.setattr(examples.kernels, "parse", lambda *given: calls.append(1) or parse(*given))
+    parse, calls = examples.kernels.parse_packed, []
+    monkeypatch.setattr(
+        examples.kernels, "parse_packed", lambda *given: calls.append(1) or parse(*given)
+    )
     for seed in range(150):
         case = Case(random.Random(seed), faults=0)
         parser, records = case.parser(engine, io, single), np.array(case.records, object)

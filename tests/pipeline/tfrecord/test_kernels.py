@@ -25,7 +25,7 @@ def test_frames_are_tensorflows():
 
 
 ROWS, STARTS, TABLE = np.zeros(1, np.int64), np.zeros(1, np.int64), frames.EMPTY_TABLE
-RECORDS = np.array([b""], object)
+RECORDS = b"", np.zeros(2, np.int64)
 
 
 @pytest.mark.parametrize(
@@ -36,16 +36,16 @@ RECORDS = np.array([b""], object)
         ("read_block", (b"", 0, TABLE, ROWS, np.empty(1, np.int64))),
         ("read_block", (b"", -1, TABLE, ROWS, np.empty(1, object))),
         ("read_block", (b"", 0, "table", ROWS, np.empty(1, object))),
-        ("read_files", ([("text", TABLE)], STARTS, ROWS, 9, np.empty(1, object))),
-        ("read_files", ([()], STARTS, ROWS, 9, np.empty(1, object))),
-        ("read_files", ([], np.zeros(4, np.int64)[::2], ROWS, 9, None)),
-        ("parse", (np.array(["text"], object), (), False)),
-        ("parse", (RECORDS, ((b"a", 4, 1, None),), False)),
-        ("parse", (RECORDS, ((b"a", examples_twin.INT64, 2, bytes(8)),), False)),
-        ("parse", (RECORDS, ((b"a", examples_twin.BYTES, 2, (b"",)),), False)),
-        ("parse", (RECORDS, ((b"a", 1, 1, None), (b"a", 2, 1, None)), False)),
-        ("read_packed", ([], STARTS, ROWS, 9, np.zeros(2, np.int64))),
-        ("read_packed", ([], STARTS, ROWS, -1, ROWS.copy())),
+        ("read_files", ([("text", TABLE)], STARTS, ROWS, 9, ROWS.copy())),
+        ("advise", ([()], STARTS, ROWS)),
+        ("advise", ([], np.zeros(4, np.int64)[::2], ROWS)),
+        ("parse_packed", ("text", np.array([0, 4]), (), False)),
+        ("parse_packed", (*RECORDS, ((b"a", 4, 1, None),), False)),
+        ("parse_packed", (*RECORDS, ((b"a", examples_twin.INT64, 2, bytes(8)),), False)),
+        ("parse_packed", (*RECORDS, ((b"a", examples_twin.BYTES, 2, (b"",)),), False)),
+        ("parse_packed", (*RECORDS, ((b"a", 1, 1, None), (b"a", 2, 1, None)), False)),
+        ("read_files", ([], STARTS, ROWS, 9, np.zeros(2, np.int64))),
+        ("read_files", ([], STARTS, ROWS, -1, ROWS.copy())),
         ("parse_packed", (b"abc", np.array([2, 4]), (), False)),
         ("parse_packed", (b"abc", np.array([-1, 2]), (), False)),
         ("pack_varints", (np.zeros(2),)),
