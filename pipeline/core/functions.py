@@ -1,6 +1,5 @@
 """The user's function of a stage: traced into a plan, or else called as Python."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,6 @@ from ...engine.core.function import Function
 from ...engine.core.graph import Operation, building
 from ...engine.core.tensor import NeedsValueError, Tensor
 from ...engine.core.tracing import trace
-from . import packed
 from .chunk import Chunk, Row
 from .elements import Conformer, as_element, as_numpy_would, map_leaves
 from .node import Description, Node, frozen
@@ -53,10 +51,6 @@ class Traced(Description):
         values = [x.item() if isinstance(x, np.ndarray) and not x.ndim else x for x in values]
         return [seed for value in values if isinstance(value, Node) for seed in value.seeds]
 
-    @functools.cached_property
-    def only_parses(self) -> bool:
-        return packed.only_parses(self.function)
-
     def caller(self, input_spec: Callable[[], Any]) -> Callable[[Row, Context], Row]:
         run, captured = self.function.plan.run, self.captured
         return lambda row, context: run([*row, *captured], context)
@@ -77,7 +71,6 @@ class Python:
     """A function that is called on real values. Without a spec, its first result sets one."""
 
     stateful = may_draw = True
-    only_parses = False
 
     def __init__(
         self, call: Callable[[Any], Any], *, plain: bool, spec: Any = None, draws: bool = False

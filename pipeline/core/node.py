@@ -23,7 +23,6 @@ from ...engine.core.tensor import Operand, Tensor, is_symbolic
 from ...engine.errors import InvalidArgumentError
 from .chunk import Chunk
 from .executor import Pace
-from .packed import Packed
 from .pieces import Piece, failed
 from .run import Run
 from .seeds import Seed
@@ -159,10 +158,6 @@ class Node(Description):
         """
         raise NotImplementedError
 
-    def read_packed(self, positions: np.ndarray, run: Run) -> Packed | None:
-        """A quicker `read` of stored records for a parser. With None, `read` must serve."""
-        return None
-
     def flow(self, run: Run, start: int) -> Iterator[Piece]:
         """The elements from `start` on, for a node that is not indexed.
 
@@ -286,10 +281,6 @@ class Stage(Node):
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         return self.source.read(self.locate(positions, run), run)
-
-    def read_packed(self, positions: np.ndarray, run: Run) -> Packed | None:
-        only_picks = type(self).read is Stage.read
-        return self.source.read_packed(self.locate(positions, run), run) if only_picks else None
 
     def flow(self, run: Run, start: int) -> Iterator[Piece]:
         return self.source.stream(run, start)

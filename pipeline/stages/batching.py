@@ -15,7 +15,6 @@ from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk, Row
 from ..core.node import Node, Stage, frozen
-from ..core.packed import Packed
 from ..core.pieces import Cursor, Piece, failed
 from ..core.run import Run
 from .stacking import MisfitError, Stacking
@@ -67,13 +66,6 @@ class Batch(Stage):
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         return self._batches(self.source.piece(run), 0, self._total(positions), run, positions)
-
-    def read_packed(self, positions: np.ndarray, run: Run) -> Packed | None:
-        rows = self._whole_batches(positions, self._total(positions))
-        if rows is None or self.pad_remainder or type(self.stacking) is not Stacking:
-            return None
-        records = self.source.read_packed(rows, run)
-        return records and records.reshape(len(positions), self.batch_size, *records.shape[1:])
 
     def flow(self, run: Run, start: int) -> Iterator[Piece]:
         position = start * self.batch_size

@@ -14,7 +14,6 @@ from ...engine.core.tensor import NeedsValueError
 from ..core.chunk import Chunk
 from ..core.marks import SPACING, Mark
 from ..core.node import Node, Stage, UnknownLengthError, frozen
-from ..core.packed import Packed
 from ..core.pieces import Piece, read_groups, skipping
 from ..core.run import Run
 from .mapping import NoElementError
@@ -85,12 +84,6 @@ class Repeat(Stage):
             lambda number, own: self.source.read(own, self._pass(run, number)),
             serial=self.serial,
         )
-
-    def read_packed(self, positions: np.ndarray, run: Run) -> Packed | None:
-        passes, positions = self._split(positions)
-        if self.source.seeds and passes.min() < passes.max():
-            return None
-        return self.source.read_packed(positions, self._pass(run, int(passes[0])))
 
     def expect(self, positions: np.ndarray, run: Run) -> None:
         passes, positions = self._split(positions)

@@ -19,7 +19,7 @@ from ...engine.errors import annotate
 from ...engine.spec import TensorSpec
 from ..core import reads
 from ..core.binding import require_bound
-from ..core.chunk import Chunk, Row, join_chunks, zip_chunks
+from ..core.chunk import Chunk, Row, zip_chunks
 from ..core.closures import snapshot
 from ..core.elements import as_arguments
 from ..core.executor import Pace
@@ -123,24 +123,11 @@ class Map(Calling):
         return None
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        if self.function.only_parses and not self.beside:
-            if results := self._parsed(positions, run):
-                return results
-            # Most often the last is in the way, as an epoch's short batch.
-            if len(positions) > 2 and (results := self._parsed(positions[:-1], run)):
-                return join_chunks([results, self.read(positions[-1:], run)])
         if self.in_order and len(positions) > 1:  # The input at least can use all threads.
             chunk = run.gather(self.source, self.source.piece(run), positions)
         else:
             chunk = self.source.read(positions, run)
         return self._apply(chunk, positions, run)
-
-    def _parsed(self, positions: np.ndarray, run: Run) -> Chunk | None:
-        if not (records := self.source.read_packed(positions, run)):
-            return None
-        inputs = Chunk([records], len(positions))
-        results = self.function.over_chunk(inputs, self.context(positions, run))
-        return results and Chunk(with_one_owner(results.columns), results.size)
 
     def stream(self, run: Run, start: int) -> Iterator[Piece]:
         """A function that waits to be asked does not keep its input from prefetching."""
