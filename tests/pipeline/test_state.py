@@ -6,6 +6,8 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import resume_cases
+from resume_cases import restored, take
 
 from feedline.compat import tf
 from feedline.pipeline import Dataset, TFRecordDataset
@@ -19,12 +21,6 @@ def state_after(ds, count):
     for _ in range(count):
         next(iterator)
     return iterator.state_dict(), iterator
-
-
-def restored(ds, state):
-    iterator = ds.as_numpy_iterator()
-    iterator.load_state_dict(json.loads(json.dumps(state)))
-    return iterator
 
 
 def write_records(path, count):
@@ -162,7 +158,7 @@ def test_a_state_of_other_files_says_so(tmp_path):
         (lambda state: {**state, "position": 7}, "damaged.*checksum"),
         (lambda state: {**state, "seeds": None}, "damaged.*checksum"),
         (lambda state: {k: v for k, v in state.items() if k != "epoch"}, "damaged: it lacks epoch"),
-        (lambda state: {**state, "version": 2}, "version 2.*Upgrade"),
+        (lambda state: {**state, "version": 99}, "version 99.*Upgrade"),
         (json.dumps, "is a dict, not a str"),
     ],
 )
@@ -181,3 +177,31 @@ def stored_pipeline():
 def test_a_state_of_format_1_continues_as_it_did():
     stored = json.loads((STORED / "iterator-state-1.json").read_text())
     assert next(restored(stored_pipeline(), stored["state"])).tolist() == stored["next"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    resume_cases.write_files(folder := tmp_path_factory.mktemp("files"))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        pytest.param(name, stored, id=f"{path.stem}: {name}")
+        for path in sorted(STORED.glob("iterator-states-*.json"))
+        for name, stored in json.loads(path.read_text()).items()
+    ],
+)
+def test_a_stored_state_continues_exactly_and_so_do_those_saved_after_it(name, stored, folder):
+    def resumed(state):
+        return restored(resume_cases.CASES[name][0](folder), state)
+
+    expected = stored["next"]
+    with resumed(stored["state"]) as iterator:
+        at_once = iterator.state_dict()
+        assert take(iterator, 2) == expected[:2]
+        later = iterator.state_dict()
+        assert take(iterator, 4) == expected[2:]
+    assert take(resumed(at_once), 6) == expected
+    assert take(resumed(later), 4) == expected[2:]
