@@ -9,16 +9,14 @@ import itertools
 import jax
 import jax.numpy as jnp
 
-from feedline import datasets
-from feedline.engine import ops
-from feedline.pipeline import AUTOTUNE
+import feedline as fl
 
 WIDTHS = 28 * 28, 128, 10
 LEARNING_RATE = 0.3
 
 
 def flatten(image, label):
-    return ops.reshape(ops.cast(image, "float32"), [-1]) / 255, label
+    return fl.ops.reshape(fl.ops.cast(image, "float32"), [-1]) / 255, label
 
 
 def initial_layers(key):
@@ -54,11 +52,12 @@ def right_and_seen(layers, batch, real):
 
 
 def main(data_dir, epochs, batch_size):
-    splits = datasets.load("mnist", split=["train", "test"], as_supervised=True, data_dir=data_dir)
-    train, test = (split.map(flatten, AUTOTUNE) for split in splits)
+    splits = fl.load("mnist", split=["train", "test"], as_supervised=True, data_dir=data_dir)
+    train, test = (split.map(flatten, fl.AUTOTUNE) for split in splits)
     # Every batch has the same shape, so each function is compiled once.
-    train = train.shuffle(seed=0).batch(batch_size, drop_remainder=True).prefetch(AUTOTUNE).to_jax()
-    test = test.batch(batch_size, pad_remainder=True).prefetch(AUTOTUNE).to_jax()
+    train = train.shuffle(seed=0).batch(batch_size, drop_remainder=True)
+    test = test.batch(batch_size, pad_remainder=True)
+    train, test = (split.prefetch(fl.AUTOTUNE).to_jax() for split in (train, test))
 
     layers = initial_layers(jax.random.key(0))
     for epoch in range(1, epochs + 1):

@@ -9,16 +9,15 @@ import argparse
 
 import keras
 
-from feedline import datasets
-from feedline.pipeline import AUTOTUNE
+import feedline as fl
 
 
 def main(data_dir, epochs, batch_size):
-    (train, test), info = datasets.load(
+    (train, test), info = fl.load(
         "mnist", split=["train", "test"], as_supervised=True, with_info=True, data_dir=data_dir
     )
-    train = train.shuffle(seed=0).batch(batch_size).prefetch(AUTOTUNE)
-    test = test.batch(batch_size).prefetch(AUTOTUNE)
+    train = train.shuffle(seed=0).batch(batch_size).prefetch(fl.AUTOTUNE)
+    test = test.batch(batch_size).prefetch(fl.AUTOTUNE)
 
     keras.utils.set_random_seed(0)
     model = keras.Sequential(

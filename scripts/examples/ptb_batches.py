@@ -9,8 +9,7 @@ import argparse
 
 import numpy as np
 
-from feedline.engine import TensorSpec, ops
-from feedline.pipeline import TextLineDataset, Vocabulary
+import feedline as fl
 
 ROWS, ROW_LENGTH = 32, 128
 BUDGET = 1024
@@ -18,7 +17,7 @@ BOUNDARIES = [10, 15, 20, 25, 30, 40]
 
 
 def length(ids):
-    return ops.shape(ids)[0]
+    return fl.ops.shape(ids)[0]
 
 
 def only_ids(ids, segment_ids, positions):
@@ -30,7 +29,7 @@ def batchings(sentences):
     bucketed = sentences.bucket_by_sequence_length(length, BOUNDARIES, sizes)
     # A budget pads as a plain batch does, unless sentences of like length come together.
     grouped = sentences.group_by_window(
-        lambda ids: ops.cast(length(ids) // 5, "int64"),
+        lambda ids: fl.ops.cast(length(ids) // 5, "int64"),
         lambda _, alike: alike.batch_by_tokens(BUDGET),
         window_size=1000,
     )
@@ -45,11 +44,11 @@ def batchings(sentences):
 
 
 def main(path):
-    lines = TextLineDataset(path)
-    vocabulary = Vocabulary.from_text(lines)
+    lines = fl.TextLineDataset(path)
+    vocabulary = fl.Vocabulary.from_text(lines)
     sentences = lines.numpy_map(
         lambda line: vocabulary.encode([line]) + 1,  # 0 is left for the padding.
-        output_signature=TensorSpec([None], "int32"),
+        output_signature=fl.TensorSpec([None], "int32"),
     )
     for name, dataset in batchings(sentences.cache().shuffle(seed=0)).items():
         counts = [(np.count_nonzero(batch), batch.size) for batch in dataset.as_numpy_iterator()]

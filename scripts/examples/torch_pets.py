@@ -15,37 +15,35 @@ from pathlib import Path
 import torch
 from torch import distributed, nn
 
-from feedline import datasets
-from feedline.engine import image
-from feedline.pipeline import AUTOTUNE
+import feedline as fl
 
 RANK, RANKS = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
 PET, CLASSES = 0, 3  # The others are the background and the outline.
 
 
 def resize(example, size):
-    photo = image.resize(example["image"], (size, size)) / 255
-    mask = image.resize(example["segmentation_mask"], (size, size), method="nearest") - 1
+    photo = fl.image.resize(example["image"], (size, size)) / 255
+    mask = fl.image.resize(example["segmentation_mask"], (size, size), method="nearest") - 1
     return photo, mask
 
 
 def augment(example, size):
     def move(pixels):  # Equal seeds draw equal values, so that the mask follows the photo.
-        cropped = image.random_crop(pixels, (size, size, pixels.shape[-1]), seed=1)
-        return image.random_flip_left_right(cropped, seed=2)
+        cropped = fl.image.random_crop(pixels, (size, size, pixels.shape[-1]), seed=1)
+        return fl.image.random_flip_left_right(cropped, seed=2)
 
     photo, mask = map(move, resize(example, size + size // 8))
-    return image.random_brightness(photo, 0.1, seed=3), mask
+    return fl.image.random_brightness(photo, 0.1, seed=3), mask
 
 
 def load_pets(data_dir, size, batch_size):
     """This rank's share of endless training batches and of the test batches; an epoch's steps."""
-    train, test = datasets.load("oxford_iiit_pet", split=["train", "test"], data_dir=data_dir)
-    train = train.shuffle(seed=0).map(functools.partial(augment, size=size), AUTOTUNE)
+    train, test = fl.load("oxford_iiit_pet", split=["train", "test"], data_dir=data_dir)
+    train = train.shuffle(seed=0).map(functools.partial(augment, size=size), fl.AUTOTUNE)
     train = train.batch(batch_size, drop_remainder=True)
-    test = test.map(functools.partial(resize, size=size), AUTOTUNE)
+    test = test.map(functools.partial(resize, size=size), fl.AUTOTUNE)
     test = test.batch(batch_size, pad_remainder=True)
-    shares = [each.distribute(RANKS, RANK).prefetch(AUTOTUNE) for each in (train.repeat(), test)]
+    shares = [each.distribute(RANKS, RANK).prefetch(fl.AUTOTUNE) for each in (train.repeat(), test)]
     return *(share.to_torch() for share in shares), len(train)
 
 
