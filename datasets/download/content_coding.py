@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...engine.util.limits import UNPACKED_BYTES
-from ...pipeline.tfrecord.compression import inflate, pieces_of
+from ...pipeline.tfrecord.compression import blocks_of, inflate
 from .errors import DownloadError
 
 _GZIP = b"\x1f\x8b"
@@ -21,7 +21,7 @@ def decoded(body: Path, codings: str, source: str, name: str) -> Path:
                 "Only gzip and deflate can be undone."
             )
         if coding == "deflate" or (coding in ("gzip", "x-gzip") and is_gzip(body)):
-            blocks = inflate(pieces_of(str(body)), _window_bits(head_of(body)))
+            blocks = inflate(blocks_of(str(body)), _window_bits(head_of(body)))
             try:
                 _write(blocks, body := body.with_name(f"decoded-{step}"), source)
             except zlib.error as error:

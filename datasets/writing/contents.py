@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...engine import files
 from ...engine.errors import DataLossError, OpError
 from ...engine.util.lazy import lazy_import
-from ...pipeline.sources.shard import open_shard
+from ...pipeline.sources.tfrecord import RecordReader
 from ...pipeline.tfrecord import index
 from ..features.connector import FEATURES_FILENAME
 from ..folders import is_prepared
@@ -94,7 +94,7 @@ def check_whole(work: str, shards_in: str | None = None) -> None:
 
 
 def _fault(path: str, length: int) -> OpError | None:
-    return open_shard(path, length).error
+    return RecordReader([path], [length]).problem(0)
 
 
 def _shard_names(info: DatasetInfo) -> set[str]:

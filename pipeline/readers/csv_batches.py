@@ -10,7 +10,7 @@ from ...engine import files
 from ...engine.strings.csv import Dialect
 from ...engine.strings.kernels import as_bytes
 from ..dataset import AUTOTUNE, Dataset
-from ..sources.delimited import CsvRows
+from ..sources.csv import CsvRows
 from ..tfrecord.compression import compression_name
 from . import csv_columns
 from .filenames import read_files
@@ -54,14 +54,36 @@ def make_csv_dataset(
 ) -> Dataset:
     """Batches as dicts of columns; with `label_name`, as pairs of such a dict and that column.
 
-    Names come from the header, which is in `encoding`. Without `column_defaults`, a column's dtype
-    keeps its first `num_rows_for_inference` values, a later one that it would round is an error,
-    and a missing value is 0 or the empty string. As in tf.data, the rows are shuffled and repeat
-    for ever unless `shuffle` and `num_epochs` say otherwise. `sloppy` has no effect.
+    As in tf.data, the rows are shuffled and repeat for ever unless told otherwise.
+
+    Args:
+        file_pattern: A path, URL or pattern, or a list of them.
+        batch_size: The rows in a batch. Only the last batch of a finite dataset has fewer.
+        column_names: The names of all columns. By default, the header's.
+        column_defaults: A dtype, or the value of an empty field, for each selected column. By
+            default the dtype is inferred, and an empty field is 0 or the empty string.
+        label_name: The column to give apart from the others.
+        select_columns: The names or numbers of the columns to read. By default, all.
+        field_delim: The one character between fields.
+        use_quote_delim: Whether double quotes enclose fields. If not, they are plain text.
+        na_value: A text that means no value, as an empty field does.
+        header: Whether the first row of each file holds names.
+        num_epochs: How many passes to make. By default they never end.
+        shuffle: Whether to shuffle the files and the rows.
+        shuffle_buffer_size: How many rows the shuffle holds.
+        shuffle_seed: The seed of the shuffle.
+        prefetch_buffer_size: How many batches to make ahead. By default, AUTOTUNE.
+        num_parallel_reads: How many files take turns to give a row each. AUTOTUNE means 16.
+        sloppy: Has no effect.
+        num_rows_for_inference: How many rows decide the dtypes, or None for all. A later value
+            that its dtype would round is an error.
+        compression_type: `"GZIP"` or `"ZLIB"`, if the files are compressed.
+        ignore_errors: Whether to drop the rows that cannot be read.
+        encoding: The encoding of the header. Values stay bytes.
     """
     paths, dialect = _matching(file_pattern), Dialect.of(field_delim, use_quote_delim)
     kind = compression_name(compression_type)
-    source = CsvRows(paths, kind, dialect=dialect, na_value=as_bytes(na_value))
+    source = CsvRows(paths, compression_type=kind, dialect=dialect, na_value=as_bytes(na_value))
     if column_names is None and not header:
         raise ValueError("A file with no header needs column_names.")
     names = csv_columns.read_names(source, encoding) if column_names is None else list(column_names)

@@ -14,7 +14,7 @@ from ...engine.ops.rules import zero_of
 from ...engine.strings import spelling
 from ...engine.strings.digits import LostDigitsError, parse_exactly
 from ...engine.strings.numbers import NotANumberError, parse_numbers
-from ..sources.delimited import CsvRows
+from ..sources.csv import CsvRows
 
 _SAMPLE = 1000
 _TAIL_BYTES = 4096
@@ -25,7 +25,7 @@ _TITLE = "If a title stands above the header, remove it."
 
 
 def _records(source: CsvRows, path: str) -> Iterator[bytes]:
-    return itertools.chain.from_iterable(source.stream_records(path))
+    return itertools.chain.from_iterable(each.flat() for each in source.stream_records(path))
 
 
 def _header(source: CsvRows, path: str, encoding: str) -> list[str]:

@@ -8,7 +8,8 @@ from ...engine.core.op import as_tensor
 from ...engine.core.tensor import is_symbolic
 from ..core.node import Node, whole_number
 from ..dataset import AUTOTUNE, Dataset
-from ..sources.tfrecord import Records, RecordsInTurn
+from ..sources.order import RecordsInTurn
+from ..sources.tfrecord import Records
 from ..stages.nesting import CYCLE_LENGTH
 
 
@@ -33,7 +34,7 @@ def read_files(filenames: Any, make: Callable[[Any], Node], num_parallel_reads: 
         node = make(names := _names(filenames))
         if not is_symbolic(cycle) and cycle == 1:
             return node
-        if isinstance(node, Records):
+        if isinstance(node, Records) and node.indexed:
             return RecordsInTurn(node, cycle)
         filenames = Dataset.from_tensor_slices(ops.reshape(names, [-1]))
     return filenames.interleave(lambda name: Dataset(make(_names(name))), cycle)._node

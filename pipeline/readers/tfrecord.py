@@ -1,10 +1,10 @@
 """tf.data's class for TFRecord files."""
 
+import functools
 from typing import Any
 
-from ..core.node import Node
 from ..dataset import Dataset
-from ..sources.tfrecord import CompressedRecords, Records
+from ..sources.tfrecord import Records
 from ..tfrecord.compression import compression_name
 from .filenames import read_files
 
@@ -20,6 +20,7 @@ class TFRecordDataset(Dataset):
         compression_type: `"GZIP"` or `"ZLIB"`, if the files are compressed.
         buffer_size: Has no effect.
         num_parallel_reads: How many files take turns to give a record each. AUTOTUNE means 16.
+        name: Has no effect.
     """
 
     def __init__(
@@ -30,9 +31,5 @@ class TFRecordDataset(Dataset):
         num_parallel_reads: Any = None,
         name: str | None = None,
     ) -> None:
-        compression = compression_name(compression_type)
-
-        def make(names: Any) -> Node:
-            return CompressedRecords(names, compression) if compression else Records(names)
-
+        make = functools.partial(Records, compression_type=compression_name(compression_type))
         super().__init__(read_files(filenames, make, num_parallel_reads))

@@ -1,18 +1,24 @@
 """The order of interleaved files, as arithmetic. It is tf.data's, and so TFDS's.
 
-Slots take turns, each giving a block of examples from its piece of a shard. A turn that gives less
-than a block ends the piece, and the slot opens the next unopened piece in the following round.
+Slots take turns, each giving a block of examples from its file. A turn that gives less
+than a block ends the file, and the slot opens the next unopened file in the following round.
 """
 
+import functools
 import heapq
+from typing import NamedTuple
 
 import numpy as np
 
+from ..core.node import Stage, frozen
+from ..core.run import Run
+from .file_source import FileSource
+
 
 class InterleavedOrder:
-    """Maps positions to pieces and places in them. Its size follows the pieces, not the examples.
+    """Maps positions to files and places in them. Its size follows the files, not the examples.
 
-    Rounds fall into *spells*, within which no slot changes its piece or the size of its turn.
+    Rounds fall into *phases*, within which no slot changes its file or the size of its turn.
     """
 
     def __init__(self, lengths: np.ndarray, cycle_length: int, block_length: int):
@@ -22,42 +28,42 @@ class InterleavedOrder:
         last_rounds = self._first_rounds + lengths // block_length
 
         bounds = np.unique(np.concatenate([[0], last_rounds, last_rounds + 1]))
-        self._spell_rounds = bounds[:-1]
-        # A slot opens its pieces in rising order, so its current one is the highest so far.
-        pieces = np.zeros((len(bounds) - 1, slot_count), np.int64)
-        pieces[np.searchsorted(bounds, self._first_rounds), slots] = np.arange(len(lengths))
-        pieces = np.maximum.accumulate(pieces, axis=0)
-        given = (self._spell_rounds[:, None] - self._first_rounds[pieces]) * block_length
-        turns = np.clip(lengths[pieces] - given, 0, block_length)
+        self._phase_rounds = bounds[:-1]
+        # A slot opens its files in rising order, so its current one is the highest so far.
+        files = np.zeros((len(bounds) - 1, slot_count), np.int64)
+        files[np.searchsorted(bounds, self._first_rounds), slots] = np.arange(len(lengths))
+        files = np.maximum.accumulate(files, axis=0)
+        given = (self._phase_rounds[:, None] - self._first_rounds[files]) * block_length
+        turns = np.clip(lengths[files] - given, 0, block_length)
 
-        self._pieces = pieces.ravel()
+        self._files = files.ravel()
         self._slot_count = slot_count
         self._turn_starts = _starts(turns.ravel())
         self._round_sizes = turns.sum(axis=1)
-        self._spell_starts = _starts(self._round_sizes * np.diff(bounds))
+        self._phase_starts = _starts(self._round_sizes * np.diff(bounds))
 
     def settled(self) -> int:
-        """How many positions would stay as they are if more pieces followed these."""
+        """How many positions would stay as they are if more files followed these."""
         turn_counts = np.append(self._lengths // self._block + 1, 1)
         next_opening = _schedule(turn_counts, self._cycle)[0, -1]
         given = (next_opening - self._first_rounds) * self._block
         return int(np.clip(given, 0, self._lengths).sum())
 
     def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The piece that gives each position, and how many examples it has given before."""
-        spells = np.searchsorted(self._spell_starts, positions, side="right") - 1
+        """The file that gives each position, and how many examples it has given before."""
+        phases = np.searchsorted(self._phase_starts, positions, side="right") - 1
         rounds, places = np.divmod(
-            positions - self._spell_starts[spells], self._round_sizes[spells]
+            positions - self._phase_starts[phases], self._round_sizes[phases]
         )
-        places += self._turn_starts[spells * self._slot_count]
+        places += self._turn_starts[phases * self._slot_count]
         turns = np.searchsorted(self._turn_starts, places, side="right") - 1
-        pieces = self._pieces[turns]
-        rounds += self._spell_rounds[spells] - self._first_rounds[pieces]
-        return pieces, rounds * self._block + places - self._turn_starts[turns]
+        files = self._files[turns]
+        rounds += self._phase_rounds[phases] - self._first_rounds[files]
+        return files, rounds * self._block + places - self._turn_starts[turns]
 
 
 def _schedule(turn_counts: np.ndarray, slot_count: int) -> np.ndarray:
-    """The round in which each piece is opened, and its slot, as two rows."""
+    """The round in which each file is opened, and its slot, as two rows."""
     free = [(0, slot) for slot in range(slot_count)]
     openings = []
     for count in turn_counts.tolist():
@@ -68,3 +74,47 @@ def _schedule(turn_counts: np.ndarray, slot_count: int) -> np.ndarray:
 
 def _starts(sizes: np.ndarray) -> np.ndarray:
     return np.cumsum(sizes) - sizes
+
+
+class _Schedule(NamedTuple):
+    """The order of the files that have been counted so far, right for `size` positions."""
+
+    starts: np.ndarray
+    order: InterleavedOrder
+    size: int
+
+
+@frozen
+class RecordsInTurn(Stage):
+    """A record from each of `num_parallel_reads` files in turn."""
+
+    source: FileSource
+    num_parallel_reads: int
+
+    name = "TFRecordDataset"
+    minimums = {"num_parallel_reads": 1}
+
+    @functools.cached_property
+    def _schedules(self) -> dict[int, _Schedule]:
+        return {}
+
+    def _schedule(self, limit: int) -> _Schedule:
+        """Counts twice as many files at each step, until `limit` positions are settled."""
+        count, total = self.num_parallel_reads, len(self.source.paths)
+        while True:
+            if count not in self._schedules:
+                starts = self.source.reader.starts(count)
+                order = InterleavedOrder(np.diff(starts), self.num_parallel_reads, 1)
+                size = order.settled() if count < total else int(starts[-1])
+                self._schedules[count] = _Schedule(starts, order, size)
+            if self._schedules[count].size >= limit or count >= total:
+                return self._schedules[count]
+            count *= 2
+
+    def reach(self, limit: int) -> int:
+        return min(self._schedule(limit).size, limit)
+
+    def locate(self, positions: np.ndarray, run: Run) -> np.ndarray:
+        starts, order, _ = self._schedule(int(positions.max()) + 1)
+        numbers, records = order.locate(positions)
+        return starts[numbers] + records

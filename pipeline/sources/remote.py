@@ -1,19 +1,23 @@
 """Records from an object store, where a request costs far more than the bytes that it brings."""
 
+import bisect
 import contextlib
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...engine import files
+from ...engine.errors import OpError
+from ...engine.util.lazy import lazy_import
 from ...engine.util.limits import RECORD_BYTES
-from ..tfrecord.frames import kernels
-from ..tfrecord.frames_twin import FRAMING, TAG_BITS
-from .shard import Shard
+from .record_file import RecordFile
 
+futures = lazy_import("concurrent.futures")
+
+SIMULTANEOUS_REQUESTS = 16
 BLOCK_BYTES = 2**21
 BUDGET_BYTES = 2**28
 _MERGE_GAP = 2**16
@@ -21,11 +25,21 @@ _REQUEST_BYTES = 2**23
 _OVERHEAD = 200  # Python's own bytes for each record that is held.
 
 
+def side_by_side(request: Callable[[Any], Any], arguments: Collection[Any]) -> list[Any]:
+    if len(arguments) < 2:
+        return list(map(request, arguments))
+    with futures.ThreadPoolExecutor(SIMULTANEOUS_REQUESTS) as pool:
+        return list(pool.map(request, arguments))
+
+
 class Wanted(NamedTuple):
-    shard: Shard
+    file: RecordFile
     start: int
-    """The position of the shard's first record."""
-    records: np.ndarray
+    """The position of the file's first record."""
+    rows: np.ndarray
+
+    def positions(self) -> list[int]:
+        return (self.start + self.rows).tolist()
 
 
 class ReadAhead:
@@ -50,11 +64,12 @@ class ReadAhead:
             claimed = [self._claim(each, arrived) for each in wanted]
         fetched: dict[int, bytes] = {}
         try:
-            fetched = _fetch(claimed)
+            with contextlib.suppress(OSError, OpError):  # Whoever reads them will meet it again.
+                fetched = _fetch(claimed)
         finally:
             with self._lock:
                 for each in claimed:
-                    for position in (each.start + each.records).tolist():
+                    for position in each.positions():
                         del self._coming[position]
                 self._held.update(fetched)
                 self._held_bytes += sum(map(len, fetched.values())) + _OVERHEAD * len(fetched)
@@ -65,9 +80,7 @@ class ReadAhead:
     def read(self, wanted: Sequence[Wanted]) -> dict[int, bytes]:
         """The records by position, less any that failed or that another thread took."""
         self.expect(wanted)
-        positions = [
-            position for each in wanted for position in (each.start + each.records).tolist()
-        ]
+        positions = [position for each in wanted for position in each.positions()]
         for arrival in set(map(self._coming.get, positions)):
             if arrival is not None:
                 arrival.wait()
@@ -80,52 +93,47 @@ class ReadAhead:
 
     def _claim(self, wanted: Wanted, arrived: threading.Event) -> Wanted:
         """Marks as coming the records that this thread will fetch."""
-        shard, start, records = wanted
-        entries = np.frombuffer(shard.table, "<u8")
+        file, start, rows = wanted
+        known, held, coming = range(file.count), self._held, self._coming
         limit = min(RECORD_BYTES.value, BUDGET_BYTES // 4)
         claimed = []
-        for record in records.tolist():
-            if not self._lacks(start + record) or record >= len(entries) - 1:
+        for row in rows.tolist():
+            if start + row in held or start + row in coming or row not in known:
                 continue
-            block = range(record, record + 1)
+            first, last = row, row + 1
             if self._credit >= BLOCK_BYTES:
-                edge = shard.offset(record) // BLOCK_BYTES * BLOCK_BYTES
-                edges = np.array([edge, edge + BLOCK_BYTES], np.uint64) << TAG_BITS
-                block = range(*entries[:-1].searchsorted(edges))
-            for each in block:
-                size = shard.offset(each + 1) - shard.offset(each) - FRAMING
-                if self._lacks(start + each) and size <= limit:
-                    self._coming[start + each] = arrived
+                edge = int(file.offset(row)) // BLOCK_BYTES * BLOCK_BYTES
+                first = bisect.bisect_left(known, edge, hi=row, key=file.offset)
+                last = bisect.bisect_left(known, edge + BLOCK_BYTES, lo=row, key=file.offset)
+            sizes = np.diff(file.offset(np.arange(first, last + 1))).tolist()
+            for position, size in enumerate(sizes, start + first):
+                if size <= limit and position not in held and position not in coming:
+                    coming[position] = arrived
                     self._credit -= size + _OVERHEAD
-                    claimed.append(each)
-        return Wanted(shard, start, np.array(sorted(claimed), np.int64))
-
-    def _lacks(self, position: int) -> bool:
-        return position not in self._held and position not in self._coming
+                    claimed.append(position)
+        return Wanted(file, start, np.array(sorted(claimed), np.int64) - start)
 
 
 def _fetch(wanted: Sequence[Wanted]) -> dict[int, bytes]:
     runs = [run for each in wanted for run in _runs(each)]
     ranges = [
-        (shard.path, shard.offset(int(records[0])), shard.offset(int(records[-1]) + 1))
-        for shard, _, records in runs
+        (file.path, int(file.offset(rows[0])), int(file.offset(rows[-1] + 1)))
+        for file, _, rows in runs
     ]
     fetched = {}
-    with contextlib.suppress(OSError):  # Whoever reads these records will meet the error again.
-        for run, (_, base, _), block in zip(runs, ranges, files.read_ranges(ranges)):
-            out = np.empty(len(run.records), object)
-            kernels.read_block(block, base, run.shard.table, run.records, out)
-            pairs = zip((run.start + run.records).tolist(), out.tolist())
-            fetched.update({position: record for position, record in pairs if record is not None})
+    for run, (_, base, _), block in zip(runs, ranges, files.read_ranges(ranges)):
+        pairs = zip(run.positions(), run.file.unpack(block, base, run.rows))
+        fetched.update({position: record for position, record in pairs if record is not None})
+    unchecked = {run.file for run in runs if not run.file.has_checksums}
+    side_by_side(RecordFile.check_unchanged, unchecked)
     return fetched
 
 
 def _runs(wanted: Wanted) -> Iterator[Wanted]:
-    """Splits sorted records into the groups that one request each will bring."""
-    if len(wanted.records):
-        entries = np.frombuffer(wanted.shard.table, "<u8")
-        starts, ends = entries[wanted.records] >> TAG_BITS, entries[wanted.records + 1] >> TAG_BITS
+    """Splits sorted rows into the groups that one request each will bring."""
+    if len(wanted.rows):
+        starts, ends = wanted.file.offset(wanted.rows), wanted.file.offset(wanted.rows + 1)
         apart = starts[1:] - ends[:-1] > _MERGE_GAP
         apart |= np.diff(starts // _REQUEST_BYTES) > 0
-        for records in np.split(wanted.records, np.flatnonzero(apart) + 1):
-            yield wanted._replace(records=records)
+        for rows in np.split(wanted.rows, np.flatnonzero(apart) + 1):
+            yield wanted._replace(rows=rows)

@@ -1,155 +1,175 @@
-"""TFRecord files as the sources of datasets."""
+"""TFRecord files, with a string for each record."""
 
+import copy
 import functools
+import os
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, files
-from ...engine.core.tensor import is_symbolic
-from ...engine.spec import TensorSpec
+from ...engine import files
+from ...engine.core.columns import Strings
+from ...engine.errors import DataLossError, OpError
+from ...engine.util.limits import RECORD_BYTES
 from ..core.chunk import Chunk
-from ..core.marks import Mark
-from ..core.node import Node, Stage, frozen
-from ..core.packed import Packed
-from ..core.pieces import Piece, from_source, skipping
-from ..core.run import Run
-from ..stages.chaining import chained
+from ..core.node import frozen
+from ..core.pieces import Piece, from_source
+from ..tfrecord import frames, index
+from ..tfrecord.frames import EMPTY_TABLE, kernels
+from ..tfrecord.frames_twin import TAG_BITS, count_of
 from ..tfrecord.streams import read_compressed
-from .order import InterleavedOrder
-from .reader import RecordReader
+from . import index_cache
+from .file_source import FileSource
+from .reader import Reader
+from .record_file import RecordFile
 
-
-def _chunk(records: np.ndarray, errors: dict[int, Exception]) -> Chunk:
-    return Chunk([records], len(records)).failing(errors)
-
-
-@frozen
-class Files(Node):
-    """Files that are read one after another, with a string for each record."""
-
-    filenames: Any
-    """Paths or URLs, or a graph's tensor of them."""
-
-    name = "TFRecordDataset"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not is_symbolic(self.filenames):
-            paths = np.asarray(self.filenames, object).ravel()
-            object.__setattr__(self, "filenames", list(map(files.absolute, paths)))
-
-    @property
-    def spec(self) -> TensorSpec:
-        return TensorSpec([], dtypes.string)
-
-    @property
-    def paths(self) -> Sequence[str]:
-        return () if is_symbolic(self.filenames) else self.filenames
-
-    def pieces(self, path: str) -> Iterator[Piece]:
-        """The records of a file that cannot be read by position."""
-        raise NotImplementedError
-
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        mark = run.marks.before(self, run.epoch, start)
-        parts = map(self.pieces, self.paths[mark.part :])
-        # A file can be replayed only from its start.
-        replay = Mark(mark.made - mark.taken, mark.part)
-        return skipping(chained(self, parts, replay, run), start - replay.made)
+_COLD_RECORDS = 2**15  # Reading ahead hides whether it is still needed, so it lapses after these.
 
 
 @frozen
-class Records(Files):
-    """The records of uncompressed files, one file after another."""
-
+class Records(FileSource):
     lengths: Sequence[int] | None = None
     """How many records each file should hold, where that is known."""
 
+    name = "TFRecordDataset"
+
     @functools.cached_property
-    def reader(self) -> RecordReader:
+    def indexed(self) -> bool:
+        return not self.compression_type
+
+    @functools.cached_property
+    def reader(self) -> "RecordReader":
         return RecordReader(self.paths, self.lengths)
 
-    @functools.cached_property
-    def counts_slowly(self) -> bool:
-        return self.lengths is None
-
-    @property
-    def lookahead(self) -> int:
-        return self.reader.lookahead
-
-    def reach(self, limit: int) -> int:
-        return self.reader.reach(limit)
-
-    def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        return _chunk(*self.reader.read(positions))
-
-    def read_packed(self, positions: np.ndarray, run: Run) -> Packed | None:
-        return self.reader.read_packed(positions)
-
-    def expect(self, positions: np.ndarray, run: Run) -> None:
-        self.reader.expect(positions)
-
-    def describe(self, position: int, run: Run) -> str:
-        return self.reader.describe(position)
-
-    def fault(self) -> Exception | None:
-        return self.reader.fault()
-
-
-class _Schedule(NamedTuple):
-    """The order of the files that have been counted so far, right for `size` positions."""
-
-    starts: np.ndarray
-    order: InterleavedOrder
-    size: int
-
-
-@frozen
-class RecordsInTurn(Stage):
-    """A record from each of `num_parallel_reads` files in turn."""
-
-    source: Records
-    num_parallel_reads: int
-
-    name = "TFRecordDataset"
-    minimums = {"num_parallel_reads": 1}
-
-    @functools.cached_property
-    def _schedules(self) -> dict[int, _Schedule]:
-        return {}
-
-    def _schedule(self, limit: int) -> _Schedule:
-        """Counts twice as many files at each step, until `limit` positions are settled."""
-        count, total = self.num_parallel_reads, len(self.source.paths)
-        while True:
-            if count not in self._schedules:
-                starts = self.source.reader.starts(count)
-                order = InterleavedOrder(np.diff(starts), self.num_parallel_reads, 1)
-                size = order.settled() if count < total else int(starts[-1])
-                self._schedules[count] = _Schedule(starts, order, size)
-            if self._schedules[count].size >= limit or count >= total:
-                return self._schedules[count]
-            count *= 2
-
-    def reach(self, limit: int) -> int:
-        return min(self._schedule(limit).size, limit)
-
-    def locate(self, positions: np.ndarray, run: Run) -> np.ndarray:
-        starts, order, _ = self._schedule(int(positions.max()) + 1)
-        numbers, records = order.locate(positions)
-        return starts[numbers] + records
-
-
-@frozen
-class CompressedRecords(Files):
-    """The records of compressed files."""
-
-    indexed = False
-    compression_type: str
-
     def pieces(self, path: str) -> Iterator[Piece]:
-        return (
-            from_source(_chunk(*block)) for block in read_compressed(path, self.compression_type)
+        for records, errors in read_compressed(path, self.compression_type):
+            yield from_source(Chunk([records], len(records)).failing(errors))
+
+
+class _DoubtfulIndexError(Exception):
+    """A record failed, and a stale index may be the cause."""
+
+
+class _TFRecordFile(RecordFile):
+    """If it has not `expected` records, none of them is read."""
+
+    has_checksums = True
+    remedy = frames.RESTORE
+
+    def __init__(self, path: str, expected: int | None) -> None:
+        super().__init__(path)
+        self._expected = expected
+        self._scanned = False  # So far the table is only the word of a stored index.
+        self._use(EMPTY_TABLE)
+
+    def _use(self, table: bytes) -> None:
+        self.table, self.count = table, count_of(table)
+        self._entries = np.frombuffer(table, "<i8")
+
+    def offset(self, rows: Any) -> Any:
+        return self._entries[rows] >> TAG_BITS
+
+    def place(self, row: int) -> str:
+        return frames.place(self.path, row, int(self.offset(min(row, self.count))))
+
+    def scan(self) -> None:
+        self.complete, expected = True, self._expected
+        if expected is None and index.is_index(self.path):  # `*.tfrecord*` matches those too.
+            return
+        table, error = index_cache.find_table(self.path, self.status), None
+        if not (table and expected in (None, count_of(table)) and self._ends_are_in_place(table)):
+            table, error = self._scan(table)
+        if expected is not None and (error := index.miscount(self.path, table, error, expected)):
+            raise error
+        self._use(table)
+        self.error = error
+
+    def _ends_are_in_place(self, table: bytes) -> bool:
+        ends = [0, count_of(table) - 1] if count_of(table) else []
+        return None not in index.read_records(self.path, table, ends)
+
+    def _scan(self, stored: bytes | None) -> index.Scan:
+        found, self._scanned = index.rescan(self.path, self.status.size, stored), True
+        is_news = found.error is None and found.table is not stored
+        if is_news and (stored or self.status.size > index_cache.SMALL_FILE):
+            index_cache.save_table(self.path, self.status, found.table)
+        return found
+
+    def reindexed(self) -> "_TFRecordFile":
+        """With a fresh table, unless that would move positions that are already in use."""
+        fresh = copy.copy(self)
+        table, fresh.error = fresh._scan(self.table)
+        fresh._use(table)
+        if fresh.length != self.length:
+            fresh.error = fresh.error or DataLossError(
+                f"The index of {files.redact(self.path)} was stale: it listed {self.length:,} "
+                f"records, and the file holds {fresh.length:,}. It has been rebuilt, so run again."
+            )
+            fresh._use(EMPTY_TABLE)
+        return fresh
+
+    def unpack(self, block: bytes, base: int, rows: np.ndarray) -> list[bytes | None]:
+        records = np.empty(len(rows), object)
+        kernels.read_block(block, base, self.table, rows, records)
+        return records.tolist()
+
+    def read_one(self, row: int) -> bytes:
+        (record,) = index.read_records(self.path, self.table, [row])
+        if record is not None:
+            return record
+        error, certain = index.explain(self.path, self.status, self.table, row)
+        raise error if certain or self._scanned else _DoubtfulIndexError
+
+
+class RecordReader(Reader[_TFRecordFile]):
+    """Uncompressed TFRecord files. One native call reads from any number of local ones."""
+
+    def __init__(
+        self, paths: Sequence[files.Location], lengths: Sequence[int] | None = None
+    ) -> None:
+        places = list(map(files.absolute, paths))
+        counts = [None] * len(places) if lengths is None else list(lengths)
+        super().__init__(places, lambda n: _TFRecordFile(places[n], counts[n]), lengths)
+        self._local_tables: list[tuple[bytes, bytes] | None] = [None] * len(places)
+        self._cold_for = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RecordReader, (self.paths, self.lengths)
+
+    def problem(self, number: int) -> OpError | None:
+        """Why a file is missing, is cut short or has not its length."""
+        return self._file(number).error
+
+    def expect(self, positions: np.ndarray) -> None:
+        super().expect(positions := self._prepare(positions))
+        kernels.advise(self._local_tables, self._starts[: self._counted + 1], positions)
+
+    def _waits(self) -> bool:
+        return self._remote or self._cold_for > 0
+
+    def _keep(self, number: int, file: _TFRecordFile) -> None:
+        if not self._in_store[number]:
+            self._local_tables[number] = os.fsencode(file.path), file.table
+        super()._keep(number, file)
+
+    def _read_local(self, positions: np.ndarray) -> Strings | None:
+        order = np.argsort(positions)
+        starts, edges = self._starts[: self._counted + 1], np.zeros(len(positions) + 1, np.int64)
+        data, waited = kernels.read_files(
+            self._local_tables, starts, positions[order], min(RECORD_BYTES.value, 2**62), edges[1:]
         )
+        self._cold_for = _COLD_RECORDS if waited else self._cold_for - len(positions)
+        spans = np.empty((len(positions), 2), np.int64)
+        spans[order, 0], spans[order, 1] = edges[:-1], edges[1:]
+        return None if data is None else Strings(data, spans)
+
+    def _read_one(self, number: int, row: int) -> bytes:
+        file = self._file(number)
+        try:
+            return super()._read_one(number, row)
+        except _DoubtfulIndexError:
+            with self._lock, files.op_errors():
+                if self._files[number] is file:
+                    self._keep(number, file.reindexed())
+        return self._read_one(number, row)

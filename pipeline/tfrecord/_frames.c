@@ -21,7 +21,7 @@ enum {
 };
 
 typedef struct {
-    int64_t shard, start, end;
+    int64_t number, start, end;
     Py_ssize_t row;
     PyObject *record; /* Owned. */
     const char *path;
@@ -79,7 +79,7 @@ static void read_large(int file, Request *request) {
 static Request *end_of_run(Request *first, Request *last, int64_t gap, int64_t most, int64_t *end) {
     Request *next = first + 1;
     *end = first->end;
-    for (; next < last && next->shard == first->shard; next++) {
+    for (; next < last && next->number == first->number; next++) {
         if (next->start - *end > gap || Py_MAX(*end, next->end) - first->start > most) break;
         *end = Py_MAX(*end, next->end);
     }
@@ -87,7 +87,7 @@ static Request *end_of_run(Request *first, Request *last, int64_t gap, int64_t m
 }
 
 typedef struct {
-    int64_t shard;
+    int64_t number;
     int descriptor;
 } OpenFile;
 
@@ -96,15 +96,15 @@ static void close_file(OpenFile *file) {
 }
 
 static int file_for(OpenFile *file, const Request *request) {
-    if (file->shard != request->shard) {
+    if (file->number != request->number) {
         close_file(file);
-        *file = (OpenFile){request->shard, open(request->path, O_RDONLY | O_CLOEXEC)};
+        *file = (OpenFile){request->number, open(request->path, O_RDONLY | O_CLOEXEC)};
     }
     return file->descriptor;
 }
 
 /* Has the system fetch all these records at once, in the background. */
-static void advise(Request *first, Request *last) {
+static void advise_requests(Request *first, Request *last) {
 #ifdef POSIX_FADV_WILLNEED
     OpenFile file = {-1, -1};
     while (first < last) {
@@ -151,7 +151,7 @@ static bool read_requests(Request *first, Request *last, uint8_t *scratch) {
         first = next;
         int64_t after = nanoseconds(); /* The clock is far cheaper to ask. */
         if (!cold && after - before > SLOW_NANOSECONDS && (cold = sleeps() > sleeps_before))
-            advise(first, last);
+            advise_requests(first, last);
         before = after;
     }
     close_file(&file);
@@ -160,17 +160,15 @@ static bool read_requests(Request *first, Request *last, uint8_t *scratch) {
 
 static int compare_places(const void *left, const void *right) {
     const Request *a = left, *b = right;
-    if (!a->payload || !b->payload) return !a->payload - !b->payload;
-    if (a->shard != b->shard) return a->shard < b->shard ? -1 : 1;
+    if (a->number != b->number) return a->number < b->number ? -1 : 1;
     return (a->start > b->start) - (a->start < b->start);
 }
 
-/* Puts the requests in file order, and returns the end of those that have not failed. */
+/* Puts the requests in file order, and returns their end. */
 static Request *sort_requests(Request *requests, Py_ssize_t count) {
     Py_ssize_t sorted = 1;
     while (sorted < count && compare_places(requests + sorted - 1, requests + sorted) <= 0) sorted++;
     if (sorted < count) qsort(requests, count, sizeof(Request), compare_places);
-    while (count && !requests[count - 1].payload) count--;
     return requests + count;
 }
 
@@ -178,25 +176,25 @@ static Request *sort_requests(Request *requests, Py_ssize_t count) {
 
 typedef struct {
     const char *path;
-    char *entries; /* The table of its index. */
+    char *entries; /* As its index stores them. */
     Py_ssize_t size;
-} Shard;
+} Table;
 
 typedef struct {
     PyObject *owner; /* Keeps paths and tables alive, whatever another thread does to the list. */
-    Shard *shards;
+    Table *tables;
     Py_ssize_t count;
     Py_buffer starts;
 } Files;
 
 /* A record that is not in the table keeps an empty span. */
-static void look_up(Request *request, const Shard *shard, int64_t record) {
-    if (record < 0 || record >= shard->size / 8 - 1) return;
-    uint64_t entry = load64((uint8_t *)shard->entries + 8 * (record + 1));
-    request->start = load64((uint8_t *)shard->entries + 8 * record) >> TAG_BITS;
+static void look_up(Request *request, const Table *index, int64_t record) {
+    if (record < 0 || record >= index->size / 8 - 1) return;
+    uint64_t entry = load64((uint8_t *)index->entries + 8 * (record + 1));
+    request->start = load64((uint8_t *)index->entries + 8 * record) >> TAG_BITS;
     request->end = entry >> TAG_BITS;
     request->tag = (uint16_t)entry;
-    request->path = shard->path;
+    request->path = index->path;
 }
 
 static void look_up_in_files(Request *request, const Files *files, int64_t position) {
@@ -207,9 +205,9 @@ static void look_up_in_files(Request *request, const Files *files, int64_t posit
         if (first[middle] <= position) low = middle + 1;
         else high = middle;
     }
-    request->shard = low - 1;
+    request->number = low - 1;
     if (low > 0 && low <= files->count && first[low - 1] >= 0)
-        look_up(request, files->shards + low - 1, position - first[low - 1]);
+        look_up(request, files->tables + low - 1, position - first[low - 1]);
 }
 
 /* Before and after, with the GIL */
@@ -218,14 +216,14 @@ static bool view_files(Files *files, PyObject *list, PyObject *starts) {
     if (!(files->owner = PyList_AsTuple(list)) || !view_vector(starts, INT64S, 0, &files->starts))
         return false;
     files->count = PyTuple_Size(files->owner);
-    if (!(files->shards = calloc(files->count + 1, sizeof(Shard)))) return PyErr_NoMemory();
+    if (!(files->tables = calloc(files->count + 1, sizeof(Table)))) return PyErr_NoMemory();
     for (Py_ssize_t i = 0; i < files->count; i++) {
         PyObject *pair = PyTuple_GetItem(files->owner, i), *table;
-        Shard *shard = files->shards + i;
+        Table *index = files->tables + i;
         if (pair == Py_None) continue;
         if (!(table = PyTuple_GetItem(pair, 1)) ||
-            !(shard->path = PyBytes_AsString(PyTuple_GetItem(pair, 0))) ||
-            PyBytes_AsStringAndSize(table, &shard->entries, &shard->size) < 0)
+            !(index->path = PyBytes_AsString(PyTuple_GetItem(pair, 0))) ||
+            PyBytes_AsStringAndSize(table, &index->entries, &index->size) < 0)
             return false;
     }
     return true;
@@ -234,22 +232,22 @@ static bool view_files(Files *files, PyObject *list, PyObject *starts) {
 static void release_files(Files *files) {
     Py_XDECREF(files->owner);
     PyBuffer_Release(&files->starts);
-    free(files->shards);
+    free(files->tables);
 }
 
 /* Makes the bytes objects to fill. As a pass of its own, it lets the look-ups' cache misses overlap. */
-static bool allocate(Request *first, Request *last, int64_t limit, bool fill) {
+static bool allocate(Request *first, Request *last, int64_t limit) {
     for (Request *request = first; request < last; request++) {
         int64_t length = request->end - request->start - FRAMING;
         if (length < 0 || length > limit || length > PY_SSIZE_T_MAX) continue;
-        request->record = PyBytes_FromStringAndSize(NULL, fill ? length : 0);
+        request->record = PyBytes_FromStringAndSize(NULL, length);
         if (!request->record) return false;
         request->payload = (uint8_t *)PyBytes_AsString(request->record);
     }
     return true;
 }
 
-/* Frees the requests. Given `out`, stores their records there and lists the rows that failed. */
+/* Frees the requests, stores their records in `out` and lists the rows that failed. */
 static PyObject *finish(Request *requests, Py_ssize_t count, Py_buffer *out) {
     PyObject *failed = PyErr_Occurred() ? NULL : PyList_New(0);
     for (Request *request = requests; requests && request < requests + count; request++) {
@@ -258,27 +256,24 @@ static PyObject *finish(Request *requests, Py_ssize_t count, Py_buffer *out) {
             continue;
         }
         Py_XDECREF(request->record);
-        if (!failed || !out->obj) continue;
+        if (!failed) continue;
         PyObject *row = PyLong_FromSsize_t(request->row);
         if (!row || PyList_Append(failed, row) < 0) Py_CLEAR(failed);
         Py_XDECREF(row);
     }
-    if (failed && PyList_Sort(failed) < 0) Py_CLEAR(failed);
     free(requests);
     PyBuffer_Release(out);
     return failed;
 }
 
-/* Views `wanted` and `out`, which may be None, and makes a blank request for each row. */
+/* Views `wanted` and `out`, and makes a blank request for each row. */
 static Request *begin(PyObject *wanted, Py_buffer *wanted_view, PyObject *out, Py_buffer *out_view) {
     if (!view_vector(wanted, INT64S, 0, wanted_view)) return NULL;
     Py_ssize_t count = wanted_view->shape[0];
-    if (out != Py_None) {
-        if (!view_vector(out, OBJECTS, PyBUF_WRITABLE, out_view)) return NULL;
-        if (out_view->shape[0] != count) {
-            PyErr_SetString(PyExc_ValueError, "out must have one row for each record");
-            return NULL;
-        }
+    if (!view_vector(out, OBJECTS, PyBUF_WRITABLE, out_view)) return NULL;
+    if (out_view->shape[0] != count) {
+        PyErr_SetString(PyExc_ValueError, "out must have one row for each record");
+        return NULL;
     }
     Request *requests = calloc(count + 1, sizeof(Request));
     if (!requests) PyErr_NoMemory();
@@ -288,34 +283,26 @@ static Request *begin(PyObject *wanted, Py_buffer *wanted_view, PyObject *out, P
 
 /* The module */
 
-static PyObject *read_files(PyObject *module, PyObject *args) {
-    PyObject *shards, *starts, *positions, *out;
-    long long limit;
-    if (!PyArg_ParseTuple(args, "O!OOLO", &PyList_Type, &shards, &starts, &positions, &limit, &out))
-        return NULL;
+static PyObject *advise(PyObject *module, PyObject *args) {
+    PyObject *tables, *starts, *positions;
+    if (!PyArg_ParseTuple(args, "O!OO", &PyList_Type, &tables, &starts, &positions)) return NULL;
     Files files = {0};
-    Py_buffer wanted = {0}, out_view = {0};
-    Request *requests = begin(positions, &wanted, out, &out_view);
-    Py_ssize_t count = requests ? wanted.shape[0] : 0;
-    bool ready = requests && view_files(&files, shards, starts);
-    for (Py_ssize_t row = 0; ready && row < count; row++)
-        look_up_in_files(requests + row, &files, ((int64_t *)wanted.buf)[row]);
-    ready = ready && allocate(requests, requests + count, limit, out_view.obj);
-    bool cold = false;
-    uint8_t *scratch = ready ? malloc(RUN_BYTES) : NULL;
-    if (scratch) {
+    Py_buffer wanted = {0};
+    if (view_files(&files, tables, starts) && view_vector(positions, INT64S, 0, &wanted)) {
         Py_BEGIN_ALLOW_THREADS
-        Request *last = sort_requests(requests, count);
-        if (out_view.obj) cold = read_requests(requests, last, scratch);
-        else advise(requests, last);
-        free(scratch);
+        Request *requests = calloc(wanted.shape[0] + 1, sizeof(Request)), *last = requests;
+        for (Py_ssize_t row = 0; requests && row < wanted.shape[0]; row++) {
+            *last = (Request){0};
+            look_up_in_files(last, &files, ((int64_t *)wanted.buf)[row]);
+            last += last->start < last->end;
+        }
+        if (requests) advise_requests(requests, sort_requests(requests, last - requests));
+        free(requests);
         Py_END_ALLOW_THREADS
-    } else if (ready) {
-        PyErr_NoMemory();
     }
     release_files(&files);
     PyBuffer_Release(&wanted);
-    return Py_BuildValue("NO", finish(requests, count, &out_view), cold ? Py_True : Py_False);
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
 /* Sets where each record ends when they are laid end to end. Returns the last end, or -1. */
@@ -331,7 +318,7 @@ static int64_t lay_out(Request *requests, const Files *files, const int64_t *pos
     return total;
 }
 
-static bool fill_packed(Request *requests, Py_ssize_t count, uint8_t *next, bool *cold) {
+static bool fill(Request *requests, Py_ssize_t count, uint8_t *next, bool *cold) {
     uint8_t *scratch = malloc(RUN_BYTES);
     for (Request *request = requests; request < requests + count; request++) {
         request->payload = next;
@@ -343,15 +330,15 @@ static bool fill_packed(Request *requests, Py_ssize_t count, uint8_t *next, bool
     return !count;
 }
 
-static PyObject *read_packed(PyObject *module, PyObject *args) {
-    PyObject *shards, *starts, *positions, *out, *data = NULL;
+static PyObject *read_files(PyObject *module, PyObject *args) {
+    PyObject *tables, *starts, *positions, *out, *data = NULL;
     Py_ssize_t limit;
-    if (!PyArg_ParseTuple(args, "O!OOnO", &PyList_Type, &shards, &starts, &positions, &limit, &out))
+    if (!PyArg_ParseTuple(args, "O!OOnO", &PyList_Type, &tables, &starts, &positions, &limit, &out))
         return NULL;
     Files files = {0};
     Py_buffer wanted = {0}, ends = {0};
     bool whole = false, cold = false;
-    if (view_files(&files, shards, starts) && view_vector(positions, INT64S, 0, &wanted) &&
+    if (view_files(&files, tables, starts) && view_vector(positions, INT64S, 0, &wanted) &&
         view_vector(out, INT64S, PyBUF_WRITABLE, &ends)) {
         Py_ssize_t count = wanted.shape[0];
         Request *requests = NULL;
@@ -367,7 +354,7 @@ static PyObject *read_packed(PyObject *module, PyObject *args) {
         if (total >= 0 && (data = PyBytes_FromStringAndSize(NULL, total))) {
             uint8_t *bytes = (uint8_t *)PyBytes_AsString(data);
             Py_BEGIN_ALLOW_THREADS
-            whole = fill_packed(requests, count, bytes, &cold);
+            whole = fill(requests, count, bytes, &cold);
             Py_END_ALLOW_THREADS
         }
         free(requests);
@@ -387,14 +374,14 @@ static PyObject *read_block(PyObject *module, PyObject *args) {
     long long base;
     if (!PyArg_ParseTuple(args, "y*LOOO", &block, &base, &table, &records, &out)) return NULL;
     Request *requests = NULL;
-    if (base < 0 || out == Py_None) PyErr_SetString(PyExc_ValueError, "needs an offset and out");
+    if (base < 0) PyErr_SetString(PyExc_ValueError, "needs an offset");
     else requests = begin(records, &wanted, out, &out_view);
     Py_ssize_t count = requests ? wanted.shape[0] : 0;
-    Shard shard = {0};
-    bool ready = requests && PyBytes_AsStringAndSize(table, &shard.entries, &shard.size) == 0;
+    Table index = {0};
+    bool ready = requests && PyBytes_AsStringAndSize(table, &index.entries, &index.size) == 0;
     for (Py_ssize_t row = 0; ready && row < count; row++)
-        look_up(requests + row, &shard, ((int64_t *)wanted.buf)[row]);
-    if (ready && allocate(requests, requests + count, block.len, true)) {
+        look_up(requests + row, &index, ((int64_t *)wanted.buf)[row]);
+    if (ready && allocate(requests, requests + count, block.len)) {
         Py_BEGIN_ALLOW_THREADS
         for (Py_ssize_t row = 0; row < count; row++) serve(requests + row, block.buf, base, block.len);
         Py_END_ALLOW_THREADS
@@ -441,10 +428,10 @@ static PyObject *masked_crc(PyObject *module, PyObject *args) {
 }
 
 static PyMethodDef methods[] = {
+    {"advise", advise, METH_VARARGS, NULL},
     {"masked_crc", masked_crc, METH_VARARGS, NULL},
     {"read_block", read_block, METH_VARARGS, NULL},
     {"read_files", read_files, METH_VARARGS, NULL},
-    {"read_packed", read_packed, METH_VARARGS, NULL},
     {"scan", scan, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -69,31 +69,31 @@ def compressor(options: TFRecordOptions) -> Any:
 
 
 def decompress(path: str, compression: str) -> Iterator[bytes]:
-    """Yields pieces of bounded size, however well the file was compressed."""
-    pieces = pieces_of(path)
-    data = next(pieces, b"")
+    """Yields blocks of bounded size, however well the file was compressed."""
+    blocks = blocks_of(path)
+    data = next(blocks, b"")
     if (found := frames.compression_of(data)) not in (None, compression):
         raise frames.wrong_compression(path, found, compression)
-    yield from inflate(itertools.chain([data], pieces), _window_bits(compression))
+    yield from inflate(itertools.chain([data], blocks), _window_bits(compression))
 
 
-def inflate(pieces: Iterator[bytes], window_bits: int) -> Iterator[bytes]:
+def inflate(blocks: Iterator[bytes], window_bits: int) -> Iterator[bytes]:
     """What zlib's streams hold. They may follow one another, as after `cat a.gz b.gz`."""
-    data = next(pieces, b"")
+    data = next(blocks, b"")
     while data:
         stream = zlib.decompressobj(window_bits)
         while not stream.eof:
-            data = data or next(pieces, b"")
-            piece = stream.decompress(data, _BLOCK_BYTES)
-            if not (piece or data or stream.eof):
+            data = data or next(blocks, b"")
+            block = stream.decompress(data, _BLOCK_BYTES)
+            if not (block or data or stream.eof):
                 raise zlib.error("it is cut short")
-            yield piece
+            yield block
             data = stream.unconsumed_tail
-        data = stream.unused_data or next(pieces, b"")
+        data = stream.unused_data or next(blocks, b"")
 
 
-def pieces_of(path: str) -> Iterator[bytes]:
-    """The bytes of a file, in pieces of bounded size."""
+def blocks_of(path: str) -> Iterator[bytes]:
+    """The bytes of a file, in blocks of bounded size."""
     try:
         for block in files.read_blocks(path):
             for at in range(0, len(block), _BLOCK_BYTES):

@@ -85,13 +85,14 @@ def too_long(path: str, record: int, offset: int, length: int) -> OpError:
     return RECORD_BYTES.error(f"The {place(path, record, offset)}", length)
 
 
-def inaccessible(path: str, record: int, offset: int, error: OSError) -> OpError:
+def inaccessible(where: str, path: str, error: OSError, remedy: str = RESTORE) -> OpError:
+    """For a record of any format that the system or the store would not give."""
     if isinstance(error, ConnectionError):
         advice = "Check the network and the store, then try again."
     elif isinstance(error, FileNotFoundError) and "*" in path:
         advice = "Names are read literally. Expand a pattern with io.gfile.glob or list_files."
     else:
-        advice = f"Check the path. {RESTORE}"
+        advice = f"Check the path. {remedy}"
     return type(files.as_op_error(error))(
-        f"Cannot read {place(path, record, offset)}: {error.strerror or error}. {advice}"
+        f"Cannot read {where}: {error.strerror or error}. {advice}"
     )

@@ -78,51 +78,37 @@ def read_block(
 
 
 def read_files(
-    shards: list[tuple[bytes, bytes] | None],
-    starts: np.ndarray,
-    positions: np.ndarray,
-    limit: int,
-    out: np.ndarray | None,
-) -> tuple[list[int], bool]:
-    """Reads records of at most `limit` bytes into `out`. Returns the rows that failed, and
-    whether it had to wait for the disk, which only the kernel notices.
-
-    Each shard is a local path and its table; `starts` are the positions of their first records.
-    With no `out`, the kernel only tells the system what will be read.
-    """
-    if out is None:
-        return [], False
-    failed = []
-    for row, position in enumerate(positions.tolist()):
-        number = bisect.bisect(starts, position) - 1
-        path, table = (0 <= number < len(shards) and shards[number]) or (b"", b"")
-        record = position - int(starts[number])
-        start, end = _span(table, record)
-        block = b""
-        if 0 < end - start <= limit + FRAMING:
-            with contextlib.suppress(OSError):
-                block = files.read_range(os.fsdecode(path), start, end)
-        if read_block(block, start, table, np.array([record]), out[row : row + 1]):
-            failed.append(row)
-    return failed, False
-
-
-def read_packed(
-    shards: list[tuple[bytes, bytes] | None],
+    tables: list[tuple[bytes, bytes] | None],
     starts: np.ndarray,
     positions: np.ndarray,
     limit: int,
     ends: np.ndarray,
 ) -> tuple[bytes | None, bool]:
-    """As `read_files`, but gives the records end to end, and sets `ends` to where each one ends.
+    """The records end to end, and whether it waited for the disk, which only the kernel notices.
 
-    It gives None instead if one fails, or if together they have more than `limit` bytes.
+    Each file is a local path and its table; `starts` are the positions of their first records.
+    Sets `ends` to where each record ends. Gives None if one fails, or past `limit` bytes in all.
     """
-    records = np.empty(len(positions), object)
-    if read_files(shards, starts, positions, limit, records)[0] or sum(map(len, records)) > limit:
-        return None, False
-    ends[:] = np.cumsum(list(map(len, records)))
+    records, total = np.empty(len(positions), object), 0
+    for row, position in enumerate(positions.tolist()):
+        number = bisect.bisect(starts, position) - 1
+        path, table = (0 <= number < len(tables) and tables[number]) or (b"", b"")
+        record = position - int(starts[number])
+        start, end = _span(table, record)
+        ends[row] = total = total + end - start - FRAMING
+        block = b""
+        if start < end and total <= limit:
+            with contextlib.suppress(OSError):
+                block = files.read_range(os.fsdecode(path), start, end)
+        if read_block(block, start, table, np.array([record]), records[row : row + 1]):
+            return None, False
     return b"".join(records), False
+
+
+def advise(
+    tables: list[tuple[bytes, bytes] | None], starts: np.ndarray, positions: np.ndarray
+) -> None:
+    """The kernel tells the system that these records will soon be read."""
 
 
 def _span(table: bytes, record: int) -> tuple[int, int]:

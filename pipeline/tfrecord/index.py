@@ -1,29 +1,23 @@
-"""A shard's offset index: its stored form, where it is kept, and the scan that makes it."""
+"""A file's offset index: its stored form, the scan that makes it, and reading by it."""
 
-import contextlib
 import io
-import os
 import struct
-import zlib
 from typing import NamedTuple
 
 import numpy as np
 
 from ...engine import files
 from ...engine.errors import DataLossError, OpError, UnimplementedError
-from ...engine.util.lazy import lazy_import
+from ...engine.util.limits import RECORD_BYTES
 from . import frames
 from .frames import EMPTY_TABLE, kernels
-from .frames_twin import ENTRY, FOOTER, FRAMING, HEADER, entry, offset_of
-
-hashlib = lazy_import("hashlib")
+from .frames_twin import ENTRY, FOOTER, FRAMING, HEADER, count_of, entry, offset_of
 
 SUFFIX = ".idx"
 VERSION = 1
 _MAGIC = b"FLINDEX\0"
 _HEADER = struct.Struct("<8sIIII")  # Magic, version, revision, the table's checksum, its own.
 _LARGE_RECORD = 2**15
-_SMALL_FILE = 2**18  # Scanning it takes no longer than reading an index.
 
 
 class Scan(NamedTuple):
@@ -43,14 +37,18 @@ def decode(path: str, header: bytes, table: bytes) -> int:
     if len(header) == _HEADER.size and header == fields + frames.footer_for(fields):
         magic, version, revision, checksum, _ = _HEADER.unpack(header)
         if magic == _MAGIC and version > VERSION:
-            raise UnimplementedError(
-                f"The index {files.redact(path)} has version {version}, and this Feedline knows "
-                f"up to {VERSION}. Upgrade Feedline, or delete the index to have it rebuilt."
-            )
+            raise too_new(path, version, VERSION)
         expected = _MAGIC, VERSION, kernels.masked_crc(table)
         if (magic, version, checksum) == expected and _is_ascending(table):
             return revision
     raise DataLossError(f"The index {files.redact(path)} is damaged. It is safe to delete.")
+
+
+def too_new(path: str, version: int, known: int) -> OpError:
+    return UnimplementedError(
+        f"The index {files.redact(path)} has version {version}, and this Feedline knows "
+        f"up to {known}. Upgrade Feedline, or delete the index to have it rebuilt."
+    )
 
 
 def is_index(path: str) -> bool:
@@ -64,40 +62,19 @@ def _is_ascending(table: bytes) -> bool:
     return bool((entries[1:] > entries[:-1]).all())
 
 
-def read(path: str, shard_size: int = 2**48) -> tuple[bytes, int]:
-    """The table and the revision in an index file. Reads no more than the shard can need."""
-    longest = _HEADER.size + ENTRY.size * (shard_size // FRAMING + 1)
+def read(path: str, file_size: int = 2**48) -> tuple[bytes, int]:
+    """The table and the revision in an index file. Reads no more than the records can need."""
+    longest = _HEADER.size + ENTRY.size * (file_size // FRAMING + 1)
     header, table = files.read_ranges([(path, 0, _HEADER.size), (path, _HEADER.size, longest + 1)])
     return table, decode(path, header, table)
 
 
-def _in_cache(path: str) -> str:
-    name = hashlib.sha256(os.fsencode(files.redact(path))).hexdigest()[:32]
-    return files.join(files.cache_folder(), f"index-{VERSION}", name + SUFFIX)
-
-
-def _revision(status: files.Status) -> int:
-    return zlib.crc32(status.revision.encode())
-
-
-def find(path: str, status: files.Status) -> bytes | None:
-    """The stored table for a shard of this size: the cached one, else the one beside it."""
-    for candidate, revision in (_in_cache(path), _revision(status)), (path + SUFFIX, 0):
-        with contextlib.suppress(OSError, DataLossError):
-            table, stored_revision = read(candidate, status.size)
-            if stored_revision == revision and offset_of(table, -1) == status.size:
-                return table
-    return None
-
-
-def build(path: str, status: files.Status, *, overrule: bool) -> Scan:
-    """Scans a shard. Its table is cached to save another scan, or to `overrule` a stale one."""
-    found = scan(path, status.size)
-    if found.error is None and (overrule or status.size > _SMALL_FILE):
-        with contextlib.suppress(OSError):  # Without a cache, the next process scans again.
-            files.makedirs(files.dirname(_in_cache(path)))
-            files.publish_bytes(_in_cache(path), encode(found.table, _revision(status)))
-    return found
+def rescan(path: str, size: int, stored: bytes | None) -> Scan:
+    """What a scan finds. Where damage stops it, a stored table that agrees so far stands."""
+    table, error = found = scan(path, size)
+    # The scan's last entry is not compared: the damage may begin in its tag.
+    agrees = stored and offset_of(stored, -1) == size and stored.startswith(table[: -ENTRY.size])
+    return Scan(stored, None) if error and stored and agrees else found
 
 
 def scan(path: str, size: int) -> Scan:
@@ -137,3 +114,46 @@ def _recover_length(header: bytes) -> int | None:
             if length is not None:
                 return length
     return None
+
+
+def read_records(path: str, table: bytes, rows: list[int]) -> list[bytes | None]:
+    """A few records, with None for each that fails. One past the limit takes no memory."""
+    spans = [(offset_of(table, row), offset_of(table, row + 1)) for row in rows]
+    limit = RECORD_BYTES.value + FRAMING
+    ranges = [(path, start, end if end - start <= limit else start + 1) for start, end in spans]
+    out = np.empty(len(rows), object)
+    for at, block in enumerate(files.read_ranges(ranges)):
+        kernels.read_block(block, spans[at][0], table, np.array([rows[at]]), out[at : at + 1])
+    return out.tolist()
+
+
+def explain(path: str, status: files.Status, table: bytes, row: int) -> tuple[OpError, bool]:
+    """Why a record failed, and whether that is certain: a stale table may be the cause."""
+    start, end, now = offset_of(table, row), offset_of(table, row + 1), files.status(path)
+    changed = "the file changed while it was being read"
+    if now.size != status.size:
+        problem = f"{changed}: it had {status.size:,} bytes, and now has {now.size:,}."
+        return frames.damaged(path, row, start, problem), True
+    head, tail = files.read_ranges(
+        [(path, start, start + HEADER.size), (path, end - FOOTER.size, end)]
+    )
+    stored = table[ENTRY.size * (row + 1) : ENTRY.size * (row + 2)]
+    in_place = head == frames.header_for(max(end - start - FRAMING, 0))
+    in_place &= stored == entry(end, int.from_bytes(tail, "little"))
+    if not in_place and now != status:
+        return frames.damaged(path, row, start, f"{changed}."), True
+    return frames.explain(path, row, start, head, now.size - start), in_place
+
+
+def miscount(path: str, table: bytes, error: OpError | None, expected: int) -> OpError | None:
+    """The error for a scanned file that has not the number of records that its dataset says."""
+    if error is not None:
+        return type(error)(f"{error} The file should hold {expected:,} records.")
+    if (count := count_of(table)) == expected:
+        return None
+    first_wrong = min(count, expected)
+    return DataLossError(
+        f"Cannot read {frames.place(path, first_wrong, offset_of(table, first_wrong))}: "
+        f"the file holds {count:,} records, but its dataset's metadata says {expected:,}. "
+        f"{frames.RESTORE}"
+    )

@@ -41,7 +41,7 @@ def read_compressed(path: str, compression: str) -> Iterator[Block]:
         problem = f"the {compression} stream is damaged ({cause})."
         error = frames.damaged(path, count, offset, problem)
     except OSError as cause:
-        error = frames.inaccessible(path, count, offset, cause)
+        error = frames.inaccessible(frames.place(path, count, offset), path, cause)
     except OpError as cause:
         error = cause
     if error is not None:

@@ -1,5 +1,6 @@
 """Checking every byte of a shard and of its index."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,9 @@ import numpy as np
 from ...engine import files
 from ...engine.errors import OpError
 from ...engine.util.limits import RECORD_BYTES
-from ..sources.shard import Shard, miscounted, open_shard
-from . import index
+from . import frames, index
 from .frames import kernels
-from .frames_twin import FRAMING, TAG_BITS, count_of
+from .frames_twin import FRAMING, TAG_BITS, count_of, offset_of
 
 _BLOCK_BYTES = 2**23
 
@@ -25,49 +25,45 @@ class Verdict(NamedTuple):
     """What is wrong with the index beside the shard. Readers get by without it."""
 
 
-def verify_shard(path: files.Location, expected: int | None = None) -> Verdict:
+@files.op_errors()
+def verify_shard(location: files.Location, expected: int | None = None) -> Verdict:
     """Reads every record of a shard, which should hold `expected` of them."""
-    shard = open_shard(files.absolute(path))
-    if shard.status is None:
-        return Verdict(0, 0, [str(shard.error)], None)
-    with files.op_errors():
-        shard = shard if shard.scanned else shard.rescanned()
-        problems = [shard.explain(record)[0].message for record in _damaged_records(shard)]
-    if error := shard.error if expected is None else miscounted(shard, expected):
-        problems.append(error.message)
-    count = count_of(shard.table)
-    # An index cannot be judged by a shard that is itself damaged.
-    index_problem = _index_problem(shard, compare=not problems)
-    return Verdict(count, shard.offset(count) - FRAMING * count, problems, index_problem)
-
-
-def _damaged_records(shard: Shard) -> list[int]:
-    offsets = np.frombuffer(shard.table, "<u8") >> TAG_BITS
-    damaged: list[int] = []
-    first, limit = 0, RECORD_BYTES.value
-    while first < count_of(shard.table):
-        start = shard.offset(first)
-        last = max(
-            int(offsets.searchsorted(np.uint64(start + _BLOCK_BYTES), "right")) - 1, first + 1
-        )
-        end = min(shard.offset(last), start + max(limit + FRAMING, _BLOCK_BYTES))
-        records, out = np.arange(first, last), np.empty(last - first, object)
-        block = files.read_range(shard.path, start, end)
-        damaged += [
-            first + row for row in kernels.read_block(block, start, shard.table, records, out)
-        ]
-        first = last
-    return damaged
-
-
-def _index_problem(shard: Shard, compare: bool) -> str | None:
-    path = shard.path + index.SUFFIX
+    path = files.absolute(location)
     try:
-        table, _ = index.read(path)
+        status = files.seekable_status(path)
+        stored, index_problem = _stored_table(path)
+        table, error = index.rescan(path, status.size, stored)
+    except OSError as cause:
+        problem = frames.inaccessible(frames.place(path, 0, 0), path, cause).message
+        return Verdict(0, 0, [problem], None)
+    problems = [index.explain(path, status, table, row)[0].message for row in _damaged(path, table)]
+    if error := error if expected is None else index.miscount(path, table, error, expected):
+        problems.append(error.message)
+    # An index cannot be judged by a shard that is itself damaged.
+    if not problems and stored not in (None, table):
+        name = files.redact(path + index.SUFFIX)
+        index_problem = f"The index {name} is stale. It is safe to delete."
+    count = count_of(table)
+    return Verdict(count, offset_of(table, -1) - FRAMING * count, problems, index_problem)
+
+
+def _damaged(path: str, table: bytes) -> Iterator[int]:
+    offsets = np.frombuffer(table, "<i8") >> TAG_BITS
+    first, longest = 0, max(RECORD_BYTES.value + FRAMING, _BLOCK_BYTES)
+    while first < count_of(table):
+        start = offset_of(table, first)
+        last = max(int(offsets.searchsorted(start + _BLOCK_BYTES, "right")) - 1, first + 1)
+        block = files.read_range(path, start, min(offset_of(table, last), start + longest))
+        rows, out = np.arange(first, last), np.empty(last - first, object)
+        yield from (first + at for at in kernels.read_block(block, start, table, rows, out))
+        first = last
+
+
+def _stored_table(path: str) -> tuple[bytes | None, str | None]:
+    """The table beside a shard, or what is wrong with it."""
+    try:
+        return index.read(path + index.SUFFIX)[0], None
     except FileNotFoundError:
-        return None
+        return None, None
     except (OSError, OpError) as error:
-        return str(error)
-    if compare and table != shard.table:
-        return f"The index {files.redact(path)} is stale. It is safe to delete."
-    return None
+        return None, str(error)

@@ -1,0 +1,109 @@
+"""One uncompressed file, whose records are read by their row."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from ...engine import files
+from ...engine.core.columns import Strings
+from ...engine.errors import FailedPreconditionError, OpError
+from ..tfrecord.frames import inaccessible
+
+_GAP_WORTH_READING = 4096  # Bytes a record, up to which one read beats a read for each.
+
+
+class RecordFile:
+    """A format states `scan`, `offset` and `place`. Nothing stays open between calls."""
+
+    status: files.Status
+    """As it was when the file was first scanned."""
+    has_checksums = False
+    """Whether `unpack` notices a file that has changed."""
+    remedy = "Restore the file if it was lost."
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.count = 0
+        """How many records are known so far."""
+        self.complete = False
+        self.error: OpError | None = None
+        """Why nothing can be found after them. It stands for all the records that it hides."""
+
+    def scan(self) -> None:
+        """Raises `count`, and sets `complete` at the file's end. One thread at a time calls it."""
+        raise NotImplementedError
+
+    def offset(self, rows: Any) -> Any:
+        """Where a row starts, or each of an array of them. Row `count` is where the last ends."""
+        raise NotImplementedError
+
+    def place(self, row: int) -> str:
+        """Names a row in messages."""
+        raise NotImplementedError
+
+    def unpack(self, block: bytes, base: int, rows: np.ndarray) -> list[bytes | None]:
+        """The records in a block that was found at offset `base`, with None for damaged ones."""
+        return [*Strings(block, self._spans(rows) - base).flat()]
+
+    def check_unchanged(self) -> None:
+        """Follows each read of records that have no checksums."""
+        now = files.status(self.path)
+        if not files.is_url(self.path):  # A new link or mode changes the revision too.
+            now = now._replace(revision=self.status.revision)
+        if now != self.status:
+            raise FailedPreconditionError(
+                f"{files.redact(self.path)} has changed since this dataset first read it. "
+                "Make the dataset again to read what it holds now."
+            )
+
+    @property
+    def length(self) -> int:
+        """The positions that it takes: one for each record, and one for `error`."""
+        return self.count + (self.error is not None)
+
+    def count_more(self) -> None:
+        """A step of `scan`. A failure ends the file, and becomes its `error`."""
+        try:
+            if not hasattr(self, "status"):
+                self.status = files.seekable_status(self.path)
+            self.scan()
+        except OSError as error:
+            self.error, self.complete = self.inaccessible(self.count, error), True
+        except OpError as error:
+            self.error, self.complete = error.with_traceback(None), True
+
+    def fresh_error(self) -> OpError:
+        """A copy of `error`, since an error gains notes on its way to the consumer."""
+        assert self.error is not None
+        return type(self.error)(self.error.message)
+
+    def inaccessible(self, row: int, error: OSError) -> OpError:
+        return inaccessible(self.place(row), self.path, error, self.remedy)
+
+    def read_one(self, row: int) -> bytes:
+        """A record, or the error that says why not."""
+        record = files.read_range(self.path, int(self.offset(row)), int(self.offset(row + 1)))
+        self.check_unchanged()
+        return record
+
+    def read_local(self, rows: np.ndarray) -> Strings:
+        spans = self._spans(rows)
+        first, last = int(spans.min()), int(spans.max())
+        if last - first <= np.diff(spans).sum() + _GAP_WORTH_READING * len(rows):
+            records = Strings(files.read_range(self.path, first, last), spans - first)
+        else:
+            with open(self.path, "rb", buffering=0) as file:
+
+                def read(start: int, stop: int) -> bytes:
+                    file.seek(start)
+                    data = file.read(stop - start)  # One call reads less than 2 GiB.
+                    whole = len(data) == stop - start
+                    return data if whole else files.read_range(self.path, start, stop)
+
+                records = Strings.of(list(itertools.starmap(read, spans.tolist())))
+        self.check_unchanged()
+        return records
+
+    def _spans(self, rows: np.ndarray) -> np.ndarray:
+        return self.offset(np.add.outer(rows, (0, 1)))
