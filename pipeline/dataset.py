@@ -27,7 +27,7 @@ from .core.seeds import Seed
 from .feeding import iterators
 from .handoff import for_jax
 from .iterator import Iterator
-from .sources import arrays, file_names, ranges
+from .sources import arrays, file_names, indexable, ranges
 from .sources.generator import from_generator
 from .stages import (
     batching,
@@ -137,6 +137,22 @@ class Dataset(CompositeTensor):
         """
         spec = elements.declared_spec(output_signature, output_types, output_shapes)
         return Dataset(from_generator(generator, () if args is None else args, spec))
+
+    @staticmethod
+    def from_source(
+        obj: Any, output_signature: Any = None, *, num_parallel_calls: int | None = None
+    ) -> "Dataset":
+        """The elements of an object that has a length and an index, read by position.
+
+        Args:
+            obj: A list, a PyTorch or Hugging Face dataset, or anything else with `__len__` and
+                `__getitem__`. If it has `__getitems__`, that is asked for many positions at once.
+            output_signature: The specs of an element. By default they are those of element 0,
+                which is read now, with None for each dimension and Python's numbers at 64 bits.
+            num_parallel_calls: How many threads may call `obj` at once, or AUTOTUNE. By default
+                it is called by one at a time, in order.
+        """
+        return Dataset(indexable.from_source(obj, output_signature, num_parallel_calls))
 
     @staticmethod
     def list_files(

@@ -121,7 +121,8 @@ class Conformer:
 
 def _converted(value: Any, dtype: dtypes.DType) -> np.ndarray:
     array = to_array(value, dtype, copy=True)
-    if dtype.is_integer and not isinstance(value, np.ndarray) and np.any(array != value):
+    is_exact = dtype.is_integer or dtype.is_bool
+    if is_exact and not isinstance(value, np.ndarray) and np.any(array != value):
         raise ValueError(f"The value does not fit {dtype.name}.")
     return array
 

@@ -99,6 +99,12 @@ def store(settings):
     return _output_of(settings, "store.py", *arguments, python=f"{dev}/bin/python")
 
 
+def hugging_face(settings):
+    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+        count = 50_000 // settings.shrink
+        return _output_of(settings, "hugging_face_race.py", folder, count, settings.rounds)
+
+
 def growth(settings):
     rows = [
         [f"{cost.examples:,}", *(f"{figure:,.1f}" for figure in cost[1:])]
@@ -109,4 +115,6 @@ def growth(settings):
     return f"Preparing a dataset, and one ten times as large.\n\n{table(header, rows)}"
 
 
-STUDIES = {study.__name__: study for study in (epochs, scale, cold, gil, store, growth)}
+STUDIES = {
+    study.__name__: study for study in (epochs, scale, cold, gil, store, hugging_face, growth)
+}
