@@ -1,14 +1,13 @@
 """A folder of photos, read where it lies."""
 
 import functools
-import os
 import random
 from typing import Any
 
 import numpy as np
 
 from ...engine import files
-from ...engine.errors import InvalidArgumentError, OpError, UnimplementedError, annotate
+from ...engine.errors import InvalidArgumentError, UnimplementedError
 from ...engine.image import codecs
 from ...engine.spec import TensorSpec
 from ...pipeline import AUTOTUNE, Dataset
@@ -20,6 +19,7 @@ from ..metadata.slicing import AbstractSplit, SplitArg
 from ..reading.config import ReadConfig
 from ..reading.examples import chosen_features
 from . import listing, photos
+from .photo_files import PhotoFiles
 
 _RECORD_OPTIONS = (
     "add_tfds_id",
@@ -98,9 +98,11 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
         ranges = AbstractSplit.from_spec(split).ranges(lengths)
         examples = [each for r in ranges for each in self._photos[r.split][r.start : r.stop]]
         numbers = {None: -1} | {name: number for number, name in enumerate(self._classes)}
-        paths = np.array([os.fsencode(path) for path, _ in examples], object)
         labels = np.array([numbers[label] for _, label in examples], np.int64)
-        dataset = Dataset.from_tensor_slices({"image/filename": paths, "label": labels})
+        chosen, decoders = chosen_features(self.info, decoders)
+        dataset = Dataset(
+            PhotoFiles([str(path) for path, _ in examples], labels, "image" in chosen)
+        )
         if shuffle_files:
             reshuffle = read_config.shuffle_reshuffle_each_iteration
             dataset = dataset.shuffle(
@@ -108,10 +110,9 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
             )
         if read_config.options is not None:
             dataset = dataset.with_options(read_config.options)
-        chosen, decoders = chosen_features(self.info, decoders)
         decoders = dict(decoders or {})
         if "image" in chosen:
-            # Unless the user decodes, the step that knows the file does, so that errors name it.
+            # Turning a file encodes it again, so unless the user decodes, the pixels are turned.
             decodes = not decoders.get("image")
             decoders["image"] = decoders.get("image") or SkipDecoding()
             image = self._image
@@ -127,14 +128,8 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
         )
 
     def _with_photo(self, example: dict[str, Any], *, decodes: bool) -> dict[str, Any]:
-        path = os.fsdecode(example["image/filename"])
-        try:
-            content = files.read_bytes(path)
-            photo = self._decode(content) if decodes else photos.upright(content)
-        except OpError as error:
-            annotate(error, f"in {path}")
-            raise
-        return example | {"image": photo}
+        content = example["image"]
+        return example | {"image": self._decode(content) if decodes else photos.upright(content)}
 
     def _decode(self, content: bytes) -> np.ndarray:
         dtype = np.dtype(self._image.np_dtype)

@@ -18,13 +18,12 @@ from ...engine.core.tensor import EagerTensor
 from ...engine.errors import annotate
 from ...engine.spec import TensorSpec
 from ...pipeline.core.functions import as_element_error, try_tracing
+from ...pipeline.core.run import Run, inline_run
 from ...pipeline.example import messages
-from ...pipeline.sources.tfrecord import RecordReader
 from ..features.plain import as_plain
 from ..metadata import DatasetInfo
 from ..metadata.slicing import SplitArg
-from .examples import chosen_features, pieces_of
-from .pieces import Pieces
+from .examples import chosen_features, stored_records
 
 
 class DeserializeMethod(enum.Enum):
@@ -43,12 +42,11 @@ class DataSource(Sequence[Any]):
     ):
         self.dataset_info, self.split, self.decoders = info, split, decoders
         self.deserialize_method = DeserializeMethod(method)
-        self._pieces = Pieces(pieces_of(info, split))
-        self._reader = RecordReader(self._pieces.paths, self._pieces.shard_lengths)
+        self._records = stored_records(info, split)
         self._deserialize  # noqa: B018  Bad decoders are refused now, and not in some worker.
 
     def __len__(self) -> int:
-        return self._pieces.size
+        return self._records.ranges.size
 
     def __iter__(self) -> Iterator[Any]:
         # Sequence's own would take a decoder's IndexError for the end.
@@ -64,10 +62,13 @@ class DataSource(Sequence[Any]):
         for key in wanted:
             if not -size <= key < size:
                 raise IndexError(f"{self} has {size} examples, and none at {key}.")
-        positions = self._pieces.in_stored_order(np.array([k % size for k in wanted], np.int64))
-        records, errors = self._reader.read(positions)
-        for error in errors.values():
+        if not wanted:
+            return []
+        positions = np.array([key % size for key in wanted], np.int64)
+        chunk = self._records.read(positions, self._run)
+        for error in chunk.errors.values():
             raise error
+        records = np.asarray(chunk.columns[0])
         if len(records) > 1:
             with contextlib.suppress(Exception):  # One by one, the error finds its record.
                 return self._deserialize(records)
@@ -76,9 +77,13 @@ class DataSource(Sequence[Any]):
             try:
                 examples += self._deserialize(records[row : row + 1])
             except Exception as error:
-                annotate(error, f"in {self._reader.describe(position)}")
+                annotate(error, f"in {self._records.describe(position, self._run)}")
                 raise as_element_error(error)  # noqa: B904
         return examples
+
+    @functools.cached_property
+    def _run(self) -> Run:
+        return inline_run(self._records)
 
     @functools.cached_property
     def _deserialize(self) -> Callable[[np.ndarray], list[Any]]:
@@ -92,7 +97,7 @@ class DataSource(Sequence[Any]):
         return lambda records: list(map(as_plain, decode(records), map(absent, records)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_deserialize"}
+        return {k: v for k, v in vars(self).items() if k not in ("_deserialize", "_run")}
 
     def __repr__(self) -> str:
         # Grain compares this text when it restores a checkpoint, so it holds no address.
@@ -102,7 +107,11 @@ class DataSource(Sequence[Any]):
 
 
 def _compiled(decode: Callable[[Any], Any]) -> Callable[[np.ndarray], Iterable[Any]]:
-    """`decode` over a vector of records."""
+    """`decode` over a vector of records.
+
+    It is no `map`, whose draws follow from the position and the epoch. An index has no epoch, and a
+    decoder that augments must still draw anew each time.
+    """
     traced = try_tracing(decode, TensorSpec((), dtypes.string))
     if not (traced and traced.repeats):
         return lambda records: [decode(EagerTensor(record)) for record in rows_of(records)]

@@ -12,22 +12,21 @@ from ...engine.spec import TensorSpec
 from ...engine.util.limits import RECORD_BYTES
 from ...pipeline import AUTOTUNE, Dataset
 from ...pipeline.core.seeds import Seed
-from ...pipeline.sources.shard import open_shard
-from ...pipeline.sources.tfrecord import Records
+from ...pipeline.sources.tfrecord import RecordReader, Records
 from ..features import FeaturesDict
 from ..features.partial import PartialDecoding
 from ..metadata import DatasetInfo, FileFormat
 from ..metadata.slicing import AbstractSplit, SplitArg
 from ..metadata.splits import FileInstruction, SplitInfo
 from .config import ReadConfig
-from .pieces import Pieces
 from .records import IdentifiedRecords, SplitRecords
+from .shard_ranges import ShardRanges
 
 _CYCLE_LENGTH = 16
 
 
-def pieces_of(info: DatasetInfo, split: SplitArg) -> list[FileInstruction]:
-    """The pieces of shards that `split` selects, if they can be read."""
+def ranges_of(info: DatasetInfo, split: SplitArg) -> list[FileInstruction]:
+    """The ranges of shards that `split` selects, if they can be read."""
     folder = files.redact(info.data_dir)
     if info.file_format is not FileFormat.TFRECORD:
         raise UnimplementedError(
@@ -39,19 +38,19 @@ def pieces_of(info: DatasetInfo, split: SplitArg) -> list[FileInstruction]:
             f"The dataset_info.json in {folder} gives no shardLengths, as in TFDS's earliest "
             "releases. Read its shards with TFRecordDataset."
         )
-    pieces = info.splits[split].file_instructions
+    ranges = info.splits[split].file_instructions
     lengths = {name: each.shard_lengths for name, each in info.splits.items()}
     if not all(each and all(each) for each in lengths.values()):
         parts = AbstractSplit.from_spec(split).ranges(lengths)
         for name in dict.fromkeys(part.split for part in parts):
             _check_empty_shards(info.splits[name], folder)
-    return pieces
+    return ranges
 
 
 def _check_empty_shards(split: SplitInfo, folder: str) -> None:
     """A shard is checked when it is first read, and one that counts as empty never is."""
     for path, length in zip(split.filepaths, split.shard_lengths):
-        if not length and files.exists(path) and (error := open_shard(path, 0).error):
+        if not length and files.exists(path) and (error := RecordReader([path], [0]).problem(0)):
             raise error
     if split.num_bytes and not split.num_examples:
         raise DataLossError(
@@ -80,12 +79,12 @@ def read(
     info: DatasetInfo, split: SplitArg, decoders: Any, config: ReadConfig, shuffle_files: bool
 ) -> Any:
     features, decoders = chosen_features(info, decoders)
-    pieces = Pieces(_arranged(pieces_of(info, split), config))
-    mixes = shuffle_files and len(pieces.starts) > 1
+    ranges = ShardRanges(_arranged(ranges_of(info, split), config))
+    mixes = shuffle_files and len(ranges.starts) > 1
     reshuffle = config.shuffle_reshuffle_each_iteration is not False
     records = (IdentifiedRecords if config.add_tfds_id else SplitRecords)(
-        Records(pieces.paths, pieces.shard_lengths),
-        pieces,
+        Records(ranges.paths, ranges.shard_lengths),
+        ranges,
         cycle_length=_cycle_length(info, config, shuffle_files),
         block_length=config.interleave_block_length or 1,
         seed=Seed.make(config.shuffle_seed, once=not reshuffle) if mixes else None,
@@ -104,17 +103,24 @@ def read(
     return dataset if config.options is None else dataset.with_options(config.options)
 
 
-def _arranged(pieces: list[FileInstruction], config: ReadConfig) -> list[FileInstruction]:
+def stored_records(info: DatasetInfo, split: SplitArg) -> SplitRecords:
+    """The records of a split, one range after another."""
+    ranges = ShardRanges(ranges_of(info, split))
+    records = Records(ranges.paths, ranges.shard_lengths)
+    return SplitRecords(records, ranges, cycle_length=1, block_length=1, seed=None, reshuffle=False)
+
+
+def _arranged(ranges: list[FileInstruction], config: ReadConfig) -> list[FileInstruction]:
     if config.experimental_interleave_sort_fn is not None:
-        pieces = list(config.experimental_interleave_sort_fn(pieces))
+        ranges = list(config.experimental_interleave_sort_fn(ranges))
     if (context := config.input_context) is None:
-        return pieces
-    if 1 < context.num_input_pipelines > len(pieces):
+        return ranges
+    if 1 < context.num_input_pipelines > len(ranges):
         raise ValueError(
-            f"{len(pieces)} shards cannot be shared by {context.num_input_pipelines} input "
+            f"{len(ranges)} shards cannot be shared by {context.num_input_pipelines} input "
             "pipelines. Use even_splits() or Dataset.distribute(), which share out examples."
         )
-    return pieces[context.input_pipeline_id :: context.num_input_pipelines]
+    return ranges[context.input_pipeline_id :: context.num_input_pipelines]
 
 
 def _cycle_length(info: DatasetInfo, config: ReadConfig, shuffle_files: bool) -> int:

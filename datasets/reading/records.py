@@ -15,17 +15,17 @@ from ...pipeline.core.run import Run
 from ...pipeline.core.seeds import Seed
 from ...pipeline.sources.order import InterleavedOrder
 from ...pipeline.sources.tfrecord import Records
-from .pieces import Pieces
+from .shard_ranges import ShardRanges
 
 _EPOCHS_KEPT = 4  # A shuffle after `repeat` reads from neighbouring epochs at once.
 
 
 @frozen
 class SplitRecords(Stage):
-    """The pieces take turns. With a `seed`, they are shuffled first."""
+    """The ranges take turns. With a `seed`, they are shuffled first."""
 
     source: Records
-    pieces: Pieces
+    ranges: ShardRanges
     cycle_length: int
     block_length: int
     seed: Seed | None
@@ -35,7 +35,7 @@ class SplitRecords(Stage):
     minimums = {"cycle_length": 1, "block_length": 1}
 
     def signature(self) -> str:
-        runs = np.array([self.pieces.starts, self.pieces.lengths], "<i8").tobytes()
+        runs = np.array([self.ranges.starts, self.ranges.lengths], "<i8").tobytes()
         mixing = " once" if self.seed and not self.reshuffle else ""
         return f"{super().signature()}{mixing} of the slice {zlib.crc32(runs):08x}"
 
@@ -45,30 +45,32 @@ class SplitRecords(Stage):
         return super().__str__()
 
     def reach(self, limit: int) -> int:
-        return min(self.pieces.size, limit)
+        return min(self.ranges.size, limit)
 
     def locate(self, positions: np.ndarray, run: Run) -> np.ndarray:
-        if len(self.pieces.starts) == 1:
-            return positions + self.pieces.starts[0]
+        if len(self.ranges.starts) == 1:
+            return positions + self.ranges.starts[0]
+        if self.cycle_length == 1 and not self.seed:
+            return self.ranges.in_stored_order(positions)
         run = run if self.reshuffle else run.at_epoch(0)
         starts, order = self._arrangement(run.key(self.seed) if self.seed else None)
-        pieces, places = order.locate(positions)
-        return starts[pieces] + places
+        numbers, places = order.locate(positions)
+        return starts[numbers] + places
 
     @functools.cached_property
     def _arrangement(self) -> Callable[[int | None], tuple[np.ndarray, InterleavedOrder]]:
-        arrange = functools.partial(_arrange, self.pieces, self.cycle_length, self.block_length)
+        arrange = functools.partial(_arrange, self.ranges, self.cycle_length, self.block_length)
         return functools.lru_cache(_EPOCHS_KEPT)(arrange)
 
 
 def _arrange(
-    pieces: Pieces, cycle_length: int, block_length: int, key: int | None
+    ranges: ShardRanges, cycle_length: int, block_length: int, key: int | None
 ) -> tuple[np.ndarray, InterleavedOrder]:
-    numbers = np.arange(len(pieces.starts))
+    numbers = np.arange(len(ranges.starts))
     if key is not None:
         numbers = fold_in(key, numbers).argsort()
-    order = InterleavedOrder(pieces.lengths[numbers], cycle_length, block_length)
-    return pieces.starts[numbers], order
+    order = InterleavedOrder(ranges.lengths[numbers], cycle_length, block_length)
+    return ranges.starts[numbers], order
 
 
 @frozen

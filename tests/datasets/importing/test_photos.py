@@ -197,6 +197,26 @@ def test_an_image_folder_writes_nothing_and_takes_the_usual_options(tmp_path):
         builder.as_dataset("train", read_config=datasets.ReadConfig(add_tfds_id=True))
 
 
+def test_an_image_folder_names_the_file_of_any_error(tmp_path):
+    root = write_tree(tmp_path / "photos", {"cat/only.png": photo("PNG")})
+    builder = datasets.ImageFolder(root)
+    with pytest.raises(InvalidArgumentError, match=r"cat/only\.png"):
+        builder.as_dataset("train", shuffle_files=True).map(lambda e: 1 // e["label"])[0]
+    (root / "cat/only.png").unlink()
+    with pytest.raises(FileNotFoundError, match=r"cat/only\.png"):
+        builder.as_dataset("train")[0]
+
+
+def test_an_image_folder_keeps_the_fingerprint_of_stored_states(tmp_path):
+    def source(folder, *names):
+        builder = datasets.ImageFolder(write_tree(tmp_path / folder, dict.fromkeys(names, photo())))
+        return builder.as_dataset("train")._node.upstream[0]
+
+    one, moved = source("one", "a/1.jpg", "b/2.jpg"), source("moved", "a/1.jpg", "b/2.jpg")
+    assert one.signature() == "from_tensor_slices(2 elements of () ())"
+    assert one.checksum() == moved.checksum() != source("other", "a/2.jpg", "b/1.jpg").checksum()
+
+
 @needs_real_data
 def test_real_photos(open_folder):
     paths = [*(DATA / "images").glob("jpeg/hopper*"), *(DATA / "images").glob("[gw]*/video*")]
