@@ -15,7 +15,7 @@ def column_checksum(column: Column) -> int:
     if isinstance(column, list):
         return zlib.crc32(repr(list(map(column_checksum, column))).encode())
     if column.dtype == object:
-        return zlib.crc32(repr(column.tolist()).encode())
+        return zlib.crc32(repr(np.asarray(column).tolist()).encode())
     return zlib.crc32(np.ascontiguousarray(column).reshape(-1).view(np.uint8).data)
 
 
