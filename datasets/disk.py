@@ -18,14 +18,19 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 @contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """The sole right to make or change `path`. The system frees it when its holder dies."""
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """The sole right to make or change `path`. The system frees it when its holder dies.
+
+    Without `wait`, raises `BlockingIOError` if another has it.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     lock_file = path.with_name(f".{path.name}.lock")
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(locks.hold(lock_file, wait=False))
         except BlockingIOError:
+            if not wait:
+                raise
             notify(f"Waiting for another process that is working on {path}")
             stack.enter_context(locks.hold(lock_file))
         yield

@@ -15,12 +15,13 @@ from ...engine.errors import UnimplementedError, did_you_mean
 from ...pipeline import Dataset
 from .. import documents, folders, registry
 from ..download import DownloadConfig, DownloadManager, GenerateMode
+from ..download.leftovers import remove_partial_files
 from ..metadata import DatasetInfo, FileFormat, Size, Version
 from ..metadata.slicing import SplitArg
 from ..reading import examples
 from ..reading.config import ReadConfig
 from ..reading.data_source import DataSource, DeserializeMethod
-from ..writing.publishing import new_version
+from ..writing.publishing import new_version, remove_work_folders
 from .config import BuilderConfig
 
 
@@ -214,9 +215,8 @@ class DatasetBuilder(abc.ABC):
             ):
                 config = config.replace(override_max_simultaneous_downloads=limit)
             manager = DownloadManager(
-                download_dir=files.location(
-                    download_dir or files.join(self.data_dir_root, "downloads")
-                ),
+                download_dir=self._download_dir(download_dir),
+                version_dir=self.data_dir,
                 config=config,
                 dataset_name=self.name,
                 mirror=mirror,
@@ -228,6 +228,19 @@ class DatasetBuilder(abc.ABC):
             self._scheduler = scheduler
             self._build(manager, config, overwrite=overwrite, force=force)
         self._prepared_info()
+        self._remove_leftovers(download_dir, config.extract_dir)
+
+    def _download_dir(self, given: files.Location | None) -> str:
+        return files.location(given or files.join(self.data_dir_root, "downloads"))
+
+    def _remove_leftovers(
+        self,
+        download_dir: files.Location | None = None,
+        extract_dir: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Of runs that were killed, now that the version is prepared."""
+        remove_work_folders(self.data_dir)
+        remove_partial_files(self.data_dir, self._download_dir(download_dir), extract_dir)
 
     def _turn_to(self, folder: str, trial_of: str | None = None) -> None:
         self.data_dir, self._trial_of = folder, trial_of

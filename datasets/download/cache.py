@@ -16,13 +16,28 @@ from .errors import DownloadError, NonMatchingChecksumError
 from .transfer import Transfer, fetch, revision
 from .urls import base_name, file_name, is_http, without_credentials
 
+BODY = "body"
+WANTED = "wanted-"
+
+
+def wanted_by(version: str) -> str:
+    """The name of the empty file that says which version an unfinished download is for."""
+    return WANTED + _digest(files.absolute(version))
+
 
 def personal_root() -> Path:
     return Path(files.cache_folder(), "downloads").absolute()
 
 
 def cached_download(
-    root: Path, url: str, *, name: str, expected: Checksum | None, verify_ssl: bool, again: bool
+    root: Path,
+    url: str,
+    *,
+    name: str,
+    expected: Checksum | None,
+    verify_ssl: bool,
+    again: bool,
+    version: str | None,
 ) -> Path:
     """The file at `url`, fetched unless it is there. An empty `name` lets the server name it."""
     key = expected.sha256[:32] if expected else _digest(url + revision(url))
@@ -34,14 +49,16 @@ def cached_download(
             return path
         work = folder.with_suffix(".partial")
         work.mkdir(exist_ok=True)
+        if version:
+            (work / wanted_by(version)).touch()
         while True:
-            transfer = fetch(url, work / "body", verify_ssl=verify_ssl, checked=bool(expected))
+            transfer = fetch(url, work / BODY, verify_ssl=verify_ssl, checked=bool(expected))
             asked = file_name(name or transfer.name or base_name(url))
             try:
-                content = _accept(work / "body", url, asked, expected, transfer)
+                content = _accept(work / BODY, url, asked, expected, transfer)
                 break
             except DownloadError:
-                (work / "body").unlink()
+                (work / BODY).unlink()
                 if not transfer.resumed:  # Else the file may have changed between the pieces.
                     shutil.rmtree(work)
                     raise

@@ -55,12 +55,11 @@ class DownloadManager:
         checksums_path: PathLike | None = None,
         mirror: str | None = None,
         verify: bool = True,
+        version_dir: str | None = None,
     ) -> None:
         self._config = config = config or DownloadConfig()
-        if files.is_url(download_dir):
-            download_dir = personal_root()
-        self._root = _local(download_dir)
-        self._extracted = _local(extract_dir or config.extract_dir or self._root / "extracted")
+        self._root, self._extracted = cache_roots(download_dir, extract_dir or config.extract_dir)
+        self._version_dir = version_dir
         manual_dir = manual_dir or config.manual_dir
         self._manual = _local(manual_dir or self._root / "manual")
         if manual_dir and not self._manual.is_dir():
@@ -159,6 +158,7 @@ class DownloadManager:
                 expected=known.checksum if known and accepted else None,
                 verify_ssl=self._config.verify_ssl,
                 again=self._config.download_mode is GenerateMode.FORCE_REDOWNLOAD,
+                version=self._version_dir,
             )
             if not known:
                 _check_or_remove(path, url, accepted)
@@ -231,6 +231,12 @@ class DownloadManager:
         # This pool's threads are daemons, so Ctrl-C does not wait for a slow server.
         with pool.ThreadPool(min(threads, len(items))) as workers:
             return workers.map(function, items, chunksize=1)
+
+
+def cache_roots(download_dir: PathLike, extract_dir: PathLike | None) -> tuple[Path, Path]:
+    """The local folders of downloads and of unpacked archives."""
+    root = _local(personal_root() if files.is_url(download_dir) else download_dir)
+    return root, _local(extract_dir or root / "extracted")
 
 
 def _check_or_remove(path: Path, url: str, accepted: set[Checksum]) -> None:

@@ -64,6 +64,7 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
         with contextlib.suppress(DataLossError):
             manifest = Manifest.read(self.data_dir)
             if manifest and manifest.source == self._source_fingerprint:
+                self._remove_leftovers()
                 return ReadOnlyBuilder(self.data_dir)
         return None
 

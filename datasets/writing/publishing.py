@@ -99,6 +99,15 @@ def remove_version(folder: files.Location, *, force: bool = False) -> frozenset[
     return old.foreign
 
 
+def remove_work_folders(folder: files.Location) -> None:
+    """Removes what killed builds left beside a version. It writes only if there is any."""
+    version = _version_at(folder)
+    with contextlib.suppress(OSError):  # A build may be running, or the place may be read-only.
+        if version.work_folders():
+            with version.locked(wait=False):
+                version.recover()
+
+
 def listed(names: Collection[str]) -> str:
     more = len(names) - _NAMED_AT_MOST
     return ", ".join(sorted(names)[:_NAMED_AT_MOST]) + (f" and {more:,} more" if more > 0 else "")
@@ -110,8 +119,8 @@ class _Version(abc.ABC):
         self._parent, self._name = files.dirname(folder), files.basename(folder)
         self._prefix, self._lock = prefix, lock
 
-    def locked(self) -> contextlib.AbstractContextManager[None]:
-        return locked(self._lock)
+    def locked(self, *, wait: bool = True) -> contextlib.AbstractContextManager[None]:
+        return locked(self._lock, wait=wait)
 
     def beside(self, tag: str | None = None) -> str:
         return files.join(self._parent, f"{self._prefix}{tag or os.urandom(4).hex()}_{self._name}")
@@ -126,14 +135,19 @@ class _Version(abc.ABC):
             )
         return found
 
+    def work_folders(self) -> list[str]:
+        return [
+            files.join(self._parent, name)
+            for name in (files.listdir(self._parent) if files.isdir(self._parent) else [])
+            if name.startswith(self._prefix) and name.endswith(f"_{self._name}")
+        ]
+
     def recover(self) -> None:
         """Finishes or removes what others left. Whoever holds the lock knows that they are dead."""
-        for name in files.listdir(self._parent) if files.isdir(self._parent) else []:
-            if name.startswith(self._prefix) and name.endswith(f"_{self._name}"):
-                work = files.join(self._parent, name)
-                with contextlib.suppress(DataLossError):  # It has lost shards since.
-                    self._move_in(work)
-                self._discard(work)
+        for work in self.work_folders():
+            with contextlib.suppress(DataLossError):  # It has lost shards since.
+                self._move_in(work)
+            self._discard(work)
 
     def publish(self, work: str, old: Contents, overwrite: bool) -> None:
         self._mark_whole(work)
