@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .values import read_only
+from .values import box, read_only
 
 _STACK_BYTES = 1 << 15
 _SLACK_BYTES = 1 << 16  # Keeping this much alive in vain is cheaper than a copy.
@@ -79,9 +79,14 @@ class Strings:
         return iter(rows_of(np.asarray(self)))
 
     def __getitem__(self, rows: int | slice | np.ndarray) -> Any:
-        spans = self.spans.take(rows, axis=0) if isinstance(rows, np.ndarray) else self.spans[rows]
-        part = Strings(self.data, spans)
-        return part._trimmed() if isinstance(rows, slice | np.ndarray) else np.asarray(part)
+        if isinstance(rows, slice):
+            return Strings(self.data, self.spans[rows])._trimmed()
+        if isinstance(rows, np.ndarray):
+            return Strings(self.data, self.spans.take(rows, axis=0))._trimmed()
+        if (spans := self.spans[rows]).ndim > 1:
+            return np.asarray(Strings(self.data, spans))
+        start, stop = spans.tolist()
+        return box(self.data[start:stop])
 
     def _trimmed(self) -> "Strings":
         """With a buffer of its own, if it uses little of the one that it has."""

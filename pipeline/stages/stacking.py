@@ -59,7 +59,7 @@ class Stacking(Description):
         return batch
 
     def _stack_tensors(self, column: Column, spec: TensorSpec, number: int) -> np.ndarray:
-        if isinstance(column, np.ndarray):
+        if not isinstance(column, list):
             return np.ascontiguousarray(column)
         for row, array in enumerate(column):
             if array.shape != column[0].shape:
