@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine import dtypes, nest
 from ...engine.core import structure
-from ...engine.core.columns import Strings
+from ...engine.core.columns import Strings, dense
 from ...engine.core.folding import constant_value
 from ...engine.core.tensor import is_symbolic
 from ...engine.errors import InvalidArgumentError
@@ -113,6 +113,7 @@ class Batch(Stage):
             spans = [span or range(start, start + 1) for span, start in zip(spans, starts)]
             rows, reads = _joined(spans), list(map(len, spans))
             chunk = run.gather(self.source, piece, rows)
+        chunk = Chunk(list(map(dense, chunk.columns)), chunk.size, chunk.errors)
         stops = np.cumsum(reads).tolist()
         return Chunk.of_rows(
             [
@@ -123,14 +124,14 @@ class Batch(Stage):
 
     def _reshaped(self, chunk: Chunk, count: int) -> Chunk | None:
         """Whole batches without a copy, where the columns allow it."""
-        dense = [column for column in chunk.columns if not isinstance(column, list)]
-        if chunk.errors or self.pad_remainder or len(dense) < len(chunk.columns):
+        whole = [column for column in chunk.columns if not isinstance(column, list)]
+        if chunk.errors or self.pad_remainder or len(whole) < len(chunk.columns):
             return None
         if not self.stacking.keeps_dense(self.source.spec):
             return None
         shape = count, self.batch_size
-        dense = [x if isinstance(x, Strings) else np.ascontiguousarray(x) for x in dense]
-        return Chunk([x.reshape(shape + x.shape[1:]) for x in dense], count)
+        whole = [x if isinstance(x, Strings) else np.ascontiguousarray(x) for x in whole]
+        return Chunk([x.reshape(shape + x.shape[1:]) for x in whole], count)
 
     def _batch(self, rows: Chunk, count: int, first: int, run: Run) -> Row | Exception:
         if rows.errors:
