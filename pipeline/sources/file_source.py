@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -91,7 +91,7 @@ class FileSource(Source):
         if not chunk.good_count:
             return chunk
         good = positions[chunk.good_rows()] if chunk.errors else positions
-        records = Strings.of(chunk.columns[0])
+        records = cast(Strings, chunk.columns[0])
         return chunk.replacing_good(
             self.decode(records, lambda at: self.reader.describe(int(good[at])))
         )

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -205,7 +205,7 @@ class Reader(Generic[File]):
         numbers = self._numbers(positions)
         with contextlib.suppress(OSError, OpError):
             chunk = read_groups(numbers, positions - self._starts[numbers], read, serial=False)
-            return Strings.of(chunk.columns[0])
+            return cast(Strings, chunk.columns[0])
         return None
 
     def _read_each(self, positions: np.ndarray) -> tuple[np.ndarray, dict[int, Exception]]:

@@ -1,6 +1,7 @@
 """One uncompressed file, whose records are read by their row."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,9 @@ class RecordFile:
         """Names a row in messages."""
         raise NotImplementedError
 
-    def unpack(self, block: bytes, base: int, rows: np.ndarray) -> list[bytes | None]:
+    def unpack(self, block: bytes, base: int, rows: np.ndarray) -> Sequence[bytes | None]:
         """The records in a block that was found at offset `base`, with None for damaged ones."""
-        return [*Strings(block, self._spans(rows) - base).flat()]
+        return Strings(block, self._spans(rows) - base).flat()
 
     def check_unchanged(self) -> None:
         """Follows each read of records that have no checksums."""
