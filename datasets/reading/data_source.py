@@ -12,7 +12,7 @@ import numpy as np
 from ...engine import dtypes, nest
 from ...engine.core import structure
 from ...engine.core.chunked import run_chunk
-from ...engine.core.columns import rows_of
+from ...engine.core.columns import Column, dense, rows_of
 from ...engine.core.context import eager
 from ...engine.core.tensor import EagerTensor
 from ...engine.errors import annotate
@@ -68,14 +68,16 @@ class DataSource(Sequence[Any]):
         chunk = self._records.read(positions, self._run)
         for error in chunk.errors.values():
             raise error
-        records = np.asarray(chunk.columns[0])
-        if len(records) > 1:
+        (records,) = chunk.columns
+        if len(wanted) > 1:
             with contextlib.suppress(Exception):  # One by one, the error finds its record.
                 return self._deserialize(records)
         examples = []
         for row, position in enumerate(positions.tolist()):
             try:
-                examples += self._deserialize(records[row : row + 1])
+                examples += self._deserialize(
+                    records[row : row + 1] if len(wanted) > 1 else records
+                )
             except Exception as error:
                 annotate(error, f"in {self._records.describe(position, self._run)}")
                 raise as_element_error(error)  # noqa: B904
@@ -86,15 +88,17 @@ class DataSource(Sequence[Any]):
         return inline_run(self._records)
 
     @functools.cached_property
-    def _deserialize(self) -> Callable[[np.ndarray], list[Any]]:
+    def _deserialize(self) -> Callable[[Column], list[Any]]:
         if self.deserialize_method is DeserializeMethod.RAW_BYTES:
-            return list
+            return lambda records: list(dense(records))
         if self.deserialize_method is DeserializeMethod.DESERIALIZE_NO_DECODE:
-            return lambda records: list(map(messages.Example.FromString, records))
+            return lambda records: list(map(messages.Example.FromString, dense(records)))
         features, decoders = chosen_features(self.dataset_info, self.decoders)
         decode = _compiled(functools.partial(features.deserialize_example, decoders=decoders))
         absent = features._layout.absent
-        return lambda records: list(map(as_plain, decode(records), map(absent, records)))
+        if not any(leaf.info.optional for leaf in features._layout.leaves):
+            return lambda records: list(map(as_plain, decode(records)))
+        return lambda records: list(map(as_plain, decode(records), map(absent, dense(records))))
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("_deserialize", "_run")}
@@ -106,7 +110,7 @@ class DataSource(Sequence[Any]):
         return f"DataSource(name={name}, split={self.split!r}, decoders={decoders})"
 
 
-def _compiled(decode: Callable[[Any], Any]) -> Callable[[np.ndarray], Iterable[Any]]:
+def _compiled(decode: Callable[[Any], Any]) -> Callable[[Column], Iterable[Any]]:
     """`decode` over a vector of records.
 
     It is no `map`, whose draws follow from the position and the epoch. An index has no epoch, and a
@@ -118,8 +122,8 @@ def _compiled(decode: Callable[[Any], Any]) -> Callable[[np.ndarray], Iterable[A
     function = traced.function
     build = structure.builder(function.output_spec, plain=False)
 
-    def run(records: np.ndarray) -> Iterable[Any]:
-        if len(records) == 1 or function.stateful or function.seeds:
+    def run(records: Column) -> Iterable[Any]:
+        if function.stateful or function.seeds:
             return [build(function.plan.run([each], eager.context)) for each in rows_of(records)]
         columns = run_chunk(function.plan, [records], len(records), eager.context)
         return map(build, zip(*map(rows_of, columns)))
