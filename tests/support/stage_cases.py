@@ -134,7 +134,13 @@ def recipes(stage, among):
     others = st.lists(st.tuples(st.sampled_from(sorted(among)), small, small), max_size=1)
     parts = st.tuples(others, st.tuples(st.just(stage), small, small), others)
     recipe = parts.map(lambda drawn: [*drawn[0], drawn[1], *drawn[2]])
-    return recipe.filter(lambda stages: sum(name == "distribute" for name, *_ in stages) < 2)
+    return recipe.filter(_is_allowed)
+
+
+def _is_allowed(recipe):
+    names = [name for name, *_ in recipe]
+    distributed = names[names.index("distribute") + 1 :] if "distribute" in names else []
+    return not {"distribute", "ignore_errors"} & set(distributed)
 
 
 def as_lists(element):

@@ -1,0 +1,146 @@
+"""One line for every source. The laws of pipelines run over all that are in `SOURCES`.
+
+A line takes a length, and gives a new dataset that holds each of `range(length)` once, as int64
+scalars in any fixed order. Files are written once for each length, under the working directory.
+"""
+
+import functools
+import gzip
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from feedline import datasets
+from feedline.compat import tf
+from feedline.pipeline import Dataset, FixedLengthRecordDataset, TextLineDataset, TFRecordDataset
+
+INT = tf.TensorSpec([], tf.int64)
+
+
+class Numbers(datasets.core.GeneratorBasedBuilder, skip_registration=True):
+    VERSION = "1.0.0"
+    length = 0
+
+    def _info(self):
+        return datasets.core.DatasetInfo(builder=self, features={"number": np.int64})
+
+    def _split_generators(self, dl_manager):
+        return {"train": self._generate_examples()}
+
+    def _generate_examples(self):
+        for number in range(self.length):
+            yield number, {"number": number}
+
+
+def _new_folder():
+    return Path(tempfile.mkdtemp(dir=".")).resolve()
+
+
+def _write_records(path, numbers):
+    with tf.io.TFRecordWriter(path) as writer:
+        for number in numbers:
+            writer.write(b"%d" % number)
+
+
+def _write_lines(path, numbers):
+    path.write_text("".join(f"{number}\n" for number in numbers))
+
+
+def _write_csv(path, numbers):
+    path.write_text("text,number\n" + "".join(f'"a,\nb",{number}\n' for number in numbers))
+
+
+def _write_fixed(path, numbers):
+    path.write_text("head" + "".join(f"{number:03}" for number in numbers) + "..")
+
+
+@functools.cache
+def _files(write, length, *, zipped=False):
+    """Three files of unequal lengths, of which the second holds no element."""
+    folder = _new_folder()
+    paths = [folder / name for name in "abc"]
+    for path, numbers in zip(paths, np.split(np.arange(length), [length // 3] * 2)):
+        write(path, numbers)
+        if zipped:
+            path.write_bytes(gzip.compress(path.read_bytes()))
+    return list(map(str, paths))
+
+
+@functools.cache
+def _photos(length):
+    """A photo of one pixel for each number, which is its name and its brightness."""
+    (folder := _new_folder() / "class").mkdir()
+    for number in range(length):
+        Image.new("L", (1, 1), number).save(folder / f"{number:03}.png")
+    return folder.parent
+
+
+@functools.cache
+def _prepared(length):
+    builder = Numbers(data_dir=(data_dir := _new_folder()))
+    builder.length = length
+    builder.download_and_prepare()
+    return data_dir
+
+
+def _parsed(texts):
+    return texts.map(lambda text: tf.strings.to_number(text, tf.int64))
+
+
+def _records(length, **options):
+    zipped = "compression_type" in options
+    return _parsed(TFRecordDataset(_files(_write_records, length, zipped=zipped), **options))
+
+
+def _lines(length, **options):
+    zipped = "compression_type" in options
+    return _parsed(TextLineDataset(_files(_write_lines, length, zipped=zipped), **options))
+
+
+def _csv(length):
+    rows = tf.data.experimental.CsvDataset(
+        _files(_write_csv, length), [tf.string, tf.int64], header=True
+    )
+    return rows.map(lambda text, number: number)
+
+
+def _file_names(length):
+    names = Dataset.list_files(str(_photos(length) / "*" / "*.png"), shuffle=False)
+    return _parsed(names.map(lambda name: tf.strings.substr(name, -7, 3)))
+
+
+def _image_folder(length):
+    examples = datasets.ImageFolder(_photos(length)).as_dataset("train")
+    return examples.map(lambda example: tf.cast(example["image"][0, 0, 0], tf.int64))
+
+
+def _loaded(length):
+    examples = datasets.load("numbers", split="train", data_dir=_prepared(length))
+    return examples.map(lambda example: example["number"])
+
+
+def _never_empty(source):
+    return lambda length: source(length) if length else source(1).take(0)
+
+
+SOURCES = {
+    "range": Dataset.range,
+    "counter": lambda n: Dataset.counter().take(n),
+    "random": lambda n: Dataset.random(1).take(n).enumerate().map(lambda at, _: at),
+    "from_tensor_slices": lambda n: Dataset.from_tensor_slices(np.arange(n)),
+    "from_tensors": lambda n: Dataset.from_tensors(np.arange(n)).unbatch(),
+    "from_generator": lambda n: Dataset.from_generator(lambda: range(n), output_signature=INT),
+    "from_source": lambda n: Dataset.from_source(list(range(n)), INT),
+    "list_files": _never_empty(_file_names),
+    "TFRecord": _records,
+    "TFRecord, gzip": lambda n: _records(n, compression_type="GZIP"),
+    "TFRecord, in turns": lambda n: _records(n, num_parallel_reads=2),
+    "lines": _lines,
+    "lines, gzip": lambda n: _lines(n, compression_type="GZIP"),
+    "CSV": _csv,
+    "fixed length": lambda n: _parsed(FixedLengthRecordDataset(_files(_write_fixed, n), 3, 4, 2)),
+    "load": _never_empty(_loaded),
+    "ImageFolder": _never_empty(_image_folder),
+}
