@@ -27,6 +27,7 @@ from .core.graph import (
     reset_default_graph,
 )
 from .core.op import convert_to_tensor
+from .core.structure import type_spec_from_value
 from .core.tensor import EagerTensor, Tensor
 from .dtypes import *
 from .ops import *
@@ -49,7 +50,6 @@ from .sessions.variables import Variable
 from .shapes import TensorShape
 from .sparse import SparseTensor, SparseTensorSpec
 from .spec import TensorSpec, TypeSpec
-from .core.structure import type_spec_from_value
 
 __all__ = [
     "AUTO_REUSE",

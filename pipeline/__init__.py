@@ -2,14 +2,14 @@
 
 from . import experimental, io
 from .core.binding import DatasetSpec
-from .core.options import Options
 from .dataset import AUTOTUNE, Dataset
 from .iterator import Iterator
 from .profiling import Profile, StageProfile
 from .ptb import Vocabulary, ptb_dataset, ptb_producer
 from .readers.text import FixedLengthRecordDataset, TextLineDataset
 from .readers.tfrecord import TFRecordDataset
-from .stages.reading import INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
+from .stages.whole_dataset import INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
+from .stages.with_options import Options
 
 __all__ = [
     "AUTOTUNE",

@@ -19,35 +19,43 @@ from ..engine.util.lazy import lazy_import
 from . import profiling
 from .core import elements
 from .core.binding import DatasetSpec, as_variant, require_bound
+from .core.description import whole_number
 from .core.drawing import stages_html
-from .core.node import Node, whole_number
-from .core.options import Options, WithOptions, options_in
-from .core.run import inline_run
+from .core.node import Node
 from .core.seeds import Seed
+from .executor.executor import inline_run
 from .feeding import iterators
 from .handoff import for_jax
 from .iterator import Iterator
 from .sources import arrays, file_names, indexable, ranges
 from .sources.generator import from_generator
-from .stages import (
-    batching,
-    cache_files,
-    caching,
-    chaining,
-    distributing,
-    grouping,
-    mapping,
-    mixing,
-    nesting,
-    randomness,
-    reading,
-    scanning,
-    sequences,
-    sequential,
-    shuffling,
-    slicing,
-    stacking,
-)
+from .stages import randomness, stacking, whole_dataset
+from .stages.batch import batched
+from .stages.batch_by_tokens import batched_by_tokens
+from .stages.bucket_by_sequence_length import Bucket
+from .stages.cache import Cache
+from .stages.cache_file import adopt_seeds, file_cache
+from .stages.concatenate import concatenated
+from .stages.distribute import distributed
+from .stages.filter import Filter, TakeWhile, Unique
+from .stages.function import NoElementError, learn_specs, spec_is_known
+from .stages.group_by_window import GroupByWindow
+from .stages.ignore_errors import IgnoreErrors
+from .stages.interleave import interleaved
+from .stages.map import mapped, measured, numpy_mapped
+from .stages.pack import packed
+from .stages.prefetch import Prefetch
+from .stages.repeat import Repeat
+from .stages.sample_from_datasets import Choose, Sample, checked_weights
+from .stages.scan import Reduce, Scan, scanned
+from .stages.shard import Shard
+from .stages.shuffle import Shuffle
+from .stages.skip import Skip
+from .stages.take import Take
+from .stages.unbatch import Unbatch, rebatched
+from .stages.window import Window
+from .stages.with_options import Options, WithOptions, options_in
+from .stages.zip import Zip
 
 AUTOTUNE = -1
 """Leaves a number of calls or a buffer's size to Feedline."""
@@ -175,7 +183,7 @@ class Dataset(CompositeTensor):
         given = elements.map_leaves(lambda leaf: leaf, given)
         outline = nest.map_structure(lambda _: 0, given)
         randomness.refuse_zipped_twice(sources := _nodes(nest.flatten(given), "zip"))
-        return Dataset(randomness.agree_on_orders(mixing.Zip(sources, [outline])))
+        return Dataset(randomness.agree_on_orders(Zip(sources, [outline])))
 
     @staticmethod
     def sample_from_datasets(
@@ -194,9 +202,9 @@ class Dataset(CompositeTensor):
         rerandomize = (
             seed is None if rerandomize_each_iteration is None else rerandomize_each_iteration
         )
-        shares = mixing.checked_weights(weights, len(sources))
+        shares = checked_weights(weights, len(sources))
         stage_seed = _seed(seed, varies=rerandomize)
-        node = mixing.Sample(sources, stop_on_empty_dataset, shares, stage_seed, rerandomize)
+        node = Sample(sources, stop_on_empty_dataset, shares, stage_seed, rerandomize)
         return _checked(randomness.agree_on_orders(node))
 
     @staticmethod
@@ -209,7 +217,7 @@ class Dataset(CompositeTensor):
         """
         *sources, choices = _nodes([*datasets, choice_dataset], "choose_from_datasets")
         _require_scalars(choices, dtypes.INTEGERS, "The choices of choose_from_datasets")
-        return _checked(mixing.Choose(tuple(sources), stop_on_empty_dataset, choices))
+        return _checked(Choose(tuple(sources), stop_on_empty_dataset, choices))
 
     # Functions of elements
 
@@ -230,7 +238,7 @@ class Dataset(CompositeTensor):
         order. `output_signature` gives the specs of a Python result, else the first one does.
         `synchronous` and `use_unbounded_threadpool` have no effect.
         """
-        return Dataset(mapping.mapped(self._node, map_func, num_parallel_calls, output_signature))
+        return Dataset(mapped(self._node, map_func, num_parallel_calls, output_signature))
 
     def numpy_map(
         self, map_func: _Function, num_parallel_calls: Any = None, *, output_signature: Any = None
@@ -241,7 +249,7 @@ class Dataset(CompositeTensor):
         `num_parallel_calls` and `output_signature` are as in `map`.
         """
         arguments = self._node, map_func, num_parallel_calls, output_signature
-        return Dataset(mapping.numpy_mapped(*arguments, with_rng=False))
+        return Dataset(numpy_mapped(*arguments, with_rng=False))
 
     def random_map(
         self,
@@ -257,19 +265,19 @@ class Dataset(CompositeTensor):
         `map`.
         """
         arguments = self._node, map_func, num_parallel_calls, output_signature
-        return Dataset(mapping.numpy_mapped(*arguments, with_rng=True, seed=seed))
+        return Dataset(numpy_mapped(*arguments, with_rng=True, seed=seed))
 
     def filter(self, predicate: _Function, name: str | None = None) -> "Dataset":
         """The elements for which `predicate` holds."""
-        return Dataset(sequential.Filter(self._measured(predicate, dtypes.bool, "filter")))
+        return Dataset(Filter(self._measured(predicate, dtypes.bool, "filter")))
 
     def take_while(self, predicate: _Function, name: str | None = None) -> "Dataset":
         """The elements before the first for which `predicate` fails."""
-        return Dataset(sequential.TakeWhile(self._measured(predicate, dtypes.bool, "take_while")))
+        return Dataset(TakeWhile(self._measured(predicate, dtypes.bool, "take_while")))
 
     def flat_map(self, map_func: _Function, name: str | None = None) -> "Dataset":
         """The elements of the datasets that `map_func` returns, one dataset after another."""
-        return Dataset(nesting.interleaved(self._node, map_func, 1, 1, None, "flat_map"))
+        return Dataset(interleaved(self._node, map_func, 1, 1, None, "flat_map"))
 
     def interleave(
         self,
@@ -286,16 +294,16 @@ class Dataset(CompositeTensor):
         turn. With `num_parallel_calls`, threads read them ahead.
         """
         lengths = cycle_length, block_length, num_parallel_calls
-        return Dataset(nesting.interleaved(self._node, map_func, *lengths, "interleave"))
+        return Dataset(interleaved(self._node, map_func, *lengths, "interleave"))
 
     def scan(self, initial_state: Any, scan_func: _Function, name: str | None = None) -> "Dataset":
         """The outputs of `state, output = scan_func(state, element)`, from `initial_state` on."""
-        return Dataset(scanning.scanned(scanning.Scan, self._node, initial_state, scan_func))
+        return Dataset(scanned(Scan, self._node, initial_state, scan_func))
 
     def unique(self, name: str | None = None) -> "Dataset":
         """The first of each distinct integer or string."""
         _require_scalars(self._node, dtypes.INTEGERS | {dtypes.string}, "The elements of unique")
-        return Dataset(sequential.Unique(self._node))
+        return Dataset(Unique(self._node))
 
     def ignore_errors(
         self, log_warning: bool = False, name: str | None = None, *, max_errors: int | None = None
@@ -304,13 +312,13 @@ class Dataset(CompositeTensor):
 
         The iterator's `errors_ignored` counts them, and `log_warning` logs each.
         """
-        if any(node.name == "distribute" for node in (*self._node.upstream, self._node)):
+        if any(node.name == "distribute" for node in self._node.nodes):
             raise ValueError(
                 "After distribute(), ignore_errors() would drop a batch on one rank alone, and "
                 "leave the others waiting for it. Call it before batch()."
             )
         log = logging.getLogger("feedline").warning if log_warning else None
-        return Dataset(sequential.IgnoreErrors(self._node, max_errors, log))
+        return Dataset(IgnoreErrors(self._node, max_errors, log))
 
     def apply(self, transformation_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         """`transformation_func(self)`, for chaining."""
@@ -330,37 +338,35 @@ class Dataset(CompositeTensor):
         `seed` fixes the orders. Each epoch has its own, unless `reshuffle_each_iteration=False`.
         """
         size = whole_number(buffer_size, "buffer_size of shuffle")
-        size = None if isinstance(size, int) and size == reading.UNKNOWN_CARDINALITY else size
+        size = None if isinstance(size, int) and size == whole_dataset.UNKNOWN_CARDINALITY else size
         reshuffle = reshuffle_each_iteration is None or reshuffle_each_iteration
         seed, fed = (0, seed) if is_symbolic(seed) else (seed, None)
         stage_seed = _seed(seed, once=not reshuffle)
-        return Dataset(shuffling.Shuffle(self._node, size, reshuffle, stage_seed, fed))
+        return Dataset(Shuffle(self._node, size, reshuffle, stage_seed, fed))
 
     def take(self, count: Any, name: str | None = None) -> "Dataset":
         """At most the first `count` elements; all of them for -1."""
-        return Dataset(slicing.Take(self._node, count))
+        return Dataset(Take(self._node, count))
 
     def skip(self, count: Any, name: str | None = None) -> "Dataset":
         """All but the first `count` elements, which are never computed; none for -1."""
-        return Dataset(slicing.Skip(self._node, count))
+        return Dataset(Skip(self._node, count))
 
     def shard(self, num_shards: Any, index: Any, name: str | None = None) -> "Dataset":
         """Every `num_shards`-th element, from `index` on."""
-        return Dataset(randomness.agree_on_orders(slicing.Shard(self._node, num_shards, index)))
+        return Dataset(randomness.agree_on_orders(Shard(self._node, num_shards, index)))
 
     def repeat(self, count: Any = None, name: str | None = None) -> "Dataset":
         """`count` passes, or passes without end. Each is shuffled and augmented anew."""
-        return Dataset(chaining.Repeat(self._node, -1 if count is None else count))
+        return Dataset(Repeat(self._node, -1 if count is None else count))
 
     def concatenate(self, dataset: "Dataset", name: str | None = None) -> "Dataset":
         """These elements, and then those of `dataset`."""
-        return Dataset(chaining.concatenated(*_nodes([self, dataset], "concatenate")))
+        return Dataset(concatenated(*_nodes([self, dataset], "concatenate")))
 
     def enumerate(self, start: Any = 0, name: str | None = None) -> "Dataset":
         """Pairs of a number, from `start` on, and an element."""
-        return Dataset(
-            mixing.Zip((Dataset.counter(start)._node, self._node), [(0, 0)], "enumerate")
-        )
+        return Dataset(Zip((Dataset.counter(start)._node, self._node), [(0, 0)], "enumerate"))
 
     # Batches
 
@@ -380,7 +386,7 @@ class Dataset(CompositeTensor):
         effect.
         """
         remainder = drop_remainder, pad_remainder
-        return Dataset(batching.batched(self._node, batch_size, *remainder, stacking.Stacking()))
+        return Dataset(batched(self._node, batch_size, *remainder, stacking.Stacking()))
 
     def padded_batch(
         self,
@@ -399,7 +405,7 @@ class Dataset(CompositeTensor):
         """
         padding = stacking.padding_for(self._node.spec, padded_shapes, padding_values)
         remainder = drop_remainder, pad_remainder
-        return Dataset(batching.batched(self._node, batch_size, *remainder, padding))
+        return Dataset(batched(self._node, batch_size, *remainder, padding))
 
     def ragged_batch(
         self,
@@ -413,11 +419,11 @@ class Dataset(CompositeTensor):
         A shape that is not fully known gives a ragged tensor, with splits of `row_splits_dtype`.
         """
         ragged = stacking.Ragged(dtypes.as_dtype(row_splits_dtype))
-        return Dataset(batching.batched(self._node, batch_size, drop_remainder, False, ragged))
+        return Dataset(batched(self._node, batch_size, drop_remainder, False, ragged))
 
     def unbatch(self, name: str | None = None) -> "Dataset":
         """The rows of each element."""
-        return _checked(sequential.Unbatch(self._node))
+        return _checked(Unbatch(self._node))
 
     def rebatch(
         self, batch_size: Any, drop_remainder: bool = False, name: str | None = None
@@ -426,7 +432,7 @@ class Dataset(CompositeTensor):
 
         `drop_remainder` leaves out a short last batch.
         """
-        return Dataset(grouping.rebatched(self.unbatch()._node, batch_size, drop_remainder))
+        return Dataset(rebatched(self.unbatch()._node, batch_size, drop_remainder))
 
     def window(
         self,
@@ -441,7 +447,7 @@ class Dataset(CompositeTensor):
         Windows start `shift` apart, by default `size`. `drop_remainder` leaves out short ones.
         """
         shift = size if shift is None else shift
-        return Dataset(grouping.Window(self._node, size, shift, stride, drop_remainder))
+        return Dataset(Window(self._node, size, shift, stride, drop_remainder))
 
     def group_by_window(
         self,
@@ -458,8 +464,8 @@ class Dataset(CompositeTensor):
         if (window_size is None) == (window_size_func is None):
             raise ValueError("group_by_window needs one of window_size and window_size_func.")
         keyed = self._measured(key_func, dtypes.int64, "group_by_window")
-        groups = grouping.GroupByWindow(keyed, window_size, window_size_func)
-        return Dataset(nesting.interleaved(groups, reduce_func, 1, 1, None, "group_by_window"))
+        groups = GroupByWindow(keyed, window_size, window_size_func)
+        return Dataset(interleaved(groups, reduce_func, 1, 1, None, "group_by_window"))
 
     def bucket_by_sequence_length(
         self,
@@ -484,16 +490,14 @@ class Dataset(CompositeTensor):
             how = stacking.padding_for(self._node.spec, padded_shapes, padding_values)
         lengths = self._measured(element_length_func, dtypes.int64, "bucket_by_sequence_length")
         buckets = tuple(map(int, bucket_boundaries)), tuple(map(int, bucket_batch_sizes))
-        return Dataset(
-            grouping.Bucket(lengths, *buckets, pad_to_bucket_boundary, drop_remainder, how)
-        )
+        return Dataset(Bucket(lengths, *buckets, pad_to_bucket_boundary, drop_remainder, how))
 
     def batch_by_tokens(self, budget: int, *, padding_values: Any = None) -> "Dataset":
         """Batches, in order, whose rows times their longest row are at most `budget`.
 
         `padding_values` are as in `padded_batch`.
         """
-        return Dataset(sequences.batched_by_tokens(self._node, budget, padding_values))
+        return Dataset(batched_by_tokens(self._node, budget, padding_values))
 
     def pack(
         self,
@@ -509,14 +513,14 @@ class Dataset(CompositeTensor):
         that does not fit starts a new row, or with `split` fills this one first. What is longer
         than a row goes on in the next, unless `truncate` cuts it off.
         """
-        return Dataset(sequences.packed(self._node, length, split, truncate, padding_values))
+        return Dataset(packed(self._node, length, split, truncate, padding_values))
 
     def distribute(self, num_replicas: int, rank: int) -> "Dataset":
         """The rows of every batch that fall to `rank`, which is one of `num_replicas`.
 
         Call it after batching, with equal seeds on all ranks.
         """
-        return Dataset(distributing.distributed(self._node, num_replicas, rank))
+        return Dataset(distributed(self._node, num_replicas, rank))
 
     # Running
 
@@ -529,14 +533,12 @@ class Dataset(CompositeTensor):
         if not is_symbolic(filename):
             filename = os.fsdecode(filename.numpy() if isinstance(filename, Tensor) else filename)
             if not filename:
-                return Dataset(caching.Cache(self._node))
-        return Dataset(cache_files.file_cache(self._node, filename, key))
+                return Dataset(Cache(self._node))
+        return Dataset(file_cache(self._node, filename, key))
 
     def prefetch(self, buffer_size: Any, name: str | None = None) -> "Dataset":
         """Lets threads compute elements early. `buffer_size`, a number or AUTOTUNE, is a hint."""
-        return Dataset(
-            slicing.Prefetch(self._node, AUTOTUNE if buffer_size is None else buffer_size)
-        )
+        return Dataset(Prefetch(self._node, AUTOTUNE if buffer_size is None else buffer_size))
 
     def with_options(self, options: Options, name: str | None = None) -> "Dataset":
         """This dataset with `options` over those that it has."""
@@ -592,39 +594,37 @@ class Dataset(CompositeTensor):
                 "part of it, and map() to pick a feature."
             )
         if not node.indexed:
-            stream = next(each for each in (*node.upstream, node) if not each.indexed)
+            stream = next(each for each in node.nodes if not each.indexed)
             raise TypeError(f"After {stream}, a dataset has no index. Use skip(i).take(1).")
         position = operator.index(index)
         position += len(self) if position < 0 else 0
-        if position < 0 or node.reach(position + 1) <= position:
+        if position < 0 or node.count(position + 1) <= position:
             raise IndexError(f"There is no element {index} in a dataset of {len(self)}.")
-        mapping.learn_specs(node)
-        (row,) = node.read(np.array([position]), inline_run(node)).rows()
+        learn_specs(node)
+        adopt_seeds(node)
+        (row,) = inline_run(node).read(node, np.array([position])).rows()
         if isinstance(row, Exception):
             raise row
         return structure.builder(node.spec, plain=False)(row)
 
     def __len__(self) -> int:
-        length = require_bound(self._node, "count").finite_length()
-        if fault := self._node.fault():
-            raise fault
-        return length
+        return require_bound(self._node, "count").finite_length()
 
     def __bool__(self) -> bool:
         return True
 
     def cardinality(self) -> Tensor:
         """The length, or INFINITE_CARDINALITY or UNKNOWN_CARDINALITY."""
-        return reading.CARDINALITY(as_variant(self._node))
+        return whole_dataset.CARDINALITY(as_variant(self._node))
 
     def reduce(self, initial_state: Any, reduce_func: _Function, name: str | None = None) -> Any:
         """The last state of `state = reduce_func(state, element)`, from `initial_state` on."""
-        node = scanning.scanned(scanning.Reduce, self._node, initial_state, reduce_func)
-        return reading.single_element(node)
+        node = scanned(Reduce, self._node, initial_state, reduce_func)
+        return whole_dataset.single_element(node)
 
     def get_single_element(self, name: str | None = None) -> Any:
         """The element of a dataset that has exactly one."""
-        return reading.single_element(self._node)
+        return whole_dataset.single_element(self._node)
 
     # Frameworks
 
@@ -650,7 +650,7 @@ class Dataset(CompositeTensor):
         kind = type(self).__name__
         if kind == "Dataset":
             kind = self._node.name.title().replace("_", "").removesuffix("Dataset") + "Dataset"
-        spec = self.element_spec if self._node.spec_is_known else "<unknown until it is read>"
+        spec = self.element_spec if spec_is_known(self._node) else "<unknown until it is read>"
         return f"<{kind} element_spec={spec}>"
 
     def _repr_html_(self) -> str:
@@ -662,7 +662,7 @@ class Dataset(CompositeTensor):
             if isinstance(member := getattr(type(self), name, None), property):
                 return member.__get__(self)  # Python hid the AttributeError that it raised.
             hint = _ADVICE.get(name) or did_you_mean(name, dir(self))
-            if not name.startswith("_") and self._node.spec_is_known:
+            if not name.startswith("_") and spec_is_known(self._node):
                 spec = self._node.spec
                 if isinstance(spec, dict) and name in spec:
                     hint = elements.feature_advice(name)
@@ -676,7 +676,7 @@ class Dataset(CompositeTensor):
         return as_variant(self._node)
 
     def _measured(self, function: _Function, dtype: dtypes.DType, name: str) -> Node:
-        return mapping.measured(self._node, function, dtype, name)
+        return measured(self._node, function, dtype, name)
 
 
 DatasetSpec._wrap = Dataset
@@ -692,8 +692,8 @@ def _nodes(datasets: Iterable[Any], user: str) -> tuple[Node, ...]:
 
 def _checked(node: Node) -> Dataset:
     """The dataset of a node whose inputs may not fit it, which its spec then says."""
-    if len(node.inputs) > 1 or node.spec_is_known:
-        with contextlib.suppress(NeedsValueError, mapping.NoElementError):
+    if len(node.inputs) > 1 or spec_is_known(node):
+        with contextlib.suppress(NeedsValueError, NoElementError):
             _ = node.spec
     return Dataset(node)
 

@@ -8,8 +8,8 @@ from ..engine import dtypes
 from .dataset import AUTOTUNE, Dataset
 from .readers.csv_batches import make_csv_dataset
 from .readers.text import CsvDataset
-from .stages import slicing
-from .stages.reading import INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
+from .stages.assert_cardinality import AssertCardinality
+from .stages.whole_dataset import INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 
 __all__ = [
     "AUTOTUNE",
@@ -103,7 +103,7 @@ def choose_from_datasets(
 
 def assert_cardinality(expected_cardinality: Any) -> _Transformation:
     """Gives a stream a length. If it turns out to have another, that is an error."""
-    return lambda dataset: Dataset(slicing.AssertLength(dataset._node, expected_cardinality))
+    return lambda dataset: Dataset(AssertCardinality(dataset._node, expected_cardinality))
 
 
 def map_and_batch(

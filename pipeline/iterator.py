@@ -1,28 +1,33 @@
 """The iterator of a dataset: one epoch, the threads that compute it, and the place in it."""
 
-import itertools
 import os
 import threading
 import weakref
 from collections.abc import Callable, Mapping
+from collections.abc import Iterator as PythonIterator
 from typing import Any, Self
 
 from ..engine.core import graph as graphs
 from ..engine.core import structure
 from ..engine.core.tensor import NeedsValueError
 from ..engine.errors import CancelledError, FailedPreconditionError, OutOfRangeError
-from .core import state
+from . import state
 from .core.binding import require_bound
 from .core.chunk import Row
-from .core.executor import Executor
-from .core.lanes import Cancelled
-from .core.marks import Marks
+from .core.journal import Journal, NotNotedError
+from .core.lazy import Cursor
 from .core.node import Node
-from .core.options import thread_count
-from .core.run import Run, adopt_seeds
+from .core.run import Run, excerpt
 from .core.seeds import take_epoch
-from .stages.mapping import learn_specs
+from .executor.cores import local_ranks, usable_cores
+from .executor.executor import Executor, inline_run
+from .executor.pool import Cancelled
+from .stages.cache_file import adopt_seeds
+from .stages.function import learn_specs
 from .stages.randomness import refuse_leaking_split
+from .stages.with_options import chosen_threads
+
+_JOURNAL_GROWTH = 2**18
 
 
 class Iterator:
@@ -31,22 +36,24 @@ class Iterator:
     Its threads end with the epoch, with `close()`, or when it is dropped.
     """
 
+    _new_executor: Callable[..., Executor] = Executor
+
     def __init__(self, node: Node, *, epoch: int | None = None, plain: bool = False) -> None:
         self._node = require_bound(node, "iterate")
         self._plain = plain
         self._build: Callable[[Row], Any] | None = None
         self._process = os.getpid()
-        self._lock = threading.Lock()
+        self._lock, self._journal_lock = threading.Lock(), threading.Lock()
+        self._finalizer: Any = None
         refuse_leaking_split(node)
         adopt_seeds(node)
-        self._start(take_epoch(node) if epoch is None else epoch, 0, [])
+        self._start(take_epoch(node) if epoch is None else epoch, 0, None)
 
-    def _start(self, epoch: int, position: int, marks: list[list[int]]) -> None:
-        seeds = {seed: seed.value for seed in self._node.seeds}
-        stages = [*self._node.upstream, self._node]
-        self._run = Run(epoch, seeds, Executor(0), Marks(stages, marks))
+    def _start(self, epoch: int, position: int, journal: Journal | None) -> None:
+        self._run = inline_run(self._node, epoch)._replace(journal=journal, inline=False)
         self._position = position
-        self._rows: Any = None
+        self._chunks: Any = None
+        self._rows: PythonIterator[Row | Exception] = iter(())
         self._closed = False
 
     @property
@@ -94,10 +101,11 @@ class Iterator:
             )
         with self._lock:
             try:
-                row = next(self._rows or self._open(), None)
+                while (row := next(self._rows, None)) is None and self._next_chunk():
+                    pass
                 self._position += row is not None
             except BaseException as error:
-                self._stop()  # As after Ctrl-C. The next call starts again from this position.
+                self._stop(wait=False)  # As after Ctrl-C. The next call starts again from here.
                 if isinstance(error, Cancelled):
                     raise CancelledError("This iterator is closed.") from None
                 raise
@@ -109,23 +117,62 @@ class Iterator:
             raise row
         return row
 
+    def _next_chunk(self) -> bool:
+        if (chunk := next(self._chunks or self._open(), None)) is not None:
+            self._run.executor.delivered(chunk)
+            self._tidy(self._run, self._position)
+            self._rows = chunk.rows()
+        return chunk is not None
+
     def _open(self) -> Any:
         if self._closed:
             raise Cancelled
-        learn_specs(self._node)
-        self._run = self._run._replace(executor=Executor(thread_count(self._node)))
-        weakref.finalize(self, self._run.executor.pool.close)
-        chunks = self._run.chunks(self._node, self._position)
-        self._rows = itertools.chain.from_iterable(map(self._run.executor.deliver, chunks))
-        return self._rows
+        node, journal = self._node, self._excerpt()
+        learn_specs(node)
+        calls = self._run._replace(plan={}).policy(node).calls
+        threads = chosen_threads(node) or max(usable_cores(local_ranks()), calls)
+        executor = self._new_executor(threads, governed=calls < 2)
+        self._run = self._run._replace(executor=executor, journal=journal and journal.detached())
+        self._finalizer = weakref.finalize(self, executor.pool.close)
+        self._tidy_at = _JOURNAL_GROWTH
 
-    def _stop(self) -> None:
-        self._run.executor.pool.close()
-        self._rows = None
+        # Without a journal, the epoch is run again up to the position, which writes a new one.
+        run = self._run._replace(journal=journal or Journal())
+        start = self._position if journal else 0
+        cursor = Cursor(run.stream(node, start), start)
+        for _ in cursor.stream(self._position - start):
+            self._tidy(run, cursor.position)
+        self._run, self._chunks = run, executor.chunks(node, cursor.stream(), run)
+        return self._chunks
+
+    def _excerpt(self) -> Journal | None:
+        if self._node.indexed or not self._position:
+            return Journal()
+        try:
+            with self._journal_lock:
+                return self._run.journal and excerpt(self._node, self._run, self._position)
+        except NotNotedError:
+            return None
+
+    def _tidy(self, run: Run, position: int) -> None:
+        """Keeps the journal about as large as what the stages hold back."""
+        if run.journal and run.journal.growth[0] > self._tidy_at:
+            try:
+                with self._journal_lock:
+                    weight = run.journal.cut_down_to(excerpt(self._node, run, position))
+            except NotNotedError:
+                weight = 0
+            self._tidy_at = run.journal.growth[0] + _JOURNAL_GROWTH + 4 * weight
+
+    def _stop(self, *, wait: bool = True) -> None:
+        self._chunks, self._rows = None, iter(())
+        self._run.executor.pool.close(wait=wait)
+        if self._finalizer:
+            self._finalizer.detach()
 
     def state_dict(self) -> dict[str, Any]:
         """A small JSON value from which `load_state_dict` goes on with the next element."""
-        return state.save(self._node, self._run, self._position)
+        return state.save(self._node, self._run, self._position, self._excerpt())
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Goes on where an iterator of the same pipeline was. Later epochs follow on from there."""

@@ -1,4 +1,4 @@
-"""Where a pipeline's time and memory go. Stages are wrapped from outside, and only on request."""
+"""Where a pipeline's time and memory go. An executor times the stages, and only on request."""
 
 import dataclasses
 import functools
@@ -8,14 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
-from .core.binding import replace_arguments
 from .core.chunk import Chunk
-from .core.lanes import this_thread
-from .core.node import ENDLESS, Node, Stage, frozen
-from .core.pieces import Piece
-from .core.run import Run
+from .core.lazy import LazyChunk
+from .core.node import ENDLESS, Node
+from .executor.executor import Executor
+from .executor.pool import this_thread
 from .iterator import Iterator as ElementIterator
 
 T = TypeVar("T")
@@ -71,13 +68,11 @@ class Profile(NamedTuple):
         return "\n".join(lines)
 
 
-class _Inner(threading.local):
-    seconds = 0.0
-    """What the timed calls inside the current one have taken."""
+class _Current(threading.local):
+    """The stage that this thread is in, and what the stages that it called have taken."""
 
-
-_inner = _Inner()
-_counting = threading.Lock()
+    stage: StageProfile | None = None
+    inner_seconds = 0.0
 
 
 def _clock() -> float:
@@ -85,36 +80,36 @@ def _clock() -> float:
     return time.perf_counter() - this_thread.waited
 
 
-@frozen
-class _Watched(Stage):
-    name = "profile"
-    figures: StageProfile
+class _TimingExecutor(Executor):
+    """The nodes of an inner dataset count towards the stage that runs it."""
 
-    def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        return self._counted(lambda rows: self.source.read(rows, run), positions)
+    def __init__(self, stages: dict[Node, StageProfile], threads: int, *, governed: bool) -> None:
+        super().__init__(threads, governed=governed)
+        self._stages, self._current, self._counting = stages, _Current(), threading.Lock()
 
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        pieces = self.source.stream(run, start)
-        while piece := self._timed(next, pieces, None):
-            yield piece._replace(read=functools.partial(self._counted, piece.read))
-
-    def _counted(self, read: Callable[[np.ndarray], Chunk], rows: np.ndarray) -> Chunk:
-        chunk = self._timed(read, rows)
-        with _counting:
-            self.figures.elements += chunk.size
-            self.figures.total_bytes += (size := chunk.estimate_bytes())
-            self.figures.peak_bytes = max(self.figures.peak_bytes, size)
-        return chunk
-
-    def _timed(self, function: Callable[..., T], *arguments: Any) -> T:
-        earlier, _inner.seconds, started = _inner.seconds, 0.0, _clock()
-        try:
+    def call(self, node: Node, function: Callable[..., T], *arguments: Any) -> T:
+        current, stage = self._current, self._stages.get(node)
+        if stage is None or stage is current.stage:
             return function(*arguments)
+        outer, earlier, started = current.stage, current.inner_seconds, _clock()
+        current.stage, current.inner_seconds = stage, 0.0
+        try:
+            result = function(*arguments)
         finally:
             taken = _clock() - started
-            with _counting:
-                self.figures.seconds += taken - _inner.seconds
-            _inner.seconds = earlier + taken
+            with self._counting:
+                stage.seconds += taken - current.inner_seconds
+            current.stage, current.inner_seconds = outer, earlier + taken
+        if isinstance(result, Chunk):
+            with self._counting:
+                stage.elements += result.size
+                stage.total_bytes += (size := result.estimate_bytes())
+                stage.peak_bytes = max(stage.peak_bytes, size)
+        return result
+
+    def watch(self, node: Node, stream: Iterator[LazyChunk]) -> Iterator[LazyChunk]:
+        while lazy := self.call(node, next, stream, None):
+            yield lazy._replace(read=functools.partial(self.call, node, lazy.read))
 
 
 _BATCHING = ("batch", "bucket_by_sequence_length", "batch_by_tokens")
@@ -123,13 +118,10 @@ _BATCHING = ("batch", "bucket_by_sequence_length", "batch_by_tokens")
 def profile(root: Node, num_elements: int | None) -> Profile:
     if num_elements is None and root.length() == ENDLESS:
         raise ValueError("This dataset never ends. Say how much to profile, with num_elements.")
-    watched: dict[int, _Watched] = {}
-    for node in (*root.upstream, root):
-        twin = replace_arguments(node, lambda value: watched.get(id(value), value))
-        watched[id(node)] = _Watched(twin, StageProfile(node.name, node.origin))
-
+    stages = {node: StageProfile(node.name, node.origin) for node in root.nodes}
     started = time.perf_counter()
-    with ElementIterator(watched[id(root)], epoch=0, plain=True) as iterator:
+    with ElementIterator(root, epoch=0, plain=True) as iterator:
+        iterator._new_executor = functools.partial(_TimingExecutor, stages)
         elements = itertools.islice(iterator, num_elements)
         count = len(list(itertools.islice(elements, 1)))
         first = time.perf_counter() - started
@@ -138,11 +130,8 @@ def profile(root: Node, num_elements: int | None) -> Profile:
 
     # Read-ahead may have made more batches than were taken, so examples go by their ratio.
     examples = float(count)
-    for stage in reversed(watched.values()):
-        if stage.figures.name.endswith(_BATCHING) and stage.figures.elements:
-            (batched,) = stage.source.inputs
-            assert isinstance(batched, _Watched)
-            examples *= batched.figures.elements / stage.figures.elements
+    for node, stage in reversed(stages.items()):
+        if stage.name.endswith(_BATCHING) and stage.elements:
+            examples *= stages[node.inputs[0]].elements / stage.elements
             break
-    stages = [stage.figures for stage in watched.values()]
-    return Profile(count, round(examples), seconds, first, stages)
+    return Profile(count, round(examples), seconds, first, list(stages.values()))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ...engine import files
 from ...engine.util.lazy import lazy_import
-from ...pipeline.core.options import usable_cores
+from ...pipeline.executor.cores import usable_cores
 from ...pipeline.tfrecord.verify import verify_shard
 from ..metadata import SplitInfo
 from ..metadata.overview import how_many

@@ -10,7 +10,7 @@ from ...engine import files
 from ...engine.errors import DataLossError
 from ...engine.util.lazy import lazy_import
 from ...engine.util.markup import visible_lines
-from ...pipeline.core.options import usable_cores
+from ...pipeline.executor.cores import usable_cores
 from .. import registry
 from ..builders import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder, ReadOnlyBuilder
 from ..builders.generating import KeyedExamples

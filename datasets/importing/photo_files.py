@@ -10,7 +10,7 @@ from ...engine import dtypes, files
 from ...engine.errors import OpError, annotate
 from ...engine.spec import TensorSpec
 from ...pipeline.core.chunk import Chunk
-from ...pipeline.core.node import frozen
+from ...pipeline.core.description import frozen
 from ...pipeline.core.run import Run
 from ...pipeline.sources.checksums import sample_positions
 from ...pipeline.sources.source import Source
@@ -45,10 +45,10 @@ class PhotoFiles(Source):
         sample = [(os.path.basename(self.filenames[row]), int(self.labels[row])) for row in rows]
         return f"{zlib.crc32(ascii(sample).encode()):08x}"
 
-    def describe(self, position: int, run: Run) -> str:
+    def describe(self, position: int) -> str:
         return self.filenames[position]
 
-    def reach(self, limit: int) -> int:
+    def count(self, limit: int) -> int:
         return min(len(self.filenames), limit)
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:

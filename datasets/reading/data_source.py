@@ -18,8 +18,10 @@ from ...engine.core.tensor import EagerTensor
 from ...engine.errors import annotate
 from ...engine.spec import TensorSpec
 from ...pipeline.core.functions import as_element_error, try_tracing
-from ...pipeline.core.run import Run, inline_run
+from ...pipeline.core.run import Run
 from ...pipeline.example import messages
+from ...pipeline.executor.executor import inline_run
+from ...pipeline.sources.origins import describe
 from ..features.plain import as_plain
 from ..metadata import DatasetInfo
 from ..metadata.slicing import SplitArg
@@ -79,7 +81,7 @@ class DataSource(Sequence[Any]):
                     records[row : row + 1] if len(wanted) > 1 else records
                 )
             except Exception as error:
-                annotate(error, f"in {self._records.describe(position, self._run)}")
+                annotate(error, f"in {describe(self._records, position, self._run)}")
                 raise as_element_error(error)  # noqa: B904
         return examples
 

@@ -10,8 +10,9 @@ import numpy as np
 from ...engine import files
 from ...engine.core.keys import fold_in
 from ...pipeline.core.chunk import Chunk
-from ...pipeline.core.node import Stage, frozen
-from ...pipeline.core.run import Run
+from ...pipeline.core.description import frozen
+from ...pipeline.core.node import Stage
+from ...pipeline.core.run import Run, Selection
 from ...pipeline.core.seeds import Seed
 from ...pipeline.sources.order import InterleavedOrder
 from ...pipeline.sources.tfrecord import Records
@@ -44,10 +45,13 @@ class SplitRecords(Stage):
             return f"load with shuffle_files and ReadConfig(shuffle_seed=None) ({self.origin})"
         return super().__str__()
 
-    def reach(self, limit: int) -> int:
+    def count(self, limit: int) -> int:
         return min(self.ranges.size, limit)
 
-    def locate(self, positions: np.ndarray, run: Run) -> np.ndarray:
+    def select(self, positions: np.ndarray, run: Run) -> list[Selection]:
+        return [Selection(self.source, self._stored(positions, run), run)]
+
+    def _stored(self, positions: np.ndarray, run: Run) -> np.ndarray:
         if len(self.ranges.starts) == 1:
             return positions + self.ranges.starts[0]
         if self.cycle_length == 1 and not self.seed:
@@ -90,8 +94,8 @@ class IdentifiedRecords(SplitRecords):
         return ["/".join(path[-depth:]).encode() for path in paths]
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        stored = self.locate(positions, run)
-        chunk = self.source.read(stored, run)
+        stored = self._stored(positions, run)
+        chunk = run.read(self.source, stored)
         places = map(self.source.reader.locate, stored[chunk.good_rows()].tolist())
         ids = [b"%b__%d" % (self._prefixes[shard], record) for shard, record in places]
         return Chunk([*chunk.columns, np.array(ids, object)], chunk.size, chunk.errors)

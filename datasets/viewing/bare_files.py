@@ -78,7 +78,7 @@ class BareFiles:
         total = 0
         for path in counted(self.paths, "counting", total=len(self.paths), unit="files"):
             reader = RecordReader([path])
-            count = reader.reach(2**62)
+            count = reader.count(2**62)
             list(reader.records(max(count - 1, 0)))  # Damage that stopped the count shows here.
             total += count
         return total

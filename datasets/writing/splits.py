@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ...pipeline.core.options import usable_cores
+from ...pipeline.executor.cores import usable_cores
 from ...pipeline.sources.tfrecord import RecordReader
 from ..download import DownloadConfig
 from ..metadata import DatasetInfo

@@ -6,9 +6,9 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
-from ..util.diagram import MAX_NODES, Box, diagram
 from ..errors import did_you_mean
 from ..spec import TensorSpec
+from ..util.diagram import MAX_NODES, Box, diagram
 from . import attributes
 from .context import UNSEEDED, Seeds, eager, explicit_seeds
 from .operation import Operation

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..util import limits
 from ..dtypes import DType, as_dtype
 from ..shapes import UNKNOWN, TensorShape
+from ..util import limits
 from .protos import TensorProto, TensorShapeProto
 from .values import dtype_of
 

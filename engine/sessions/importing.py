@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..util import limits
 from ..core import attributes
 from ..core.graph import Graph, Operation, get_default_graph
 from ..core.op import ARGUMENT_ERRORS, OPS, convert_to_tensor
@@ -17,6 +16,7 @@ from ..core.tensor_protos import claimed_bytes
 from ..core.values import dtype_of
 from ..errors import OpError, annotate
 from ..shapes import SCALAR, UNKNOWN
+from ..util import limits
 from . import state_ops, updates
 from .nodes import add_node, find_op
 

@@ -11,11 +11,11 @@ from ..core.graph import Graph
 from ..core.protos import text_format
 from ..core.values import dtype_of
 from ..errors import DataLossError, InvalidArgumentError, NotFoundError, did_you_mean
-from ..util.messages import Schema
 from ..sessions.session import Session
 from ..sessions.state_ops import Cell
 from ..sessions.variable_lists import global_variables
 from ..sessions.variables import Variable
+from ..util.messages import Schema
 from . import checkpoint_files
 
 CheckpointState = Schema(

@@ -12,7 +12,8 @@ from ...engine.core.structure import common_spec
 from ...engine.core.tensor import EagerTensor, NeedsValueError, Tensor, is_symbolic
 from ...engine.core.values import box, read_only
 from ...engine.spec import TensorSpec, TypeSpec
-from .node import Description, Node, frozen
+from .description import Description, frozen
+from .node import Node
 
 _VARIANT = TensorSpec((), dtypes.variant)
 

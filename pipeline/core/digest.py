@@ -20,7 +20,8 @@ import numpy as np
 from ...engine.core.function import Function
 from ...engine.core.tensor import is_symbolic
 from . import reach
-from .node import Description, Node
+from .description import Description
+from .node import Node
 from .seeds import Seed
 
 _PLAIN = frozenset({type(None), type(...), bool, int, float, complex, str, bytes})

@@ -8,7 +8,7 @@ from .node import Node
 
 
 def stages_html(last: Node, caption: str) -> Html:
-    nodes = [*last.upstream, last]
+    nodes = last.nodes
     numbers = {node: number for number, node in enumerate(nodes)}
     boxes = [
         Box(

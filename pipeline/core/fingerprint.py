@@ -38,5 +38,7 @@ class Fingerprint:
         values = digester(fed)
         met = dict.fromkeys([*self.nodes, *nodes, *digester.nodes])
         bound = [node for node in met if not node.tensors]
-        sources = [(node.signature(), node.contents()) for node in bound if not node.inputs]
+        sources = [
+            (node.signature(), node.contents()) for node in bound if hasattr(node, "contents")
+        ]
         return digester((self.digest, values, sources)).hex(), bound

@@ -7,18 +7,18 @@ import numpy as np
 
 from ...engine import nest
 from ...engine.core import structure
-from ...engine.core.chunked import run_chunk
-from ...engine.core.columns import Same
+from ...engine.core.chunked import Hold, run_chunk
+from ...engine.core.columns import Same, Strings
 from ...engine.core.context import Context, eager
 from ...engine.core.function import Function
 from ...engine.core.graph import Operation, building
 from ...engine.core.tensor import NeedsValueError, Tensor
 from ...engine.core.tracing import trace
 from .chunk import Chunk, Row
+from .description import Description, frozen
 from .elements import Conformer, as_element, as_numpy_would, map_leaves
-from .node import Description, Node, frozen
+from .node import Node
 from .retracing import repeats
-from .seeds import Seed
 
 
 @frozen
@@ -45,23 +45,24 @@ class Traced(Description):
         return bool(self.function.seeds)
 
     @property
-    def inner_seeds(self) -> list[Seed]:
-        """Those of the datasets that it makes."""
+    def datasets(self) -> list[Node]:
+        """Those that it makes."""
         values = [value for node in self.function.plan.nodes for value in node._attrs.values()]
         values = [x.item() if isinstance(x, np.ndarray) and not x.ndim else x for x in values]
-        return [seed for value in values if isinstance(value, Node) for seed in value.seeds]
+        return [value for value in values if isinstance(value, Node)]
 
     def caller(self, input_spec: Callable[[], Any]) -> Callable[[Row, Context], Row]:
         run, captured = self.function.plan.run, self.captured
         return lambda row, context: run([*row, *captured], context)
 
-    def over_chunk(self, chunk: Chunk, context: Context) -> Chunk | None:
+    def over_chunk(self, chunk: Chunk, context: Context, hold: Hold) -> Chunk | None:
         """The results for all good rows at once; None if they must be computed one by one."""
-        if self.stateful:
+        is_single = chunk.size == 1 and not any(isinstance(x, Strings) for x in chunk.columns)
+        if self.stateful or is_single:
             return None
         feeds = [*chunk.columns, *map(Same, self.captured)]
         try:
-            columns = run_chunk(self.function.plan, feeds, chunk.good_count, context)
+            columns = run_chunk(self.function.plan, feeds, chunk.good_count, context, hold)
         except Exception:
             return None  # Only then is it clear whose error this is.
         return Chunk(columns, chunk.good_count)
@@ -103,7 +104,7 @@ class Python:
 
         return call
 
-    def over_chunk(self, chunk: Chunk, context: Context) -> None:
+    def over_chunk(self, chunk: Chunk, context: Context, hold: Hold) -> None:
         return None
 
 

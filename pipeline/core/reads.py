@@ -15,9 +15,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ...engine import files
+from .chunk import Chunk
 from .node import Node
-from .pieces import Piece
-from .run import Run
 
 Use = tuple[str, str]
 """A kind, which is "read", "list", "glob" or "write", and a path."""
@@ -75,41 +74,17 @@ def kept_by(node: Node) -> set[Use]:
 
 def noting_probe(node: Node) -> contextlib.AbstractContextManager[None]:
     """For a run that learns the spec of `node`, and leaves its results to the next one."""
-    return noting(*(kept_by(each).add for each in (*node.upstream, node)))
+    return noting(*(kept_by(each).add for each in node.nodes))
 
 
-def noted(run: Run, listener: Listener) -> Run:
-    """`run`, telling `listener` of each use of a file by its work, on whichever thread."""
-    return run._replace(executor=_NotingExecutor(run.executor, listener))  # type: ignore[arg-type]
-
-
-class _NotingExecutor:
-    def __init__(self, executor: Any, listener: Listener) -> None:
-        self._executor = executor
-        self._listener = listener
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._executor, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value) if name[0] == "_" else setattr(self._executor, name, value)
-
-    def chunks(self, pieces: Iterable[Piece], *args: Any, **kwargs: Any) -> Any:
-        return self._executor.chunks(self._pieces(iter(pieces)), *args, **kwargs)
-
-    def gather(self, piece: Piece, *args: Any, **kwargs: Any) -> Any:
-        return self._executor.gather(self._piece(piece), *args, **kwargs)
-
-    def _pieces(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
-        while (piece := self._call(next, pieces, None)) is not None:
-            yield self._piece(piece)
-
-    def _piece(self, piece: Piece) -> Piece:
-        return piece._replace(read=functools.partial(self._call, piece.read))
-
-    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        with noting(self._listener):
-            return function(*arguments)
+def noted(chunks: Iterator[Chunk], listener: Listener) -> Iterator[Chunk]:
+    """Tells `listener` of the uses behind `chunks`. Threads that work ahead inherit it."""
+    while True:
+        with noting(listener):
+            chunk = next(chunks, None)
+        if chunk is None:
+            return
+        yield chunk
 
 
 class Reads:

@@ -16,7 +16,7 @@ import numpy as np
 from ...engine.core.context import ElementContext, eager
 from ...engine.core.function import Function
 from ...engine.core.tensor import Tensor
-from .node import Description
+from .description import Description
 
 # A new generator, Python's or NumPy's, gets its entropy through these.
 _SEEDING = {random.SystemRandom.getrandbits.__code__, random.SystemRandom.random.__code__}

@@ -69,12 +69,18 @@ def global_seed() -> int | None:
 
 def next_epoch(root: Any) -> int:
     """The first epoch that none of a pipeline's stages has run yet."""
-    return max((seed.next_epochs.get(root.shards, 0) for seed in root.seeds), default=0)
+    part = _part(root)
+    return max((seed.next_epochs.get(part, 0) for seed in root.seeds), default=0)
 
 
 def set_next_epoch(root: Any, epoch: int) -> None:
+    part = _part(root)
     for seed in root.seeds:
-        seed.next_epochs[root.shards] = epoch
+        seed.next_epochs[part] = epoch
+
+
+def _part(root: Any) -> Hashable:
+    return tuple(node.signature() for node in root.nodes if node.name == "shard")
 
 
 def take_epoch(root: Any) -> int:

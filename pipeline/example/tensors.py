@@ -11,8 +11,8 @@ from ...engine.core.tensor import Tensor
 from ...engine.core.tensor_protos import array_to_proto, make_ndarray
 from ...engine.core.values import dtype_of
 from ...engine.dtypes import DType
-from ...engine.util.lazy import lazy_import
 from ...engine.spec import TensorSpec
+from ...engine.util.lazy import lazy_import
 
 protobuf_message = lazy_import("google.protobuf.message")
 

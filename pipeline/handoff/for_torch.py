@@ -8,14 +8,16 @@ import cloudpickle
 import numpy as np
 
 from ...engine.util.lazy import lazy_import
-from ..core.node import Node, whole_number
-from ..core.options import Options, WithOptions, options_in, usable_cores
+from ..core.description import whole_number
+from ..core.node import Node
 from ..core.seeds import take_epoch
+from ..executor.cores import local_ranks, usable_cores
 from ..iterator import Iterator
 from ..sources.generator import Generated
-from ..stages.nesting import unseeded_stage
-from ..stages.randomness import refuse_leaking_split
-from ..stages.slicing import Shard, Skip
+from ..stages.randomness import refuse_leaking_split, unseeded_stage
+from ..stages.shard import Shard
+from ..stages.skip import Skip
+from ..stages.with_options import Options, WithOptions, chosen_threads
 from .elements import ConvertingIterator
 
 torch = lazy_import("torch", extra="torch")
@@ -90,18 +92,18 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
         if (worker := torch.utils.data.get_worker_info()) is None:
             return _MainIterator(self, *self._schedule.begin_pass(0, 0))
         epoch, start = self._schedule.begin_pass(worker.id, worker.num_workers)
-        if worker.id == 1 and any(
-            isinstance(n, Generated) for n in (*self._node.upstream, self._node)
-        ):
+        if worker.id == 1 and any(isinstance(n, Generated) for n in self._node.nodes):
             warnings.warn(
                 "Each worker runs from_generator's function and keeps every Nth element, so it "
                 "must yield the same in all. Leave any randomness to shuffle() and random_map().",
                 stacklevel=1,
             )
         node: Node = Shard(Skip(self._node, start), worker.num_workers, worker.id)
-        if not any(options.threading.private_threadpool_size for options in options_in(node)):
+        if not chosen_threads(node):
             options = Options()
-            options.threading.private_threadpool_size = max(usable_cores() // worker.num_workers, 1)
+            options.threading.private_threadpool_size = max(
+                usable_cores(local_ranks()) // worker.num_workers, 1
+            )
             node = WithOptions(node, options)
         return ConvertingIterator(node, _as_tensor, epoch)
 

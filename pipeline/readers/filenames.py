@@ -6,11 +6,13 @@ from typing import Any
 from ...engine import dtypes, ops
 from ...engine.core.op import as_tensor
 from ...engine.core.tensor import is_symbolic
-from ..core.node import Node, whole_number
+from ..core.description import whole_number
+from ..core.node import Node
 from ..dataset import AUTOTUNE, Dataset
+from ..sources.file_source import FileByFile, FileSource
 from ..sources.order import RecordsInTurn
 from ..sources.tfrecord import Records
-from ..stages.nesting import CYCLE_LENGTH
+from ..stages.interleave import CYCLE_LENGTH
 
 
 def _names(filenames: Any) -> Any:
@@ -24,7 +26,7 @@ def _names(filenames: Any) -> Any:
     return names if is_symbolic(names) else names.numpy()
 
 
-def read_files(filenames: Any, make: Callable[[Any], Node], num_parallel_reads: Any) -> Node:
+def read_files(filenames: Any, make: Callable[[Any], FileSource], num_parallel_reads: Any) -> Node:
     """The records of the files. `make(names)` is the node that reads some, one after another."""
     cycle = whole_number(num_parallel_reads, "num_parallel_reads")
     if not is_symbolic(cycle):
@@ -33,7 +35,7 @@ def read_files(filenames: Any, make: Callable[[Any], Node], num_parallel_reads: 
     if not isinstance(filenames, Dataset):
         node = make(names := _names(filenames))
         if not is_symbolic(cycle) and cycle == 1:
-            return node
+            return node if node.indexed or len(node.paths) < 2 else FileByFile(node)
         if isinstance(node, Records) and node.indexed:
             return RecordsInTurn(node, cycle)
         filenames = Dataset.from_tensor_slices(ops.reshape(names, [-1]))

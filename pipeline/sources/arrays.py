@@ -13,8 +13,9 @@ from ...engine.core.columns import Column, column_of, share
 from ...engine.core.values import box
 from ...engine.spec import CompositeTensor, TensorSpec
 from ..core.chunk import Chunk
+from ..core.description import frozen
 from ..core.elements import as_element, node_arguments
-from ..core.node import Node, frozen
+from ..core.node import Node
 from ..core.run import Run
 from .checksums import column_checksum, sample_digest
 from .source import Source
@@ -48,7 +49,7 @@ class Held(Source):
     def checksum(self) -> str:
         return sample_digest(self.chunk)
 
-    def reach(self, limit: int) -> int:
+    def count(self, limit: int) -> int:
         return min(self.chunk.size, limit)
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
@@ -114,5 +115,5 @@ def from_tensor_slices(value: Any) -> Node:
     spec = nest.map_structure(lambda leaf: leaf._unbatch(), whole)
     node = Slices(spec, node_arguments(whole, element), 0, whole)
     if not node.tensors:
-        node.reach(1)  # Unequal lengths are an error of this call.
+        node.count(1)  # Unequal lengths are an error of this call.
     return node

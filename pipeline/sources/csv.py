@@ -17,7 +17,7 @@ from ...engine.strings.digits import LostDigitsError, parse_exactly
 from ...engine.strings.lines import without_mark
 from ...engine.strings.numbers import NotANumberError, parse_numbers
 from ..core.chunk import Chunk, join_chunks
-from ..core.node import frozen
+from ..core.description import frozen
 from .delimited import Delimited
 
 

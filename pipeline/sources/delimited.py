@@ -9,7 +9,7 @@ from ...engine import files
 from ...engine.core.columns import Strings
 from ...engine.errors import InvalidArgumentError
 from ...engine.util.limits import LINE_BYTES
-from ..core.node import frozen
+from ..core.description import frozen
 from ..tfrecord import frames
 from .file_source import FileSource
 from .index_cache import SMALL_FILE, StoredOffsets

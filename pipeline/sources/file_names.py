@@ -11,8 +11,9 @@ from ...engine.core.columns import rows_of, share
 from ...engine.errors import NotFoundError
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk
+from ..core.description import frozen
 from ..core.elements import as_element, node_arguments
-from ..core.node import Node, frozen
+from ..core.node import Node
 from .arrays import Held
 
 
@@ -50,5 +51,5 @@ def list_files(patterns: Any) -> Node:
     spec = TensorSpec((), dtypes.string)
     node = FileNames(spec, node_arguments(spec, as_element(patterns)), 0)
     if not node.tensors:
-        node.reach(1)
+        node.count(1)
     return node

@@ -14,12 +14,13 @@ from ...engine.core.tensor import is_symbolic
 from ...engine.errors import DataLossError, OpError
 from ...engine.files.web import is_web
 from ...engine.spec import TensorSpec
+from ..core.chain import Chain
 from ..core.chunk import Chunk
-from ..core.marks import Mark
-from ..core.node import UnknownLengthError, frozen
-from ..core.pieces import Piece, failed, skipping
+from ..core.description import frozen
+from ..core.lazy import LazyChunk
+from ..core.node import Node, Stage, UnknownLengthError
+from ..core.policy import Policy
 from ..core.run import Run
-from ..stages.chaining import chained
 from ..tfrecord.compression import blocks_of, decompress
 from ..tfrecord.frames import inaccessible
 from .reader import Reader
@@ -73,18 +74,17 @@ class FileSource(Source):
         """Unlike a disk or an object store, a web server may give no size and no ranges."""
         return not (self.compression_type or any(map(is_web, self.paths)))
 
-    @functools.cached_property
-    def counts_slowly(self) -> bool:
-        return self.indexed and self.reader.lengths is None
+    def policy(self, inherited: Policy) -> Policy:
+        return Policy(from_files=self.indexed)
 
     @functools.cached_property
     def reader(self) -> Reader[Any]:
         return Reader(self.paths, lambda number: self.file(self.paths[number]))
 
-    def reach(self, limit: int) -> int:
+    def count(self, limit: int) -> int:
         if not self.indexed:
             raise UnknownLengthError(f"Only reading would tell the length of {self}.")
-        return self.reader.reach(limit)
+        return self.reader.count(limit)
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         chunk = self.reader.read_chunk(positions)
@@ -100,35 +100,32 @@ class FileSource(Source):
     def lookahead(self) -> int:
         return self.reader.lookahead
 
-    def expect(self, positions: np.ndarray, run: Run) -> None:
+    def expect(self, positions: np.ndarray) -> None:
         self.reader.expect(positions)
 
-    def describe(self, position: int, run: Run) -> str | None:
+    def describe(self, position: int) -> str | None:
         return self.reader.describe(position) if self.indexed else None
 
-    def fault(self) -> Exception | None:
-        return self.reader.fault()
+    def losses(self) -> list[Exception]:
+        return [loss] if self.indexed and (loss := self.reader.loss()) else []
 
     # From the start.
 
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        mark = run.marks.before(self, run.epoch, start)
-        parts = map(self.pieces, self.paths[mark.part :])
-        # A file can be replayed only from its start.
-        replay = Mark(mark.made - mark.taken, mark.part)
-        return skipping(chained(self, parts, replay, run), start - replay.made)
+    def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
+        for path in self.paths:
+            try:
+                yield from self.stream_file(path)
+            except OpError as error:
+                yield run.failed(error)
 
-    def pieces(self, path: str) -> Iterator[Piece]:
+    def stream_file(self, path: str) -> Iterator[LazyChunk]:
         def read(records: Strings, first: int, rows: np.ndarray) -> Chunk:
             return self.decode(records[rows], lambda at: self.place(path, first + int(rows[at])))
 
         count = 0
-        try:
-            for records in self.stream_records(path):
-                yield Piece(len(records), functools.partial(read, records, count))
-                count += len(records)
-        except OpError as error:
-            yield failed(error)
+        for records in self.stream_records(path):
+            yield LazyChunk(len(records), functools.partial(read, records, count))
+            count += len(records)
 
     def stream_records(self, path: str) -> Iterator[Strings]:
         kind, count = self.compression_type, 0
@@ -144,3 +141,25 @@ class FileSource(Source):
                 f"Cannot read {self.place(path, count)} with compression_type={kind!r}: {error}. "
                 "Check the type, or restore the file."
             ) from None
+
+
+@frozen
+class FileByFile(Chain, Stage):
+    """A stream of several files, which a restored run replays from the start of one."""
+
+    source: FileSource
+    name = "files"
+
+    def signature(self) -> None:
+        return None
+
+    @property
+    def part_count(self) -> int:
+        return len(self.source.paths)
+
+    @functools.cached_property
+    def _file(self) -> Callable[[str], Node]:
+        return functools.cache(lambda path: dataclasses.replace(self.source, filenames=path))
+
+    def part(self, number: int, run: Run) -> tuple[Node, Run]:
+        return self._file(self.source.paths[number]), run

@@ -1,27 +1,32 @@
-"""What a Python generator yields: `from_generator`."""
+"""`from_generator`."""
 
-import functools
 import os
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ...engine.core import structure
 from ...engine.errors import InvalidArgumentError, annotate
 from ..core.chunk import Chunk
+from ..core.description import frozen
 from ..core.elements import Conformer, as_element, node_arguments
-from ..core.executor import Pace
 from ..core.functions import as_element_error
-from ..core.node import Node, frozen
-from ..core.pieces import Piece, failed, ready, skipping
+from ..core.lazy import LazyChunk, ready
+from ..core.node import Node
+from ..core.policy import Policy
 from ..core.run import Run
 from .checksums import column_checksum
+from .source import Source
+
+_Item = Chunk | Exception
+_probed = weakref.WeakKeyDictionary[Node, tuple[int, list[_Item], Iterator[_Item]]]()
+"""For a generator that runs only once: a process, what its probes have taken, and the rest."""
 
 
 @frozen
-class Generated(Node):
+class Generated(Source):
     name = "from_generator"
     indexed = False
-    pace = Pace(on_demand=True)
     generator: Callable[..., Iterable[Any]]
     args: tuple[Any, ...]
     element_spec: Any
@@ -33,45 +38,42 @@ class Generated(Node):
     def signature(self) -> str:
         return f"{self.name}({column_checksum(list(self.args)):08x})"
 
-    @functools.cached_property
-    def _probed(self) -> dict[int, tuple[list[Piece], Iterator[Piece]]]:
-        """What a probe has taken, and the rest, for a generator that runs only once.
+    def policy(self, inherited: Policy) -> Policy:
+        return Policy(on_demand=True)
 
-        It goes by process, since a forked child would share the offsets of the generator's files.
-        """
-        return {}
-
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        return skipping(self._pieces(run), start)
-
-    def _pieces(self, run: Run) -> Iterator[Piece]:
-        taken, rest = self._probed.pop(os.getpid(), ([], self._generate()))
+    def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
+        probed = _probed.pop(self, None)
+        if not probed or probed[0] != os.getpid():  # A forked child would share its files' offsets.
+            probed = os.getpid(), [], _generate(self.generator, self.args, self.spec, str(self))
         if run.probing:
-            self._probed[os.getpid()] = taken, rest
-        yield from list(taken)
-        for piece in rest:
-            if run.probing:
-                taken.append(piece)
-            yield piece
+            _probed[self] = probed
+        _, taken, rest = probed
+        for is_new, items in (False, list(taken)), (True, rest):
+            for item in items:
+                if is_new and run.probing:
+                    taken.append(item)
+                yield run.failed(item) if isinstance(item, Exception) else ready(item)
 
-    def _generate(self) -> Iterator[Piece]:
-        advice = "Yield that from the generator, or change output_signature."
-        conform = Conformer(self.element_spec, convert=True, advice=advice)
-        position = 0
-        try:
-            for item in self.generator(*(array.copy()[()] for array in self.args)):
-                try:
-                    piece = ready(Chunk([array[None] for array in conform(item)], 1))
-                except InvalidArgumentError as error:
-                    piece = ready(Chunk.of_rows([self._blamed(error, position)]))
-                yield piece
-                position += 1
-        except Exception as error:
-            yield failed(self._blamed(as_element_error(error), position))
 
-    def _blamed(self, error: Exception, position: int) -> Exception:
-        annotate(error, f"in {self}, at element {position}")
+def _generate(generator: Any, args: Sequence[Any], spec: Any, name: str) -> Iterator[_Item]:
+    """Each element, and then any error that ended the generator."""
+    advice = "Yield that from the generator, or change output_signature."
+    conform, position = Conformer(spec, convert=True, advice=advice), 0
+
+    def blamed(error: Exception) -> Exception:
+        annotate(error, f"in {name}, at element {position}")
         return error
+
+    try:
+        for item in generator(*(array.copy()[()] for array in args)):
+            try:
+                chunk = Chunk([array[None] for array in conform(item)], 1)
+            except InvalidArgumentError as error:
+                chunk = Chunk.of_rows([blamed(error)])
+            yield chunk
+            position += 1
+    except Exception as error:
+        yield blamed(as_element_error(error))
 
 
 def from_generator(generator: Callable[..., Iterable[Any]], args: Sequence[Any], spec: Any) -> Node:

@@ -4,17 +4,18 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ...engine.errors import annotate
 from ..core.chunk import Chunk, Row
+from ..core.description import frozen, whole_number
 from ..core.elements import Conformer, declared_spec
 from ..core.functions import as_element_error
-from ..core.node import frozen, whole_number
-from ..core.run import Run, inline_run
+from ..core.policy import Policy
+from ..core.run import Run
 from . import hugging_face
 from .checksums import sample_digest, sample_positions
 from .python_rows import filled, learn_spec, plain
@@ -75,9 +76,8 @@ class Indexable(Source):
     def spec(self) -> Any:
         return self.conform.spec
 
-    @property
-    def serial(self) -> bool:
-        return self.parallel_calls == 1
+    def policy(self, inherited: Policy) -> Policy:
+        return Policy(in_order=self.parallel_calls == 1, calls=self.python_calls)
 
     @property
     def python_calls(self) -> int:
@@ -90,30 +90,33 @@ class Indexable(Source):
     def checksum(self) -> str:
         if not (self.rows.is_pure and self.rows.size):
             return ""  # The user's code may give other values each time.
-        return sample_digest(self.read(sample_positions(self.rows.size), inline_run(self)))
+        return sample_digest(self._read(sample_positions(self.rows.size), lambda: None))
 
-    def describe(self, position: int, run: Run) -> str:
+    def describe(self, position: int) -> str:
         return f"element {position} of the {self.rows.kind}"
 
-    def reach(self, limit: int) -> int:
+    def count(self, limit: int) -> int:
         return min(self.rows.size, limit)
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
+        return self._read(positions, run.executor.check_open)
+
+    def _read(self, positions: np.ndarray, check_open: Callable[[], None]) -> Chunk:
         wanted, table = positions.tolist(), self.rows.table
         if table is not None and (columns := hugging_face.read_columns(table, wanted, self.spec)):
             return Chunk(columns, len(wanted))
         if self.rows.takes_many and len(wanted) > 1 and not self.rows.interact:
             with contextlib.suppress(Exception):  # One by one, the error finds its row.
                 return Chunk.of_rows(self._elements(wanted))
-        return Chunk.of_rows([self._element(position, run) for position in wanted])
+        return Chunk.of_rows([self._element(position, check_open) for position in wanted])
 
-    def _element(self, position: int, run: Run) -> Row | Exception:
-        run.executor.check_open()
+    def _element(self, position: int, check_open: Callable[[], None]) -> Row | Exception:
+        check_open()
         try:
             return self._elements([position])[0]
         except Exception as error:
             failure = as_element_error(error)
-            annotate(failure, f"in {self}, at {self.describe(position, run)}")
+            annotate(failure, f"in {self}, at {self.describe(position)}")
             return failure
 
     def _elements(self, positions: list[int]) -> list[Row]:

@@ -7,7 +7,7 @@ import numpy as np
 from ...engine.core.columns import Strings
 from ...engine.strings.lines import start_of_lines
 from ..core.chunk import Chunk
-from ..core.node import frozen
+from ..core.description import frozen
 from .delimited import Delimited
 
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.node import Stage, frozen
-from ..core.run import Run
+from ..core.description import frozen
+from ..core.node import Stage
+from ..core.run import Run, Selection
 from .file_source import FileSource
 
 
@@ -111,10 +112,13 @@ class RecordsInTurn(Stage):
                 return self._schedules[count]
             count *= 2
 
-    def reach(self, limit: int) -> int:
+    def count(self, limit: int) -> int:
         return min(self._schedule(limit).size, limit)
 
-    def locate(self, positions: np.ndarray, run: Run) -> np.ndarray:
+    def select(self, positions: np.ndarray, run: Run) -> list[Selection]:
+        return [Selection(self.source, self._stored(positions, run), run)]
+
+    def _stored(self, positions: np.ndarray, run: Run) -> np.ndarray:
         starts, order, _ = self._schedule(int(positions.max()) + 1)
         numbers, records = order.locate(positions)
         return starts[numbers] + records

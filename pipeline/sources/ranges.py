@@ -9,7 +9,7 @@ from ...engine.core.keys import fold_in
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk
-from ..core.node import frozen
+from ..core.description import frozen
 from ..core.run import Run
 from ..core.seeds import Seed
 from .source import Source
@@ -35,7 +35,7 @@ class Range(Source):
     def spec(self) -> Any:
         return TensorSpec((), self.dtype)
 
-    def reach(self, limit: int) -> int:
+    def count(self, limit: int) -> int:
         if self.stop is None:
             return limit
         return min(max(-((self.start - self.stop) // self.step), 0), limit)
@@ -55,7 +55,7 @@ class Random(Source):
     def spec(self) -> Any:
         return TensorSpec((), dtypes.int64)
 
-    def reach(self, limit: int) -> int:
+    def count(self, limit: int) -> int:
         return limit
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:

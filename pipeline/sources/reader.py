@@ -12,7 +12,7 @@ from ...engine import files
 from ...engine.core.columns import Strings
 from ...engine.errors import OpError, UnavailableError
 from ..core.chunk import Chunk
-from ..core.pieces import read_groups
+from ..core.lazy import read_groups
 from .record_file import RecordFile
 from .remote import SIMULTANEOUS_REQUESTS, ReadAhead, Wanted, side_by_side
 
@@ -63,7 +63,7 @@ class Reader(Generic[File]):
 
     # Counting and locating.
 
-    def reach(self, limit: int) -> int:
+    def count(self, limit: int) -> int:
         """The number of records, or `limit` if there are more."""
         while self._known < limit and self._counted < len(self.paths):
             self._count_more()
@@ -92,14 +92,14 @@ class Reader(Generic[File]):
             self._known = self._starts[number + 1] = int(self._starts[number]) + file.length
             self._counted += file.complete
 
-    def fault(self) -> OpError | None:
+    def loss(self) -> OpError | None:
         """The first error that hides an unknown number of records, in the files counted so far."""
         counted = self._files[: self._counted] if self.lengths is None else []
         return next((file.fresh_error() for file in counted if file and file.error), None)
 
     def locate(self, position: int) -> tuple[int, int]:
         """The number of the file that holds a position, and its row there."""
-        if not 0 <= position < self.reach(position + 1):
+        if not 0 <= position < self.count(position + 1):
             raise IndexError(f"These files have no record at position {position}.")
         number = int(self._numbers(position))
         return number, position - int(self._starts[number])
@@ -169,7 +169,7 @@ class Reader(Generic[File]):
     def records(self, start: int = 0, stop: int = 2**62) -> Iterator[bytes]:
         """Yields a range of records in bounded memory, and raises the first error."""
         step = 1
-        while start < (end := self.reach(min(start + step, stop))):
+        while start < (end := self.count(min(start + step, stop))):
             records, errors = self.read(np.arange(start, end))
             for row, record in enumerate(records):
                 if row in errors:
@@ -204,7 +204,7 @@ class Reader(Generic[File]):
 
         numbers = self._numbers(positions)
         with contextlib.suppress(OSError, OpError):
-            chunk = read_groups(numbers, positions - self._starts[numbers], read, serial=False)
+            chunk = read_groups(numbers, positions - self._starts[numbers], read)
             return cast(Strings, chunk.columns[0])
         return None
 

@@ -13,8 +13,8 @@ from ...engine.core.columns import Strings
 from ...engine.errors import DataLossError, OpError
 from ...engine.util.limits import RECORD_BYTES
 from ..core.chunk import Chunk
-from ..core.node import frozen
-from ..core.pieces import Piece, from_source
+from ..core.description import frozen
+from ..core.lazy import LazyChunk, ready
 from ..tfrecord import frames, index
 from ..tfrecord.frames import EMPTY_TABLE, kernels
 from ..tfrecord.frames_twin import TAG_BITS, count_of
@@ -42,9 +42,9 @@ class Records(FileSource):
     def reader(self) -> "RecordReader":
         return RecordReader(self.paths, self.lengths)
 
-    def pieces(self, path: str) -> Iterator[Piece]:
+    def stream_file(self, path: str) -> Iterator[LazyChunk]:
         for records, errors in read_compressed(path, self.compression_type):
-            yield from_source(Chunk([records], len(records)).failing(errors))
+            yield ready(Chunk([records], len(records)).failing(errors))
 
 
 class _DoubtfulIndexError(Exception):

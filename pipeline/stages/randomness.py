@@ -3,14 +3,22 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from ...engine.core.context import OF_STAGE
 from ...engine.core.keys import make_key
+from ..core.functions import Traced
 from ..core.node import Node
 from ..core.run import Run
 from ..core.seeds import Seed
-from .caching import Pinned
-from .mapping import Map
-from .sequential import Filter, TakeWhile
-from .slicing import Prefetch, Shard, Skip, Take
+from .cache import Pinned
+from .filter import Filter
+from .function import FunctionStage
+from .map import Map
+from .prefetch import Prefetch
+from .shard import Shard
+from .skip import Skip
+from .take import Take
+
+_FLATTENING = "interleave", "flat_map", "group_by_window"
 
 
 def _each_epoch(root: Node) -> list[Node]:
@@ -19,7 +27,7 @@ def _each_epoch(root: Node) -> list[Node]:
     for node in (root, *reversed(root.upstream)):
         if node in wanted and not isinstance(node, Pinned):
             wanted.update(node.inputs)
-    return [node for node in (*root.upstream, root) if node in wanted]
+    return [node for node in root.nodes if node in wanted]
 
 
 def _varying(root: Node) -> Iterator[tuple[Node, Seed]]:
@@ -33,8 +41,8 @@ def refuse_leaking_split(root: Node) -> None:
     unpinned = set(_each_epoch(root))
     cuts = {
         (stage, seed, _place(cut), cut.name, cut in unpinned)
-        for cut in (*root.upstream, root)
-        if isinstance(cut, Take | Skip) and cut.count > 0
+        for cut in root.nodes
+        if isinstance(cut, Take | Skip) and cut.number > 0
         for stage, seed in _varying(cut.source)
         if seed.orders
     }
@@ -56,17 +64,17 @@ def refuse_leaking_split(root: Node) -> None:
 
 def _place(cut: Take | Skip) -> tuple[int, tuple[str, ...]]:
     """The position of a cut, and the stages whose elements it counts."""
-    position, node = cut.count, cut.source
+    position, node = cut.number, cut.source
     while isinstance(node, Take | Skip | Map | Prefetch):
-        position += node.count if isinstance(node, Skip) else 0
+        position += node.number if isinstance(node, Skip) else 0
         node = node.source
-    stages = (*node.upstream, node)
+    stages = node.nodes
     return position, tuple(each.name for each in stages if not isinstance(each, Map | Prefetch))
 
 
 def agree_on_orders(root: Node) -> Node:
     """Gives each unseeded order before a `shard` a seed that every process comes to."""
-    shards = [node for node in (*root.upstream, root) if isinstance(node, Shard) and node.seeds]
+    shards = [node for node in root.nodes if isinstance(node, Shard) and node.seeds]
     seeds = list(dict.fromkeys(seed for node in shards for seed in node.seeds if seed.orders))
     taken: set[int] = set()
     for seed in seeds:
@@ -105,7 +113,7 @@ def _given_whole(node: Node) -> Iterator[Node]:
     """Parts that each select from one dataset must see it in one order, so they do not count."""
     if node.seeds:
         yield node
-        if not isinstance(node, Take | Skip | Shard | Filter | TakeWhile):
+        if not isinstance(node, Take | Skip | Shard | Filter):
             for source in node.inputs:
                 yield from _given_whole(source)
 
@@ -113,3 +121,24 @@ def _given_whole(node: Node) -> Iterator[Node]:
 def apart(run: Run, number: int, repeated: frozenset[int]) -> Run:
     """The run of a part. One that repeats another gets an epoch of its own."""
     return run.at_epoch(make_key(run.epoch, number)) if number in repeated else run
+
+
+def unseeded_stage(root: Node) -> Node | None:
+    """A stage by which another process that runs the same program would come to another order."""
+    stages = filter(_draws_order, root.nodes)
+    return next((node for node in stages if any(not s.reproducible for s in node.own_seeds)), None)
+
+
+def _draws_order(node: Node) -> bool:
+    if isinstance(node, Map) and node.beside and isinstance(node.function, Traced):
+        return any(seeds.outer == OF_STAGE for seeds in node.function.function.seeds)
+    # The inner datasets of a stage that flattens are checked as they open.
+    return not isinstance(node, FunctionStage) and node.name not in _FLATTENING
+
+
+def require_same_order(root: Node) -> None:
+    if stage := unseeded_stage(root):
+        raise ValueError(
+            f"distribute() needs the same order on every rank, but {stage} has no seed. "
+            "Give it one, the same on all ranks."
+        )

@@ -1,68 +1,153 @@
-"""The base of stages that must see their input in order, and the simplest of them."""
+"""The bases of stages that look at their input's elements in order.
 
-from collections.abc import Iterator
-from typing import Any
+Such a stage writes one generator, `transform`, and says of each output which inputs it is made of.
+To make an output again, the generator is run on those alone. To go on from a saved state, it is
+run on the inputs that were held back and then on the rest.
+
+An entry is an offset and those inputs. A place is the next input, an offset and the held inputs.
+The *offset* is the one number that a stage may carry beside positions, such as how much of its
+first input it has already given.
+"""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...engine import nest
-from ...engine.core.columns import join_columns, rows_of
-from ...engine.errors import InvalidArgumentError, ResourceExhaustedError, annotate
-from ...engine.spec import TensorSpec
-from ..core.chunk import Chunk, join_chunks
-from ..core.marks import SPACING, Mark
-from ..core.node import ENDLESS, Node, Stage, frozen
-from ..core.pieces import Piece, ready, skipping
-from ..core.run import Run
-from ..sources.arrays import unstacked
+from ...engine.core.columns import compact
+from ..core.chunk import Chunk, Row, join_chunks
+from ..core.description import frozen
+from ..core.journal import Note
+from ..core.lazy import LazyChunk, ready
+from ..core.node import Node, Stage
+from ..core.run import Place, Run, Selection
+
+Inputs: TypeAlias = Iterable[tuple[Chunk, np.ndarray]]
+"""Chunks, each with the positions of its rows."""
 
 
-class SafePoint(int):
-    """The stage has taken this many inputs and holds none back, so it could start again here."""
+class Outputs(NamedTuple):
+    chunk: Chunk
+    notes: tuple[Note, Note, int] | None
+    """Their entries, their places and the weight of both."""
 
 
 @frozen
 class Sequential(Stage):
     indexed = False
-    reach = Node.reach
+    count = Node.count
 
-    def transform(
-        self, chunks: Iterator[Chunk], position: int, run: Run
-    ) -> Iterator[Chunk | SafePoint]:
-        """Its output for the input from `position` on, which is 0 or a safe point."""
+    def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
         raise NotImplementedError
 
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        mark = run.marks.before(self, run.epoch, start)
-        outputs = self.transform(run.chunks(self.source, mark.taken), mark.taken, run)
-        return skipping(self._marking(outputs, mark, run), start - mark.made)
+    def select(self, positions: np.ndarray, run: Run) -> list[Selection]:
+        inputs = [position for entry in run.entries(positions) for position in entry[1:]]
+        return [Selection(self.source, np.unique(inputs), run.part())]
 
-    def _marking(
-        self, outputs: Iterator[Chunk | SafePoint], last: Mark, run: Run
-    ) -> Iterator[Piece]:
-        made = last.made
-        for output in outputs:
-            if isinstance(output, Chunk):
-                made += output.size
-                yield ready(output)
-            elif output // SPACING > last.taken // SPACING:
-                run.marks.add(self, run.epoch, last := Mark(made, 0, int(output)))
+    def read(self, positions: np.ndarray, run: Run) -> Chunk:
+        (selection,) = self.select(positions, run)
+        inputs, results = selection.read(), []
+        for offset, *own in run.entries(positions):
+            chunk = inputs.take(selection.positions.searchsorted(own))
+            outputs = self.transform([(chunk, np.array(own))], offset, run)
+            first = next(each.chunk for each in outputs if each.chunk.size).between(0, 1)
+            results.append(Chunk(list(map(compact, first.columns)), 1, first.errors))
+        return join_chunks(results)
+
+    def places(self, start: int, run: Run) -> list[Place]:
+        taken, _, *held = run.place(start) or (0, 0)
+        return [Place(self.source, taken, run.part(), np.array(held, np.int64))]
+
+    def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
+        def place_after(place: Note, at: int) -> list[int]:
+            taken, *rest = place(at)
+            return [max(taken, first), *rest]  # The last input that it has seen may be a held one.
+
+        first, offset, *_ = run.place(start) or (0, 0)
+        inputs = self.places(start, run)[0].numbered_chunks()
+        for chunk, notes in self.transform(inputs, offset, run):
+            if notes:
+                entry, place, weight = notes
+                run.note(start, chunk.size, entry, functools.partial(place_after, place), weight)
+            start += chunk.size
+            yield ready(chunk)
 
 
 @frozen
-class Stateless(Sequential):
-    """Each element of its input gives any number of its own, whatever came before."""
+class Elementwise(Sequential):
+    """Each input gives any number of outputs, whatever came before."""
 
-    def convert(self, chunk: Chunk, position: int) -> Chunk:
+    def convert(self, chunk: Chunk, positions: np.ndarray) -> tuple[Chunk, np.ndarray]:
+        """The outputs, and how many of them each input gave."""
         raise NotImplementedError
 
-    def transform(
-        self, chunks: Iterator[Chunk], position: int, run: Run
-    ) -> Iterator[Chunk | SafePoint]:
-        for chunk in chunks:
-            yield self.convert(chunk, position)
-            position += chunk.size
-            yield SafePoint(position)
+    def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
+        for chunk, positions in inputs:
+            outputs, counts = self.convert(chunk, positions)
+            chunk = outputs.between(offset, outputs.size) if offset else outputs
+            yield Outputs(chunk, counted(positions, counts, offset))
+            offset = 0
+
+
+def counted(positions: np.ndarray, counts: np.ndarray, skipped: int = 0) -> tuple[Note, Note, int]:
+    """The notes of outputs, where each input gave so many."""
+    ends = np.cumsum(counts)
+
+    def locate(output: int) -> tuple[int, int, int]:
+        row = ends.searchsorted(output + skipped, side="right")
+        return int(positions[row]), int(output + skipped - ends[row] + counts[row]), counts[row]
+
+    def entry(output: int) -> list[int]:
+        position, offset, _ = locate(output)
+        return [offset, position]
+
+    def place(output: int) -> list[int]:
+        position, offset, count = locate(output)
+        return [position + 1, 0] if offset + 1 == count else [position, offset + 1]
+
+    return entry, place, 3 * len(positions)
+
+
+class Gathered:
+    """The outputs of one chunk, for a stage that holds inputs back until they make one."""
+
+    def __init__(self) -> None:
+        self._rows: list[Row | Exception] = []
+        self._notes: list[tuple[Sequence[int], int, int, int]] = []
+
+    def add(
+        self,
+        row: Row | Exception,
+        inputs: Sequence[int],
+        last: int,
+        offset: int = 0,
+        next_offset: int = 0,
+    ) -> None:
+        """`last` is the latest input that the stage has seen."""
+        self._rows.append(row)
+        self._notes.append((inputs, last, offset, next_offset))
+
+    def outputs(self, *held: Sequence[int]) -> Outputs:
+        """Gives what was added. `held` are lists of the inputs still held, which may only grow."""
+        chunk, notes = Chunk.of_rows(self._rows), self._notes
+        self._rows, self._notes = [], []
+
+        def entry(at: int) -> list[int]:
+            inputs, _, offset, _ = notes[at]
+            return [offset, *inputs]
+
+        def place(at: int) -> list[int]:
+            _, last, _, offset = notes[at]
+            later = itertools.chain(*(each[0] for each in notes[at + 1 :]), *held)
+            return [last + 1, offset, *sorted({position for position in later if position <= last})]
+
+        return Outputs(chunk, (entry, place, len(held) + sum(16 + 5 * len(x[0]) for x in notes)))
+
+
+def numbered(chunk: Chunk, positions: np.ndarray) -> Iterator[tuple[int, Row | Exception]]:
+    return zip(positions.tolist(), chunk.rows())
 
 
 def split_measure(chunk: Chunk) -> tuple[Chunk, np.ndarray]:
@@ -71,144 +156,3 @@ def split_measure(chunk: Chunk) -> tuple[Chunk, np.ndarray]:
         return chunk, np.zeros(0, bool)
     *columns, scalars = chunk.columns
     return Chunk(columns, chunk.size, chunk.errors), np.asarray(scalars)
-
-
-@frozen
-class Filter(Stateless):
-    name = "filter"
-
-    @property
-    def spec(self) -> Any:
-        return self.source.spec[0]
-
-    def convert(self, chunk: Chunk, position: int) -> Chunk:
-        chunk, keep = split_measure(chunk)
-        if keep.all():
-            return chunk
-        return chunk.take(np.delete(np.arange(chunk.size), chunk.good_rows()[~keep]))
-
-
-@frozen
-class TakeWhile(Sequential):
-    name = "take_while"
-
-    @property
-    def spec(self) -> Any:
-        return self.source.spec[0]
-
-    def transform(
-        self, chunks: Iterator[Chunk], position: int, run: Run
-    ) -> Iterator[Chunk | SafePoint]:
-        for chunk, holds in map(split_measure, chunks):
-            if not holds.all():
-                yield chunk.between(0, int(chunk.good_rows()[holds.argmin()]))
-                return
-            yield chunk
-            position += chunk.size
-            yield SafePoint(position)
-
-
-@frozen
-class Unique(Sequential):
-    name = "unique"
-
-    def transform(self, chunks: Iterator[Chunk], position: int, run: Run) -> Iterator[Chunk]:
-        seen: set[Any] = set()
-        for chunk in chunks:
-            repeats = []
-            values = [value.item() for column in chunk.columns for value in rows_of(column)]
-            for row, value in zip(chunk.good_rows().tolist(), values):
-                if value in seen:
-                    repeats.append(row)
-                seen.add(value)
-            yield chunk.take(np.delete(np.arange(chunk.size), repeats))
-
-
-@frozen
-class Unbatch(Stateless):
-    name = "unbatch"
-
-    @property
-    def spec(self) -> Any:
-        return nest.map_structure(lambda leaf: leaf._unbatch(), self.source.spec)
-
-    def reach(self, limit: int) -> int:
-        specs = nest.flatten(self.source.spec) if self.source.spec_is_known else []
-        rows = next(filter(None, (s.shape[0] for s in specs if isinstance(s, TensorSpec))), None)
-        if rows is None:
-            return super().reach(limit)
-        return min(self.source.reach(-(-limit // rows)) * rows, limit)
-
-    def convert(self, chunk: Chunk, position: int) -> Chunk:
-        if not chunk.good_count:
-            return chunk
-        spec = self.source.spec
-        if not chunk.errors and all(isinstance(leaf, TensorSpec) for leaf in nest.flatten(spec)):
-            sizes = {tuple(row.shape[:1] for row in rows_of(column)) for column in chunk.columns}
-            if len(sizes) == 1 and () not in (shapes := sizes.pop()):
-                columns = [join_columns(list(column)) for column in chunk.columns]
-                return Chunk(columns, sum(size for (size,) in shapes))
-        parts = [self._rows_of(spec, row, at) for at, row in enumerate(chunk.rows(), position)]
-        return join_chunks(parts)
-
-    def _rows_of(self, spec: Any, batch: Any, position: int) -> Chunk:
-        try:
-            return (
-                Chunk.of_rows([batch]) if isinstance(batch, Exception) else unstacked(spec, batch)
-            )
-        except ValueError as error:
-            problem = InvalidArgumentError(f"{error}\n  in {self}, on element {position}")
-            return Chunk.of_rows([problem])
-
-
-@frozen
-class IgnoreErrors(Sequential):
-    name = "ignore_errors"
-    minimums = {"max_errors": 0}
-    max_errors: int | None
-    log: Any
-
-    def signature(self) -> str:
-        return f"{self.name}()"
-
-    def fault(self) -> None:
-        return None
-
-    def transform(
-        self, chunks: Iterator[Chunk], position: int, run: Run
-    ) -> Iterator[Chunk | SafePoint]:
-        ignored = in_a_row = 0
-        for chunk in chunks:
-            errors = sorted(chunk.errors.items())
-            for number, (row, error) in enumerate(errors):
-                if ignored == self.max_errors:
-                    yield Chunk(chunk.columns, chunk.good_count).between(0, row - number)
-                    problem = f"has ignored max_errors={ignored} errors, and here is one more"
-                    yield self._giving_up(problem, error)
-                    return
-                ignored += 1
-                run.executor.errors_ignored += 1
-                if self.log:
-                    self.log("%s dropped element %d: %s", self, position + row, error)
-            if chunk.good_count:
-                in_a_row = chunk.size - 1 - int(chunk.good_rows()[-1])
-                yield Chunk(chunk.columns, chunk.good_count)
-            elif (in_a_row := in_a_row + chunk.size) > SPACING and in_a_row > self._hopeless():
-                yield self._giving_up("finds only errors in an endless input", errors[-1][1])
-                return
-            position += chunk.size
-            if self.max_errors is None:  # A restored run could not know the count so far.
-                yield SafePoint(position)
-
-    def _hopeless(self) -> float:
-        """After this many errors in a row, a repeated input has shown all that it has."""
-        if not any(node.length() == ENDLESS for node in self.upstream):
-            return float("inf")
-        lengths = (node.length() or 16 * SPACING for node in self.upstream)
-        return 2 * max((length for length in lengths if length < ENDLESS), default=0)
-
-    def _giving_up(self, problem: str, last: Exception) -> Chunk:
-        error = ResourceExhaustedError(f"{self} {problem}: {type(last).__name__}: {last}")
-        error.__cause__ = last
-        annotate(error, "Mend the cause. The dataset ends here.")
-        return Chunk.of_rows([error])

@@ -15,8 +15,8 @@ from ...engine.ragged import RaggedTensorSpec
 from ...engine.shapes import TensorShape
 from ...engine.spec import NoneTensorSpec, TensorSpec, TypeSpec
 from ..core.chunk import Row
+from ..core.description import Description, frozen
 from ..core.elements import dense_spec
-from ..core.node import Description, frozen
 
 
 class MisfitError(ValueError):

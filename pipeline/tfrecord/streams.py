@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...engine.errors import OpError
 from ...engine.util.limits import RECORD_BYTES
 from . import frames
 from .compression import decompress
@@ -16,9 +15,8 @@ Block = tuple[np.ndarray, dict[int, Exception]]
 
 
 def read_compressed(path: str, compression: str) -> Iterator[Block]:
-    """Yields the records in blocks, with errors by row. Damage to the stream is the last row."""
+    """Yields the records in blocks, with errors by row. Damage to the stream is raised."""
     pending, count, offset, needed = bytearray(), 0, 0, FRAMING
-    error: OpError | None = None
     try:
         for data in decompress(path, compression):
             pending += data
@@ -36,16 +34,12 @@ def read_compressed(path: str, compression: str) -> Iterator[Block]:
                 raise frames.too_long(path, count, offset, length)
             needed = FRAMING + length
         if pending:
-            error = frames.explain(path, count, offset, bytes(pending[: HEADER.size]), len(pending))
+            raise frames.explain(path, count, offset, bytes(pending[: HEADER.size]), len(pending))
     except zlib.error as cause:
         problem = f"the {compression} stream is damaged ({cause})."
-        error = frames.damaged(path, count, offset, problem)
+        raise frames.damaged(path, count, offset, problem) from None
     except OSError as cause:
-        error = frames.inaccessible(frames.place(path, count, offset), path, cause)
-    except OpError as cause:
-        error = cause
-    if error is not None:
-        yield np.array([b""], object), {0: error}
+        raise frames.inaccessible(frames.place(path, count, offset), path, cause) from None
 
 
 def _records(path: str, block: bytearray, table: bytes, first: int, base: int) -> Block:

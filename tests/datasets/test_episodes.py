@@ -9,7 +9,7 @@ import pytest
 from feedline import datasets
 from feedline.datasets import features
 from feedline.pipeline import AUTOTUNE
-from feedline.pipeline.core import pacing
+from feedline.pipeline.executor import pool
 
 EPISODES, STEPS, FRAME = 60, 6, (192, 192, 3)
 DECODED_BYTES = EPISODES * STEPS * np.prod(FRAME)
@@ -57,6 +57,7 @@ def test_memory_is_flat_and_the_shuffle_holds_no_frames(episodes):
 
 
 def test_prefetch_of_episodes_keeps_to_its_budget(episodes, monkeypatch):
-    monkeypatch.setattr(pacing, "AHEAD_BYTES", 1 << 20)
+    monkeypatch.setattr(pool, "BASE_BYTES", 1 << 20)
+    monkeypatch.setattr(pool, "THREAD_BYTES", 0)
     _, most = memory_by_pass(endless_batches(episodes.prefetch(EPISODES)).prefetch(AUTOTUNE), 2)
     assert most < DECODED_BYTES / 2

@@ -17,8 +17,8 @@ from real_data import DATA, needs_real_data
 from feedline import datasets
 from feedline.datasets import decode, features, registry
 from feedline.engine import errors, files, image
-from feedline.pipeline.core.run import inline_run
 from feedline.pipeline.example.examples import ExampleParser
+from feedline.pipeline.executor.executor import inline_run
 
 
 @pytest.fixture(scope="module")

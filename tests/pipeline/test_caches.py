@@ -11,7 +11,7 @@ import pytest
 from feedline.compat import tf
 from feedline.pipeline import Dataset
 from feedline.pipeline.core.fingerprint import Fingerprint
-from feedline.pipeline.stages import cache_files
+from feedline.pipeline.stages import cache_file
 
 STORED = pathlib.Path(__file__).parents[1] / "stored"
 
@@ -121,7 +121,7 @@ def test_a_cache_of_format_2_opens_and_one_of_format_1_is_written_again(
 
 def test_a_newer_cache_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(cache_files, "VERSION", 3)
+        patch.setattr(cache_file, "VERSION", 3)
         listed(counting([]).cache(tmp_path / "c"))
     with pytest.raises(tf.errors.UnimplementedError, match=r"version 3.*Upgrade"):
         listed(counting([]).cache(tmp_path / "c"))

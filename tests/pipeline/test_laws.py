@@ -18,10 +18,10 @@ from stage_cases import STAGES, as_lists, as_scalars, recipes
 
 from feedline.compat import tf
 from feedline.pipeline import Dataset
-from feedline.pipeline.core import executor
+from feedline.pipeline.executor import executor
 from feedline.pipeline.sources.source import Source
-from feedline.pipeline.stages import chaining, orders, sequential
-from feedline.pipeline.stages.mapping import NoElementError
+from feedline.pipeline.stages import shuffle_order
+from feedline.pipeline.stages.function import NoElementError
 
 
 def every_source_and(stages):
@@ -36,20 +36,22 @@ class PoisonError(Exception):
 
 @contextlib.contextmanager
 def pacing(threads, chunk_size):
-    """Fixes what the executor would measure, and makes marks and blocks as small as the data."""
+    """Fixes what the executor would measure, and keeps blocks and the journal small."""
 
     class FixedMeter(executor.Meter):
         size = property(lambda self: chunk_size, lambda self, value: None)
-        seconds = property(lambda self: 1.0, lambda self, value: None)
+        seconds = property(lambda self: float(threads), lambda self, value: None)
 
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.object(executor, "Meter", FixedMeter))
+        stack.enter_context(mock.patch.object(shuffle_order, "_BLOCK", 5))
         stack.enter_context(
-            mock.patch("feedline.pipeline.iterator.thread_count", return_value=threads)
+            mock.patch.multiple(
+                "feedline.pipeline.iterator",
+                chosen_threads=lambda node: threads or 1,
+                _JOURNAL_GROWTH=-(10**9),
+            )
         )
-        stack.enter_context(mock.patch.object(orders, "_BLOCK", 5))
-        for module in (executor, chaining, sequential):
-            stack.enter_context(mock.patch.object(module, "SPACING", 6))
         yield
 
 
@@ -104,7 +106,7 @@ def test_every_source_has_a_line():
         return {kind}.union(*map(descendants, kind.__subclasses__()))
 
     roots = [source(3)._node for source in SOURCES.values()]
-    nodes = [node for root in roots for node in (*root.upstream, root)]
+    nodes = [node for root in roots for node in root.nodes]
     covered = {kind for node in nodes for kind in type(node).__mro__}
     ours = {kind for kind in descendants(Source) if kind.__module__.startswith("feedline.")}
     assert len(ours) > 8

@@ -6,7 +6,7 @@ import pytest
 from feedline.compat import tf
 from feedline.engine.core.keys import fold_in, make_key
 from feedline.pipeline import Dataset
-from feedline.pipeline.stages.orders import BufferOrder, Permutation
+from feedline.pipeline.stages.shuffle_order import BufferOrder, Permutation
 
 
 def values(ds, **epoch):

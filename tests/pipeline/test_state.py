@@ -68,7 +68,7 @@ def test_restoring_an_indexed_pipeline_reads_only_the_next_batch(tmp_path):
     (expected,) = original
     assert len(json.dumps(state)) < 1000
     with mock.patch.object(
-        RecordReader, "read", autospec=True, side_effect=RecordReader.read
+        RecordReader, "read_chunk", autospec=True, side_effect=RecordReader.read_chunk
     ) as read:
         iterator = restored(pipeline(copy).with_options(tf.data.Options()), state)
         assert records_read() == 0

@@ -14,7 +14,7 @@ import pytest
 
 from feedline.compat import tf
 from feedline.pipeline import Dataset, TFRecordDataset
-from feedline.pipeline.core import pacing
+from feedline.pipeline.executor import measuring, pool
 
 INT = tf.TensorSpec([], tf.int64)
 
@@ -91,7 +91,8 @@ def test_a_thousand_dropped_iterators_leave_no_thread_file_or_memory(tmp_path):
 
 
 def test_prefetch_works_ahead_within_a_budget_of_bytes(monkeypatch):
-    monkeypatch.setattr(pacing, "AHEAD_BYTES", 50 << 20)
+    monkeypatch.setattr(pool, "BASE_BYTES", 50 << 20)
+    monkeypatch.setattr(pool, "THREAD_BYTES", 0)
     made = []
     ds = Dataset.range(100).numpy_map(lambda x: made.append(x) or np.zeros(10 << 20, np.uint8))
     iterator = iter(ds.prefetch(1000))
@@ -214,8 +215,8 @@ def test_after_fork_an_iterator_raises_its_dataset_works_and_both_processes_exit
 def test_the_governor_keeps_the_width_that_is_faster(monkeypatch):
     for rates, best in [({1: 100, 4: 60}, 1), ({1: 100, 4: 130}, 4)]:
         clock = [0.0]
-        monkeypatch.setattr(pacing.time, "perf_counter", lambda: clock[0])  # noqa: B023
-        governor, widths = pacing.Governor(4), []
+        monkeypatch.setattr(measuring.time, "perf_counter", lambda: clock[0])  # noqa: B023
+        governor, widths = measuring.Governor(4), []
         for _ in range(3000):
             clock[0] += 0.01
             governor.tick(was_busy=True)

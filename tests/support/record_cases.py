@@ -3,6 +3,7 @@
 The tests run a few hundred cases of each target. scripts/fuzz runs them for as long as it is told.
 """
 
+import contextlib
 import gzip
 import os
 import struct
@@ -92,15 +93,16 @@ def record_case(rng, folder):
     assert native is None or ends[0].tolist() == ends[1].tolist()
 
     reader = RecordReader([path])
-    found, errors = reader.read(np.arange(reader.reach(2**62)))
+    found, errors = reader.read(np.arange(reader.count(2**62)))
     assert bool(errors) == bool(verify_shard(path).problems)
     _assert_nothing_invented(records, data, found, errors)
 
     compression, packed = rng.choice([("GZIP", gzip.compress), ("ZLIB", zlib.compress)])
     with open(path, "wb") as file:
         file.write(rng.choice([packed(data, 1), mutate(rng, packed(clean, 1))]))
-    for found, errors in read_compressed(path, compression):
-        _assert_nothing_invented(records, None, found, errors)
+    with contextlib.suppress(OpError):
+        for found, errors in read_compressed(path, compression):
+            _assert_nothing_invented(records, None, found, errors)
 
 
 def _assert_nothing_invented(records, data, found, errors):

@@ -64,6 +64,9 @@ DETERMINISTIC = {
     "interleave": lambda tf, ds, a, b: ds.take(9).interleave(
         lambda x: _run_of(tf, 10 * x, 3 * x % 11), a, b
     ),
+    "streams inside interleave": lambda tf, ds, a, b: ds.take(5).interleave(
+        lambda x: _run_of(tf, 10 * x, 9).filter(lambda y: y % 3 > 0).repeat(2).batch(2), a, b
+    ),
     "scan": lambda tf, ds, a, b: ds.scan(np.int64(a), lambda total, x: (total + x, total - x)),
     "unique": lambda tf, ds, a, b: ds.map(lambda x: x % (a + 5)).unique(),
     "group_by_window": lambda tf, ds, a, b: ds.group_by_window(

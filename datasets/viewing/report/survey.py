@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ....pipeline.core.options import usable_cores
+from ....pipeline.executor.cores import usable_cores
 from ...metadata import DatasetInfo
 from ...progress import progress
 from .distribution import Distribution

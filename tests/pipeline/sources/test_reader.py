@@ -28,7 +28,7 @@ def shard(request, tmp_path):
 
 
 def read_all(reader):
-    found, failed = reader.read(np.arange(reader.reach(2**62)))
+    found, failed = reader.read(np.arange(reader.count(2**62)))
     return found.tolist(), failed
 
 

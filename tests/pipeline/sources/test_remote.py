@@ -55,7 +55,7 @@ def test_a_shuffled_epoch_takes_few_requests(s3_server, s3_url):  # noqa: F811
 def test_distant_records_are_requested_side_by_side(s3_server, s3_url, monkeypatch):  # noqa: F811
     monkeypatch.setattr(remote, "BLOCK_BYTES", 2**40)  # There is never credit for a block.
     reader = RecordReader([write_shard(f"{s3_url}/shard", RECORDS)])
-    reader.reach(1)
+    reader.count(1)
     with delaying_proxy(s3_server, 0, together=8) as requests:
         found, failed = reader.read(np.arange(0, 400, 50))
     assert (found.tolist(), failed, len(requests)) == (RECORDS[::50], {}, 8)
@@ -64,7 +64,7 @@ def test_distant_records_are_requested_side_by_side(s3_server, s3_url, monkeypat
 def test_an_object_that_shrinks_or_vanishes_gives_errors(s3_url):  # noqa: F811
     path = write_shard(f"{s3_url}/shard", RECORDS[:3])
     reader = RecordReader([path])
-    reader.reach(1)
+    reader.count(1)
     write_plain(path, RECORDS[:1])
     found, failed = reader.read(np.arange(3))
     assert (found[0], list(failed)) == (RECORDS[0], [1, 2])

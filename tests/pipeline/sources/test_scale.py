@@ -89,7 +89,7 @@ def test_huge_lengths_are_refused_under_a_memory_cap(tmp_path):
 @needs_kernels
 def test_ten_million_records_take_at_most_16_bytes_each(tmp_path):
     (tmp_path / "shard").write_bytes(b"".join(frames.frame(bytes([x])) for x in range(100)) * 10**5)
-    assert RecordReader([tmp_path / "shard"]).reach(2**62) == 10**7
+    assert RecordReader([tmp_path / "shard"]).count(2**62) == 10**7
     program = """
         import tracemalloc
         from feedline.pipeline import TFRecordDataset
@@ -152,7 +152,7 @@ def _blocks_read():
 def test_a_cold_file_is_read_ahead_and_nearby_reads_are_merged(tmp_path):
     path = write_plain(tmp_path / "shard", [bytes(1000)] * 20_000)
     reader = RecordReader([path])
-    reader.reach(2**62)
+    reader.count(2**62)
     with open(path) as file:
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

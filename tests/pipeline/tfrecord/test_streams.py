@@ -18,7 +18,13 @@ FRAMES = b"".join(map(frames.frame, RECORDS))
 
 
 def outcomes(blocks):
-    return [failed.get(row, each) for found, failed in blocks for row, each in enumerate(found)]
+    found = []
+    try:
+        for records, failed in blocks:
+            found += [failed.get(row, record) for row, record in enumerate(records)]
+    except errors.OpError as error:
+        found.append(error)
+    return found
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,13 @@ from ...engine.core.op import Op
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
 from ..core.binding import as_variant
+from ..core.lazy import Cursor
 from ..core.node import ENDLESS, Node
-from ..core.pieces import Cursor
-from ..core.run import Run, inline_run
+from ..core.run import Run
 from ..core.seeds import take_epoch
-from .mapping import learn_specs
+from ..executor.executor import inline_run
+from .cache_file import adopt_seeds
+from .function import learn_specs
 from .randomness import refuse_leaking_split
 
 INFINITE_CARDINALITY, UNKNOWN_CARDINALITY = -1, -2
@@ -23,20 +25,21 @@ INFINITE_CARDINALITY, UNKNOWN_CARDINALITY = -1, -2
 
 def _single_element(key: np.ndarray, variant: np.ndarray, *, spec: Any) -> list[np.ndarray]:
     node = variant.item()
+    adopt_seeds(node)
     return _only_row(node, inline_run(node).nested(node, int(key), 0))
 
 
 def _only_row(node: Node, run: Run) -> list[np.ndarray]:
     learn_specs(node)
-    piece = Cursor(node.stream(run, 0)).take(2)
-    for row in piece.read(np.arange(1)).rows() if piece.size else ():
+    first = Cursor(run.stream(node)).take(2)
+    for row in first.read(np.arange(1)).rows() if first.size else ():
         if isinstance(row, Exception):
             raise row
-        if piece.size == 1:
+        if first.size == 1:
             return list(row)
     raise InvalidArgumentError(
         f"get_single_element needs exactly one element, but the dataset has "
-        f"{'more' if piece.size else 'none'}. Use take(1), or batch them first."
+        f"{'more' if first.size else 'none'}. Use take(1), or batch them first."
     )
 
 
@@ -54,6 +57,7 @@ def single_element(node: Node) -> Any:
         tensors = _SINGLE_ELEMENT(as_variant(node), spec=node.spec)
         return structure.from_components(node.spec, tensors)
     refuse_leaking_split(node)
+    adopt_seeds(node)
     row = _only_row(node, inline_run(node, take_epoch(node)))
     return structure.builder(node.spec, plain=False)(row)
 

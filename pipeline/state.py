@@ -1,5 +1,6 @@
 """The saved state of an iterator: where it is, and a fingerprint of what it is iterating."""
 
+import base64
 import itertools
 import json
 import weakref
@@ -7,13 +8,16 @@ import zlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .executor import Executor
-from .node import Node
-from .run import Run
-from .seeds import Seed, set_next_epoch
+from .core.journal import Journal
+from .core.node import Node
+from .core.run import Run
+from .core.seeds import Seed, set_next_epoch
+from .sources.source import Source
 
-VERSION = 1
+VERSION = 2
 
+_SHARED_FIELDS = "version", "pipeline", "epoch", "position", "seeds", "function_seeds"
+_FIELDS = {1: (*_SHARED_FIELDS, "marks"), 2: (*_SHARED_FIELDS, "data", "journal")}
 _FINGERPRINT_CHARACTERS = 520
 _outlines: weakref.WeakKeyDictionary[Node, "_Outline"] = weakref.WeakKeyDictionary()
 
@@ -22,24 +26,18 @@ class _Outline(NamedTuple):
     """What a state says of a pipeline. Seeds of functions stand apart, as functions may change."""
 
     fingerprint: list[str]
-    places: list[int]
+    data: str
     seeds: list[Seed]
     function_seeds: list[Seed]
 
 
-class Restored(NamedTuple):
-    epoch: int
-    position: int
-    marks: list[list[int]]
-
-
 def _outline(root: Node) -> _Outline:
     if root not in _outlines:
-        nodes = [*root.upstream, root]
-        signatures = {at: text for at, node in enumerate(nodes) if (text := node.signature())}
-        seeds = [seed for at in signatures for seed in nodes[at].own_seeds]
+        signatures = {node: text for node in root.nodes if (text := node.signature())}
+        data = _checksum([node.checksum() for node in root.nodes if isinstance(node, Source)])
+        seeds = [seed for node in signatures for seed in node.own_seeds]
         others = [seed for seed in root.seeds if seed not in seeds]
-        _outlines[root] = _Outline(_shortened([*signatures.values()]), [*signatures], seeds, others)
+        _outlines[root] = _Outline(_shortened([*signatures.values()]), data, seeds, others)
     return _outlines[root]
 
 
@@ -55,40 +53,49 @@ def _checksum(value: Any) -> str:
     return f"{zlib.crc32(json.dumps(value, sort_keys=True, default=repr).encode()):08x}"
 
 
-def save(root: Node, run: Run, position: int) -> dict[str, Any]:
+def save(root: Node, run: Run, position: int, journal: Journal | None) -> dict[str, Any]:
     outline = _outline(root)
-    used: list[list[int]] = []
-    root.stream(run._replace(executor=Executor(0), marks=run.marks.noting(used)), position)
-    numbers = {place: number for number, place in enumerate(outline.places)}
+    text = journal and json.dumps(journal.as_json(), separators=(",", ":"))
     state = {
         "version": VERSION,
         "pipeline": list(outline.fingerprint),
+        "data": outline.data,
         "epoch": run.epoch,
         "position": position,
         "seeds": [run.seeds[seed] for seed in outline.seeds],
         "function_seeds": [run.seeds[seed] for seed in outline.function_seeds],
-        "marks": [[numbers[place], *mark] for place, *mark in used if place in numbers],
+        "journal": text and base64.b64encode(zlib.compress(text.encode())).decode(),
     }
     return {**state, "checksum": _checksum(state)}
 
 
-def restore(root: Node, state: Mapping[str, Any]) -> Restored:
-    """Checks `state`, and gives the pipeline's stages its seeds and its next epoch."""
+def restore(root: Node, state: Mapping[str, Any]) -> tuple[int, int, Journal | None]:
+    """Checks `state`, and gives the pipeline's stages its seeds and its next epoch.
+
+    Returns its epoch, position and journal. A state of version 1 has no journal.
+    """
     _check_whole(state)
     outline = _outline(root)
+    advice = "Build the pipeline as it was when the state was saved, or start without a state."
     for theirs, ours in itertools.zip_longest(state["pipeline"], outline.fingerprint):
         if theirs != ours:
             raise ValueError(
                 f"This state is of another pipeline or other data. Where it has "
                 f"{theirs or 'no further stage'}, this pipeline has {ours or 'no further stage'}. "
-                "Build the pipeline as it was when the state was saved, or start without a state."
+                + advice
             )
+    if state.get("data", outline.data) != outline.data:
+        raise ValueError(
+            f"This state is of other data: its arrays have the same shapes, but the checksum "
+            f"{state['data']}, where this pipeline's have {outline.data}. {advice}"
+        )
     saved = zip(outline.seeds, state["seeds"]), zip(outline.function_seeds, state["function_seeds"])
     for seed, value in itertools.chain(*saved):
         seed.value = value
     set_next_epoch(root, state["epoch"] + 1)
-    marks = [[outline.places[number], *mark] for number, *mark in state["marks"]]
-    return Restored(state["epoch"], state["position"], marks)
+    text = state.get("journal")
+    journal = text and Journal.from_json(json.loads(zlib.decompress(base64.b64decode(text))))
+    return state["epoch"], state["position"], journal
 
 
 def _check_whole(state: Any) -> None:
@@ -101,7 +108,7 @@ def _check_whole(state: Any) -> None:
             f"This state has format version {version}, and this release of Feedline reads up to "
             f"{VERSION}. Upgrade Feedline."
         )
-    fields = ("version", "pipeline", "epoch", "position", "seeds", "function_seeds", "marks")
+    fields = _FIELDS[1 if version == 1 else VERSION]
     if missing := [field for field in (*fields, "checksum") if field not in state]:
         raise ValueError(f"This state is damaged: it lacks {', '.join(missing)}. {advice}")
     actual = _checksum({field: state[field] for field in fields})

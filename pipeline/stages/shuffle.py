@@ -1,4 +1,4 @@
-"""The shuffle stage."""
+"""`shuffle`."""
 
 import collections
 import functools
@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.core.columns import Column, rows_of
+from ...engine.core.columns import Column, dense, rows_of
 from ...engine.core.keys import make_key
 from ...engine.errors import InvalidArgumentError
 from ..core.chunk import Chunk, join_chunks
-from ..core.node import ENDLESS, Stage, frozen
-from ..core.pieces import Piece, ready, skipping
-from ..core.run import Run
+from ..core.description import frozen
+from ..core.lazy import LazyChunk, ready, skipping
+from ..core.node import ENDLESS, Stage
+from ..core.run import Place, Run, Selection
 from ..core.seeds import Seed
-from .orders import BufferOrder
+from .shuffle_order import BufferOrder
 
 _LARGE_ROW_BYTES = 4096
 
@@ -51,42 +52,42 @@ class Shuffle(Stage):
         key = pinned.key(self.seed)
         return self._orders(key if self.fed_seed is None else make_key(key, int(self.fed_seed)))
 
-    def locate(self, positions: np.ndarray, run: Run) -> np.ndarray:
-        length = self.source.reach(int(positions.max()) + 1 + self._size)
-        return self._order(run).positions(positions, length)
+    def select(self, positions: np.ndarray, run: Run) -> list[Selection]:
+        length = run.count_input(self.source, int(positions.max()) + 1 + self._size)
+        return [Selection(self.source, self._order(run).positions(positions, length), run.part())]
 
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        if self.indexed and (start or self._size == ENDLESS):
-            return self._after_filling(run, start)
-        # The input may end anywhere past `start`, so `size` steps earlier it had not yet run out.
-        order, step = self._order(run), max(start - self._size, 0)
-        held = np.sort(order.buffer_at(step)) if step else np.zeros(1, np.int64)
-        pieces = self._buffered(run.chunks(self.source, int(held[0])), order, step, held)
-        return skipping(pieces, start - step)
+    def places(self, start: int, run: Run) -> list[Place]:
+        length = run.count_input(self.source, start + self._size) if start else 0
+        if length <= self._size:  # To read all again costs what reading the buffer would.
+            return [Place(self.source, 0, run.part())]
+        if start >= length:
+            return [Place(self.source, length, run.part())]
+        if length < start + self._size:
+            held = self._order(run).positions(np.arange(start, length), length)
+        else:
+            held = self._order(run).buffer_at(start)
+        return [Place(self.source, length, run.part(), np.sort(held))]
 
-    def _after_filling(self, run: Run, start: int) -> Iterator[Piece]:
-        """A file cache is being written upstream, and is a better buffer than memory."""
-        if not start:
+    def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
+        if self.indexed and self._size == ENDLESS:
+            # A file cache is being written upstream, and is a better buffer than memory.
             collections.deque(run.chunks(self.source), maxlen=0)
-        yield from self.spans(run, start)
+            yield from run.slices(self, 0)
+            return
+        (place,) = self.places(start, run)
+        step = start if place.start else 0
+        yield from skipping(self._buffered(place, step, run), start - step)
 
-    def _buffered(
-        self, chunks: Iterator[Chunk], order: BufferOrder, step: int, held: np.ndarray
-    ) -> Iterator[Piece]:
-        """Goes on from `step`. Of the elements before the last in `held`, only those are wanted."""
-        buffer, read, enough = _Buffer(), int(held[0]), 1
-        for chunk in chunks:
-            positions = np.arange(read, read + chunk.size)
-            if read < held[-1]:
-                rows = np.flatnonzero(np.isin(positions, held) | (positions > held[-1]))
-                buffer.add(chunk.take(rows), positions[rows])
-            else:
-                buffer.add(chunk, positions)
-            read += chunk.size
+    def _buffered(self, place: Place, step: int, run: Run) -> Iterator[LazyChunk]:
+        order, buffer, read, enough = self._order(run), _Buffer(), place.start, 1
+        for chunk, positions in place.numbered_chunks():
+            buffer.add(chunk, positions)
+            read = max(read, int(positions[-1]) + 1)
             if (stop := read - self._size) >= step + enough:
                 yield ready(buffer.remove(order.positions(np.arange(step, stop), read)))
                 # A round moves all the buffer's rows, so later ones wait for an eighth of it.
                 step, enough = stop, self._size // 8 + 1
+        run.end_input(read)
         if step < read:
             yield ready(buffer.remove(order.positions(np.arange(step, read), read)))
 
@@ -103,7 +104,7 @@ class _Buffer:
             # Rows of their own are moved by reference, and keep no chunk alive.
             columns: list[Column] = [[row.copy() for row in rows_of(x)] for x in chunk.columns]
             chunk = Chunk(columns, chunk.size, chunk.errors)
-        self._chunks.append(chunk)
+        self._chunks.append(Chunk(list(map(dense, chunk.columns)), chunk.size, chunk.errors))
         self._positions.append(positions)
 
     def remove(self, wanted: np.ndarray) -> Chunk:

@@ -1,4 +1,4 @@
-"""One rank's rows of every global batch."""
+"""`distribute`: one rank's rows of every global batch."""
 
 import dataclasses
 import functools
@@ -11,16 +11,20 @@ from ...engine import nest
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import NoneTensorSpec
 from ..core.chunk import Chunk, Row
-from ..core.node import Node, Stage, frozen
-from ..core.options import WithOptions
-from ..core.pieces import Piece
+from ..core.description import frozen
+from ..core.lazy import LazyChunk
+from ..core.node import Node, Stage
 from ..core.run import Run
 from ..sources.arrays import unstacked
-from .batching import Batch, rows_between, share_of
-from .chaining import Repeat
-from .nesting import require_same_order
-from .slicing import Prefetch, Skip, Take
+from .batch import Batch, rows_between, share_of
+from .function import spec_is_known
+from .prefetch import Prefetch
+from .randomness import require_same_order
+from .repeat import Repeat
+from .skip import Skip
 from .stacking import Padding, Stacking
+from .take import Take
+from .with_options import WithOptions
 
 
 @frozen
@@ -45,17 +49,17 @@ class Distribute(Stage):
         return None
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        return self._shares(self.source.piece(run), positions)
+        return self._shares(run.indexable(self.source), positions)
 
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        pieces = self.source.stream(run._replace(distributed=True), start)
-        return (piece._replace(read=functools.partial(self._shares, piece)) for piece in pieces)
+    def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
+        for lazy in run._replace(distributed=True).stream(self.source, start):
+            yield lazy._replace(read=functools.partial(self._shares, lazy))
 
     def _own(self, size: int) -> range:
         return share_of(size, self.num_replicas, self.rank)
 
-    def _shares(self, piece: Piece, rows: np.ndarray) -> Chunk:
-        chunk = piece.read(rows)
+    def _shares(self, lazy: LazyChunk, rows: np.ndarray) -> Chunk:
+        chunk = lazy.read(rows)
         return Chunk.of_rows(list(map(self._share, chunk.rows()))) if self.slices else chunk
 
     def _share(self, batch: Row | Exception) -> Row | Exception:
@@ -78,7 +82,7 @@ def distributed(source: Node, num_replicas: Any, rank: Any) -> Node:
     require_same_order(source)
     if own := _reading_own_rows(source, node):
         return dataclasses.replace(node, source=own, slices=False)
-    if source.spec_is_known and any(_is_scalar(leaf) for leaf in nest.flatten(source.spec)):
+    if spec_is_known(source) and any(_is_scalar(leaf) for leaf in nest.flatten(source.spec)):
         raise ValueError(f"distribute() needs batches, not {source.spec}. Call batch() first.")
     return node
 

@@ -1,4 +1,4 @@
-"""The cache in memory. It pins its input to epoch 0."""
+"""`cache` in memory. It pins its input to epoch 0."""
 
 import functools
 import threading
@@ -9,13 +9,15 @@ import numpy as np
 
 from ...engine.core import structure
 from ...engine.core.columns import Column, column_of, rows_of, share
+from ...engine.core.columns import dense as dense_column
 from ...engine.core.values import read_only
 from ..core import reads
 from ..core.chunk import Chunk, join_chunks
-from ..core.executor import Pace
-from ..core.node import Stage, frozen
-from ..core.pieces import Piece, ready, skipping
-from ..core.run import Run
+from ..core.description import frozen
+from ..core.lazy import LazyChunk, ready
+from ..core.node import Node, Stage
+from ..core.policy import Policy
+from ..core.run import Run, Selection
 
 _SMALL_BYTES = 1 << 20
 
@@ -23,9 +25,9 @@ _SMALL_BYTES = 1 << 20
 class _Store:
     """Elements by position: in one array for a component of fixed shape, else one by one."""
 
-    def __init__(self, reach: Callable[[int], int]) -> None:
+    def __init__(self, count_input: Callable[[int], int]) -> None:
         self._lock = threading.Lock()
-        self._reach = reach
+        self._count_input = count_input
         self._present = np.zeros(0, bool)
         self._columns: list[np.ndarray] = []
         self._dense: list[bool] = []
@@ -37,7 +39,7 @@ class _Store:
         """Each once, in the order in which they come."""
         with self._lock:
             if (needed := int(positions.max()) + 1) > len(self._present):
-                size = self._reach(8 * needed)  # Pages that are never written cost nothing.
+                size = self._count_input(8 * needed)  # Pages that are never written cost nothing.
                 self._present, *self._columns = [
                     _grown(array, size) for array in (self._present, *self._columns)
                 ]
@@ -49,7 +51,10 @@ class _Store:
             if not self.count:
                 self._allocate(structure.component_specs(spec))
             new = np.flatnonzero(~self._present[positions])  # Another thread may have been first.
-            chunk, positions = Chunk(columns, len(positions)).take(new), positions[new]
+            chunk, positions = (
+                Chunk(list(map(dense_column, columns)), len(positions)).take(new),
+                positions[new],
+            )
             for kept, dense, column in zip(self._columns, self._dense, chunk.columns):
                 if dense and isinstance(column, np.ndarray):
                     kept[positions] = column
@@ -84,15 +89,16 @@ def _grown(array: np.ndarray, size: int) -> np.ndarray:
 
 @frozen
 class Pinned(Stage):
-    """A stage whose input is always that of epoch 0."""
+    """A stage whose input is always that of epoch 0. To restore a stream, it fills again."""
 
     name = "cache"
+    places = Node.places
 
     def signature(self) -> None:
         return None
 
-    def describe(self, position: int, run: Run) -> str | None:
-        return self.source.describe(position, run.at_epoch(0))
+    def select(self, positions: np.ndarray, run: Run) -> list[Selection]:
+        return [Selection(self.source, positions, run.at_epoch(0))]
 
 
 @frozen
@@ -107,39 +113,29 @@ class Cache(Pinned):
         if (store := self._stores.get(key)) is None:
             if self._stores.keys() - {key}:
                 self._stores.clear()
-            store = self._stores.setdefault(key, _Store(self.source.reach))
+            store = self._stores.setdefault(key, _Store(self.source.count))
         return store
 
     @property
     def _is_full(self) -> bool:
         return any(
-            self.source.reach(store.count + 1) == store.count if self.indexed else store.stream
+            self.source.count(store.count + 1) == store.count if self.indexed else store.stream
             for store in list(self._stores.values())
         )
 
-    @property
-    def serial(self) -> bool:
-        return self.source.serial and not self._is_full
-
-    @property
-    def pace(self) -> Pace:
-        return Pace() if self._is_full else self.source.pace
-
-    def _filling(self, run: Run) -> Run:
-        """A file cache further on must learn which files these elements came from."""
-        return reads.noted(run.at_epoch(0), reads.kept_by(self).add)
-
-    def expect(self, positions: np.ndarray, run: Run) -> None:
-        if len(missing := self._store(run).missing(positions)):
-            self.source.expect(missing, run.at_epoch(0))
+    def policy(self, inherited: Policy) -> Policy:
+        return Policy() if self._is_full else inherited
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         store, errors = self._store(run), {}
         if len(missing := store.missing(positions)):
+            # A file cache further on must learn which files these elements came from.
             with reads.noting(reads.kept_by(self).add):
-                chunk = self.source.read(missing, self._filling(run))
+                chunk = run.at_epoch(0).read(self.source, missing)
             if chunk.good_count:
                 store.put(missing[chunk.good_rows()], chunk.columns, self.spec)
+                if self._is_full:
+                    run.plan.clear()
             for at, error in chunk.errors.items():
                 errors.update(
                     dict.fromkeys(np.flatnonzero(positions == missing[at]).tolist(), error)
@@ -147,15 +143,13 @@ class Cache(Pinned):
         good = np.delete(positions, list(errors)) if errors else positions
         return Chunk(store.get(good), len(positions), errors)
 
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        store = self._store(run)
-        if store.stream is not None:
-            return skipping(map(ready, store.stream), start)
-        if start or self.indexed:
-            return self.source.stream(run.at_epoch(0), start)
-        return self._recording(self._filling(run).chunks(self.source), store)
+    def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
+        if (stream := self._store(run).stream) is not None:
+            return map(ready, stream)
+        return run.at_epoch(0).stream(self.source) if self.indexed else self._recording(run)
 
-    def _recording(self, chunks: Iterator[Chunk], store: _Store) -> Iterator[Piece]:
+    def _recording(self, run: Run) -> Iterator[LazyChunk]:
+        chunks = reads.noted(run.at_epoch(0).chunks(self.source), reads.kept_by(self).add)
         kept: list[Chunk] = []
         small: list[Chunk] = []  # Joined, so that later epochs move whole chunks.
         size = 0
@@ -167,7 +161,8 @@ class Cache(Pinned):
                 small, size = [], 0
         kept.append(_shared(join_chunks(small)))
         if not any(chunk.errors for chunk in kept):
-            store.stream = kept
+            self._store(run).stream = kept
+            run.plan.clear()
 
 
 def _shared(chunk: Chunk) -> Chunk:

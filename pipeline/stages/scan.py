@@ -1,4 +1,4 @@
-"""Stages that carry a state from element to element: `scan` and `reduce`."""
+"""`scan` and `reduce`, which carry a state from element to element."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -9,21 +9,26 @@ from ...engine.core import structure
 from ...engine.core.columns import share
 from ..core.chunk import Chunk, Row
 from ..core.closures import snapshot
+from ..core.description import frozen
 from ..core.elements import as_element, node_arguments
-from ..core.executor import Pace
 from ..core.functions import Python, Traced, try_tracing
-from ..core.node import Node, frozen
+from ..core.lazy import LazyChunk, ready
+from ..core.node import Node
+from ..core.policy import Policy
 from ..core.run import Run
 from ..core.seeds import Seed, global_seed
-from .mapping import Calling
-from .sequential import Sequential
+from .function import FunctionStage
 
 
 @frozen
-class Scan(Sequential, Calling):
-    """Its function turns `(state, element)` into `(state, output)`."""
+class Scan(FunctionStage):
+    """Its function turns `(state, element)` into `(state, output)`.
+
+    That state is data, which no saved state holds, so it is replayed.
+    """
 
     name = "scan"
+    indexed, places = False, Node.places
     initial: tuple[Any, ...]
     state_spec: Any
 
@@ -31,25 +36,19 @@ class Scan(Sequential, Calling):
     def spec(self) -> Any:
         return self.result_spec()[1]
 
-    @property
-    def pace(self) -> Pace:
-        return Pace(on_demand=True) if self.function.stateful else self.source.pace
+    def policy(self, inherited: Policy) -> Policy:
+        waits = self.function.stateful
+        return inherited._replace(on_demand=True, prefetch=0) if waits else inherited
 
-    def signature(self) -> None:
-        return None
+    def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
+        return (ready(chunk) for chunk, _ in self._steps(run))
 
-    def reach(self, limit: int) -> int:
-        return self.source.reach(limit)
-
-    def transform(self, chunks: Iterator[Chunk], position: int, run: Run) -> Iterator[Chunk]:
-        return (chunk for chunk, _ in self._steps(chunks, run))
-
-    def _steps(self, chunks: Iterator[Chunk], run: Run) -> Iterator[tuple[Chunk, Row]]:
+    def _steps(self, run: Run) -> Iterator[tuple[Chunk, Row]]:
         """The outputs of each chunk, and the state after it."""
         call = self.function.caller(lambda: (self.state_spec, self.source.spec))
         state: Row = self.initial
         position = 0
-        for chunk in chunks:
+        for chunk in run.chunks(self.source):
             outputs: list[Row | Exception] = []
             for row in chunk.rows():
                 try:
@@ -73,16 +72,16 @@ class Reduce(Scan):
     def spec(self) -> Any:
         return self.state_spec
 
-    def reach(self, limit: int) -> int:
+    def count(self, limit: int) -> int:
         return min(limit, 1)
 
-    def transform(self, chunks: Iterator[Chunk], position: int, run: Run) -> Iterator[Chunk]:
+    def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
         last: Row | Exception = self.initial
-        for chunk, state in self._steps(chunks, run):
+        for chunk, state in self._steps(run):
             last = chunk.errors[min(chunk.errors)] if chunk.errors else state
             if chunk.errors:
                 break
-        yield Chunk.of_rows([last])
+        yield ready(Chunk.of_rows([last]))
 
 
 def scanned(kind: type[Scan], source: Node, initial: Any, function: Callable[..., Any]) -> Scan:

@@ -1,12 +1,12 @@
-"""tf.data's options. Only the number of threads has an effect: no option changes a result."""
+"""`with_options`. Only the number of threads has an effect: no option changes a result."""
 
 import copy
-import os
 from collections.abc import Iterator
 from typing import Any
 
 from ...engine.errors import did_you_mean
-from .node import Node, Stage, frozen
+from ..core.description import frozen
+from ..core.node import Node, Stage
 
 
 class _Group:
@@ -74,15 +74,9 @@ class WithOptions(Stage):
 
 
 def options_in(root: Node) -> Iterator[Options]:
-    return (node.options for node in (*root.upstream, root) if isinstance(node, WithOptions))
+    return (node.options for node in root.nodes if isinstance(node, WithOptions))
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def thread_count(root: Node) -> int:
-    """As the options say, else one a core, or more for a Python map that asks for more calls."""
+def chosen_threads(root: Node) -> int | None:
     chosen = [options.threading.private_threadpool_size for options in options_in(root)]
-    wanted = [getattr(node, "python_calls", 0) for node in (*root.upstream, root)]
-    return next(filter(None, reversed(chosen)), max(usable_cores(), *wanted))
+    return next(filter(None, reversed(chosen)), None)

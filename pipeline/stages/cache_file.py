@@ -1,4 +1,4 @@
-"""The cache in a file: a TFRecord of one header, and then one record for each element."""
+"""`cache` in a file: a TFRecord of one header, and then one record for each element."""
 
 import contextlib
 import functools
@@ -19,16 +19,17 @@ from ...engine.errors import FailedPreconditionError, UnimplementedError, annota
 from ...engine.files import locks
 from ..core import reads
 from ..core.chunk import Chunk, Row
-from ..core.executor import Pace
+from ..core.description import frozen
 from ..core.fingerprint import Fingerprint
-from ..core.node import ENDLESS, Node, frozen
-from ..core.pieces import Piece, ready
+from ..core.lazy import LazyChunk, ready
+from ..core.node import ENDLESS, Node
+from ..core.policy import Policy
 from ..core.run import Run
 from ..core.seeds import Seed
 from ..sources.tfrecord import RecordReader
 from ..tfrecord import frames
 from ..tfrecord.ownership import abandon
-from .caching import Pinned
+from .cache import Pinned
 
 VERSION = 2
 SUFFIX = ".feedline-cache"
@@ -81,12 +82,12 @@ class _Stored(Node):
 
     name = "cache"
     reader: RecordReader
-    count: int
+    size: int
     order_seeds: list[int]
     revision: str | None
 
-    def reach(self, limit: int) -> int:
-        return min(self.count, limit)
+    def count(self, limit: int) -> int:
+        return min(self.size, limit)
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         records, errors = self.reader.read(positions + 1)
@@ -125,7 +126,7 @@ class FileCache(Pinned):
 
     def _new_reads(self) -> reads.Reads:
         _, nodes = self._completed
-        return reads.Reads(SUFFIX, [path for node in nodes for path in node.paths])
+        return reads.Reads(SUFFIX, [path for node in nodes for path in getattr(node, "paths", ())])
 
     @functools.cached_property
     def _found(self) -> list[_Stored]:
@@ -135,7 +136,7 @@ class FileCache(Pinned):
         revision, reader = _revision(self._path), RecordReader([self._path])
         if _stored_fingerprint(reader, self._path) != self._completed[0]:
             return
-        count = reader.reach(ENDLESS) - 2
+        count = reader.count(ENDLESS) - 2
         (header, footer), errors = reader.read(np.array([0, count + 1]))
         # Without the last record, a file cut at a record's end would pass for whole.
         if errors or not footer.startswith(b'{"elements": %d,' % count):
@@ -149,84 +150,65 @@ class FileCache(Pinned):
     def _order_seeds(self) -> list[Seed]:
         return [seed for node in self.upstream if node.signature() for seed in node.own_seeds]
 
-    def adopt_seeds(self) -> None:
-        """Takes those of the file, so that a state holds whether or not the file is there later."""
-        for stored in self._found:
-            for seed, value in zip(self._order_seeds, stored.order_seeds):
-                seed.value = value
-
     @property
     def _reading(self) -> Node:
         """The file, unless it is missing or a loaded state asks for another order."""
         seeds = [seed.value for seed in self._order_seeds]
         return next((each for each in self._found if each.order_seeds == seeds), self.source)
 
-    @property
-    def filling(self) -> bool:
-        """Each pass asks this first, and so notices a file that was deleted or replaced."""
+    def policy(self, inherited: Policy) -> Policy:
+        """Each run asks this first, and so notices a file that was deleted or replaced."""
         if any(stored.revision != _revision(self._path) for stored in self._found):
             self._found[:] = self._find()
-        return not self._found
+        if self._reading is self.source:
+            return inherited._replace(filling=inherited.filling or not self._found)
+        return Policy()
 
-    @property
-    def serial(self) -> bool:
-        return self._reading.serial
-
-    @property
-    def pace(self) -> Pace:
-        return self._reading.pace
-
-    @property
-    def lookahead(self) -> int:
-        return 0
-
-    def reach(self, limit: int) -> int:
-        return self._reading.reach(limit)
+    def count(self, limit: int) -> int:
+        return self._reading.count(limit)
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        return self._reading.read(positions, run.at_epoch(0))
+        return run.at_epoch(0).read(self._reading, positions)
 
-    def expect(self, positions: np.ndarray, run: Run) -> None:
-        pass
-
-    def flow(self, run: Run, start: int) -> Iterator[Piece]:
-        if not self.filling or start or run.probing:
-            return self._reading.stream(run.at_epoch(0), start)
+    def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
+        if self._found or run.probing:
+            return run.at_epoch(0).stream(self._reading)
         return self._writing(run.at_epoch(0))
 
-    def _writing(self, run: Run) -> Iterator[Piece]:
+    def _writing(self, run: Run) -> Iterator[LazyChunk]:
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         with contextlib.ExitStack() as stack:
             try:
                 stack.enter_context(locks.hold(self._path + ".lock", wait=False))
             except BlockingIOError:
-                yield from self.source.stream(run, 0)  # Another run is writing it.
+                yield from run.stream(self.source)  # Another run is writing it.
                 return
             self._found[:] = self._find()
             if self._found:
                 stack.close()
-                yield from self._reading.stream(run, 0)
+                run.plan.clear()
+                yield from run.stream(self._reading)
             else:
                 yield from self._write(run)
 
-    def _write(self, run: Run) -> Iterator[Piece]:
+    def _write(self, run: Run) -> Iterator[LazyChunk]:
         seeds = [run.seeds[seed] for seed in self._order_seeds]
         header = {"version": VERSION, "fingerprint": self._completed[0], "seeds": seeds}
         noted, count, whole = self._new_reads(), 0, True
         self._note_kept(noted)
         with _draft(self._path + ".partial") as file:
             file.write(frames.frame(json.dumps(header).encode()))
-            for chunk in reads.noted(run, noted.note).chunks(self.source):
+            for chunk in reads.noted(run.chunks(self.source), noted.note):
                 self._refuse_secret(noted)
                 count, whole = count + chunk.size, whole and not chunk.errors
                 if whole:
                     file.writelines(map(frames.frame, map(_encode, chunk.good())))
                     # The consumer may know the length too, and never ask for the end.
-                    if self.indexed and self.source.reach(count + 1) == count:
-                        self._publish(file, count, noted)
+                    if self.indexed and self.source.count(count + 1) == count:
+                        self._publish(file, count, noted, run)
                 yield ready(chunk)
             if whole and not file.closed:
-                self._publish(file, count, noted)
+                self._publish(file, count, noted, run)
 
     def _note_kept(self, noted: reads.Reads) -> None:
         for node in self._completed[1]:
@@ -241,7 +223,7 @@ class FileCache(Pinned):
                 "change the key when they change."
             )
 
-    def _publish(self, file: BinaryIO, count: int, noted: reads.Reads) -> None:
+    def _publish(self, file: BinaryIO, count: int, noted: reads.Reads, run: Run) -> None:
         self._note_kept(noted)
         with file:
             footer = {"elements": count, "files": noted.inputs()}
@@ -250,6 +232,15 @@ class FileCache(Pinned):
             os.fsync(file.fileno())
         os.replace(file.name, self._path)
         self._found[:] = self._find()
+        run.plan.clear()
+
+
+def adopt_seeds(root: Node) -> None:
+    """Takes those of the caches' files, so that a state holds whether or not they stay."""
+    for cache in (node for node in root.nodes if isinstance(node, FileCache) and node.seeds):
+        for stored in cache._found:
+            for seed, value in zip(cache._order_seeds, stored.order_seeds):
+                seed.value = value
 
 
 def file_cache(source: Node, filename: Any, key: Any) -> FileCache:
@@ -270,7 +261,7 @@ def _revision(path: str) -> str | None:
 
 def _stored_fingerprint(reader: RecordReader, path: str) -> str | None:
     """None for a file that is missing, damaged, or of a version that knew too little."""
-    if reader.reach(2) < 2:
+    if reader.count(2) < 2:
         return None
     (record,), errors = reader.read(np.array([0]))
     header: Any = {"version": 0} if errors else json.loads(record)
@@ -288,6 +279,9 @@ def _draft(path: str) -> Iterator[BinaryIO]:
     process, file = os.getpid(), open(path, "wb")  # noqa: SIM115
     try:
         yield file
+    except OSError as error:  # A full disk names no file.
+        error.filename = error.filename or path
+        raise
     finally:
         abandon(file)
         if os.getpid() == process:

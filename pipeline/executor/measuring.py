@@ -1,18 +1,25 @@
-"""Measures work as it runs, to choose the size of chunks and the number of threads.
+"""Measures work as it runs, to choose the size of chunks and the number of threads."""
 
-Neither choice ever changes a result.
-"""
-
+import threading
 import time
 from collections.abc import Callable
 
 import numpy as np
 
-from .chunk import Chunk
+from ..core.chunk import Chunk
 
 CHUNK_SECONDS = 0.032  # Long beside the Python that each chunk costs, short beside a training step.
 CHUNK_BYTES = 4 << 20
-AHEAD_BYTES = 64 << 20
+CHUNK_ROWS = 1024
+WORKING_BYTES = 32 << 20
+"""What one step of computing a chunk may hold."""
+
+
+class _Working(threading.local):
+    most_bytes = 0
+
+
+working = _Working()
 
 
 class Meter:
@@ -21,42 +28,38 @@ class Meter:
     def __init__(self) -> None:
         self.size = 1
         self.seconds = 0.0
-        self.chunk_bytes: int | None = None
+        self.peak_bytes: int | None = None
+        """The most that the last chunk held, while it was computed or afterwards."""
 
     def read(self, read: Callable[[np.ndarray], Chunk], rows: np.ndarray) -> Chunk:
-        wall, cpu = time.perf_counter(), time.thread_time()
+        wall, cpu, working.most_bytes = time.perf_counter(), time.thread_time(), 0
         chunk = read(rows)
         wall, cpu = time.perf_counter() - wall, time.thread_time() - cpu
         self.seconds += wall
-        self.chunk_bytes = chunk.estimate_bytes()
+        result_bytes = chunk.estimate_bytes()
+        self.peak_bytes = peak = max(result_bytes, working.most_bytes)
         # Time spent waiting for the GIL must not shrink chunks, which would add to the contention.
         cost = max(min(cpu, wall), wall / 8) / CHUNK_SECONDS
-        load = max(cost, self.chunk_bytes / CHUNK_BYTES, 1 / 8)
+        load = max(cost, result_bytes / CHUNK_BYTES, 1.5 * peak / WORKING_BYTES, 1 / 8)
         fits = max(int(len(rows) / load), 1)
         self.size = fits if load > 1 else max(fits, self.size)
         return chunk
-
-    def depth(self, wanted: int) -> int:
-        """How many chunks may be under way or waiting."""
-        if self.chunk_bytes is None:
-            return 1
-        return min(wanted, max(AHEAD_BYTES // (self.chunk_bytes + 1), 2))
 
 
 class Governor:
     """Chooses between all threads and one, for work that the GIL may make slower on many.
 
-    It compares elements per busy second over short spells. Threads that plainly run side by side
-    are never put on trial.
+    It compares elements per busy second over short periods. Threads that use well over one core
+    run side by side, and those that use well under one are waiting. Neither are put on trial.
     """
 
-    _SPELL_SECONDS = 0.03
-    _PARALLEL_ENOUGH = 1.5
+    _PERIOD_SECONDS = 0.03
+    _CORES_OF_THE_GIL = 0.8, 1.5
 
     def __init__(self, threads: int) -> None:
         self.width = self._threads = threads
         self._rate_to_beat: float | None = None
-        self._spells_to_trial, self._patience = 2, 4
+        self._periods_to_trial, self._patience = 2, 4
         self._busy = self._cpu = 0.0
         self._since = time.perf_counter()
         self._elements = self._chunks = 0
@@ -72,22 +75,23 @@ class Governor:
     def delivered(self, elements: int) -> None:
         self._elements += elements
         self._chunks += 1
-        if self._busy > self._SPELL_SECONDS and self._chunks > 2 * self._threads:
-            self._end_spell(self._elements / self._busy, self._cpu / self._busy)
+        if self._busy > self._PERIOD_SECONDS and self._chunks > 2 * max(self.width, 2):
+            self._end_period(self._elements / self._busy, self._cpu / self._busy)
             self._busy = self._cpu = 0.0
             self._elements = self._chunks = 0
 
-    def _end_spell(self, rate: float, cores_used: float) -> None:
+    def _end_period(self, rate: float, cores_used: float) -> None:
+        least, most = self._CORES_OF_THE_GIL
         if self._rate_to_beat is not None:
             if rate < 1.1 * self._rate_to_beat:
                 self._switch()
                 self._patience *= 2
             else:
                 self._patience = 4
-            self._rate_to_beat, self._spells_to_trial = None, self._patience
-        elif self.width == 1 or cores_used < self._PARALLEL_ENOUGH:
-            self._spells_to_trial -= 1
-            if not self._spells_to_trial:
+            self._rate_to_beat, self._periods_to_trial = None, self._patience
+        elif self.width == 1 or least < cores_used < most:
+            self._periods_to_trial -= 1
+            if not self._periods_to_trial:
                 self._rate_to_beat = rate
                 self._switch()
 

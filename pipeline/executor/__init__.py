@@ -1,0 +1,1 @@
+"""Where and when elements are computed. Nothing here can change a result."""

@@ -1,0 +1,131 @@
+"""Turns lazy chunks into chunks, on the threads that pay."""
+
+import collections
+import functools
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..core.chunk import Chunk
+from ..core.lazy import LazyChunk
+from ..core.node import Node
+from ..core.policy import Policy
+from ..core.run import Run
+from .measuring import CHUNK_ROWS, Meter, working
+from .pool import Cancelled, Pool, Task, TaskQueue
+from .read_ahead import reading_ahead
+
+T = TypeVar("T")
+
+_WORTH_A_THREAD_SECONDS = 0.004
+
+
+class Executor:
+    """What the stages of one iterator share. With no threads, all work runs on the caller's."""
+
+    reading_ahead = staticmethod(reading_ahead)
+
+    def __init__(self, threads: int, *, governed: bool = True) -> None:
+        self.pool = Pool(threads)
+        self.errors_ignored = 0
+        self._governed = governed
+        self._meters: dict[Hashable, Meter] = collections.defaultdict(Meter)
+        self._limits: dict[Node, threading.Semaphore] = {}
+
+    def call(self, node: Node, function: Callable[..., T], *arguments: Any) -> T:
+        """All work of a node passes through this and `watch`, where a profile can time it."""
+        return function(*arguments)
+
+    def watch(self, node: Node, stream: Iterator[LazyChunk]) -> Iterator[LazyChunk]:
+        return stream
+
+    def chunks(self, node: Node, stream: Iterable[LazyChunk], run: Run) -> Iterator[Chunk]:
+        meter, policy = self._meter(node, "stream"), run.policy(node)
+        tasks = self._stream_tasks(stream, meter, policy)
+        return self._results(tasks, meter, policy.prefetch, run.inline or policy.on_demand)
+
+    def gather(self, node: Node, lazy: LazyChunk, rows: np.ndarray, run: Run) -> Iterator[Chunk]:
+        """Computes rows that are all needed at once, with the help of idle threads."""
+        meter = self._meter(node, "gather")
+        if len(rows) < 2 * meter.size:
+            return iter([meter.read(lazy.read, rows)])
+        alone = run.inline or lazy.in_order or self.pool.governor.width < 2
+        return self._results(self._gather_tasks(lazy, rows, meter), meter, None, alone)
+
+    def delivered(self, chunk: Chunk) -> None:
+        if self._governed:
+            with self.pool.lock:
+                self.pool.governor.delivered(chunk.size)
+
+    def hold(self, size: int) -> None:
+        """Tells of bytes that the chunk which this thread is computing holds for now."""
+        working.most_bytes = max(working.most_bytes, size)
+
+    def limit(self, node: Node, calls: int) -> threading.Semaphore:
+        return self._limits.get(node) or self._limits.setdefault(node, threading.Semaphore(calls))
+
+    def check_open(self) -> None:
+        if self.pool.closed:
+            raise Cancelled
+
+    def _meter(self, node: Node, use: str) -> Meter:
+        """One for all the nodes that a line makes again and again, as inside `flat_map`."""
+        return self._meters[node.name, node.origin, len(node.upstream), use]
+
+    def _stream_tasks(
+        self, stream: Iterable[LazyChunk], meter: Meter, policy: Policy
+    ) -> Iterator[Task]:
+        for lazy in stream:
+            done = 0
+            while done < lazy.size:
+                self.check_open()
+                size = 1 if lazy.in_order and policy.on_demand else min(meter.size, CHUNK_ROWS)
+                rows = np.arange(done, done := min(done + size, lazy.size))
+                task = functools.partial(meter.read, lazy.read, rows)
+                # Tasks are drawn one at a time, so work that is done here is done in order.
+                yield _finished(task()) if lazy.in_order else task
+
+    def _gather_tasks(self, lazy: LazyChunk, rows: np.ndarray, meter: Meter) -> Iterator[Task]:
+        while len(rows):
+            self.check_open()
+            own, rows = rows[: (size := meter.size)], rows[size:]
+            yield functools.partial(meter.read, lazy.read, own)
+
+    def _results(
+        self, tasks: Iterator[Task], meter: Meter, prefetch: int | None, alone: bool
+    ) -> Iterator[Chunk]:
+        """Runs tasks here until they prove worth a thread. No `prefetch` means a task's parts."""
+        threads = 0 if alone else self.pool.size
+        while not (threads and (prefetch or meter.seconds > _WORTH_A_THREAD_SECONDS)):
+            if (task := next(tasks, None)) is None:
+                return
+            yield task()
+        _reuse_freed_pages()
+
+        def depth() -> int:
+            # The spare ones keep threads busy while the oldest task is late.
+            return max(threads + 1 + threads // 4, (prefetch or 0) // meter.size)
+
+        yield from TaskQueue(self.pool, tasks, meter, depth, prefetch is None).results()
+
+
+def inline_run(node: Node, epoch: int = 0, *, probing: bool = False) -> Run:
+    """A run on the caller's thread, which needs no closing."""
+    seeds = {seed: seed.value for seed in node.seeds}
+    return Run(epoch, seeds, Executor(0), {}, [], inline=True, probing=probing)
+
+
+@functools.cache
+def _reuse_freed_pages() -> None:
+    """Keeps glibc from handing each chunk's pages back, only to fault them in again for the next.
+
+    It keeps free memory up to twice the largest block that it has seen freed, if that was under
+    32 MiB. This block is never touched, so it costs nothing.
+    """
+    np.empty(31 << 20, np.uint8)
+
+
+def _finished(chunk: Chunk) -> Task:
+    return lambda: chunk

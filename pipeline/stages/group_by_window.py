@@ -1,0 +1,87 @@
+"""`group_by_window`, and the base of all stages that gather elements by a key."""
+
+import collections
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ...engine import dtypes
+from ...engine.core import structure
+from ...engine.errors import InvalidArgumentError
+from ...engine.spec import TensorSpec
+from ..core.binding import DatasetSpec
+from ..core.chunk import Row
+from ..core.description import frozen
+from ..core.run import Run
+from .sequential import Gathered, Inputs, Outputs, Sequential, numbered, split_measure
+from .window import dataset_of
+
+
+@frozen
+class Grouping(Sequential):
+    """Its input is `measured`. A group is given when it is full, and the rest by rising key."""
+
+    def keys(self, measures: np.ndarray) -> list[int]:
+        return measures.tolist()
+
+    def capacity(self, key: int) -> int:
+        raise NotImplementedError
+
+    def finish(self, key: int, rows: list[Row]) -> Row | Exception | None:
+        """The element that one group becomes, if any."""
+        raise NotImplementedError
+
+    def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
+        groups: dict[int, list[Row]] = {}
+        held: dict[int, list[int]] = collections.defaultdict(list)
+        capacities: dict[int, int] = {}
+        gathered, position = Gathered(), 0
+
+        def finish(key: int) -> None:
+            own = held.pop(key)
+            if (row := self.finish(key, groups.pop(key))) is not None:
+                gathered.add(row, own, position)
+
+        for measured, positions in inputs:
+            chunk, measures = split_measure(measured)
+            keys = iter(self.keys(measures))
+            for position, row in numbered(chunk, positions):
+                if isinstance(row, Exception):
+                    gathered.add(row, [position], position)
+                    continue
+                if (group := groups.get(key := next(keys))) is None:
+                    group, capacities[key] = groups.setdefault(key, []), self.capacity(key)
+                group.append(row)
+                held[key].append(position)
+                if len(group) == capacities[key]:
+                    finish(key)
+            yield gathered.outputs(*held.values())
+        for key in sorted(groups):
+            finish(key)
+        yield gathered.outputs()
+
+
+@frozen
+class GroupByWindow(Grouping):
+    """Its elements are pairs of a key and a dataset."""
+
+    name = "group_by_window"
+    minimums = {"window_size": 1}
+    window_size: int | None
+    window_size_func: Callable[[Any], Any] | None
+
+    @property
+    def spec(self) -> Any:
+        return TensorSpec((), dtypes.int64), DatasetSpec(self.source.spec[0])
+
+    def capacity(self, key: int) -> int:
+        if self.window_size_func is None:
+            return self.window_size or 0
+        size = int(self.window_size_func(structure.as_leaf(np.int64(key))))
+        if size < 1:
+            raise InvalidArgumentError(f"{self} needs a window size above 0: key {key} has {size}.")
+        return size
+
+    def finish(self, key: int, rows: list[Row]) -> Row:
+        return np.array(key, np.int64), dataset_of(self.source.spec[0], rows, self.origin)
