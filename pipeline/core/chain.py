@@ -38,6 +38,7 @@ class Chain(Node):
 
     def places(self, start: int, run: Run) -> list[Place]:
         number, taken = run.place(start) or (0, 0)
+        run.has_begun(number)
         return [self._place(number, taken, run)] if self.part_count else []
 
     def _place(self, number: int, taken: int, run: Run) -> Place:

@@ -46,6 +46,8 @@ class Journal:
         self.replays: dict[int, Replay] = collections.defaultdict(Replay)
         self.growth = [0]
         """The weight that it and all its parts have gained."""
+        self.last_begun = float("inf")
+        """In an excerpt, the last part that the consumer has come to. Threads may be past it."""
         self._whole = whole
         self._dataset: Any = None
         self._records: list[_Record] = []
@@ -131,11 +133,10 @@ class Journal:
         for key in self.replays.keys() - excerpt.replays.keys():
             del self.replays[key]
         weight = self._weight + 16 * len(self._entries) + sum(map(len, self._places.values()))
-        current = max(excerpt._parts, default=-1)
-        for number, part in list(self._parts.items()):
+        for number in [number for number in list(self._parts) if number <= excerpt.last_begun]:
             if number in excerpt._parts:
-                weight += part.cut_down_to(excerpt._parts[number])
-            elif number < current:
+                weight += self._parts[number].cut_down_to(excerpt._parts[number])
+            else:
                 del self._parts[number]
         return weight
 

@@ -79,6 +79,10 @@ class Run(NamedTuple):
     def place(self, start: int) -> list[int]:
         return self.journal.place(start) if self.journal else []
 
+    def has_begun(self, part: int) -> None:
+        if self.journal:
+            self.journal.last_begun = part
+
     def end_input(self, length: int) -> None:
         if self.journal:
             self.journal.end_input(length)

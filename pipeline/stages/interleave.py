@@ -84,7 +84,7 @@ class Interleave(Stage):
         opened, _, _, *entries = run.place(start) or [0, 0, 0]
         slots = sorted(pair for pair in zip(entries[::2], entries[1::2]) if pair[0] != _FREE)
         inner = [Place(x, at, its) for number, at in slots for x, its in self._noted(number, run)]
-        run.part(opened)  # The journal forgets the datasets before the last that it is asked about.
+        run.has_begun(opened)
         held = np.array([number for number, _ in slots], np.int64)
         return [Place(self.source, opened, run.part(), held), *inner]
 
