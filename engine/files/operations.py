@@ -318,7 +318,8 @@ def rmtree(path: Location) -> None:
         return
     # `rm` would take the name for a pattern.
     for name in listdir(path):
-        (rmtree if isdir(join(path, name)) else remove)(join(path, name))
+        with contextlib.suppress(FileNotFoundError):  # An empty folder may linger in a listing.
+            (rmtree if isdir(join(path, name)) else remove)(join(path, name))
 
 
 def copy(source: Location, target: Location) -> None:

@@ -23,7 +23,7 @@ from studies import STUDIES
 from trial import INPUTS
 
 ROOT = HERE.parents[1]
-NAMES = [*races.TARGETS, *STUDIES]
+NAMES = [*races.WORKLOADS, *STUDIES]
 PACKAGES = ["feedline", "tensorflow", "tensorflow-datasets", "grain", "torch", "numpy"]
 
 
@@ -79,7 +79,7 @@ def main():
     names = settings.names or NAMES
     os.environ["FEEDLINE_CACHE_DIR"] = str(settings.inputs / "cache")
     inputs.ensure(settings.inputs, settings.samples, settings.shrink)
-    for package in "engine", "pipeline", "datasets", "compat":
+    for package in "api", "engine", "pipeline", "datasets", "compat":
         compileall.compile_dir(ROOT / package, quiet=1)
 
     print(
@@ -87,7 +87,7 @@ def main():
         f"median of {settings.rounds} rounds, ± half their range.\n",
         flush=True,
     )
-    raced = announced(name for name in races.TARGETS if name in names)
+    raced = announced(name for name in races.WORKLOADS if name in names)
     if results := {name: races.race(name, settings) for name in raced}:
         print(races.report(results), end="\n\n", flush=True)
     for name in announced(name for name in STUDIES if name in names):

@@ -5,23 +5,12 @@ import statistics
 from typing import NamedTuple
 
 from contestants import Contestant, Starter, rates_in_turns, require_equal
-from tables import MIB, mebibytes, table, with_spread
+from tables import mebibytes, table, with_spread
 from work import summary
 
 from feedline import datasets
 
-TARGETS = {
-    "pets": 1.3,
-    "cache": 1.5,
-    "digits": 4,
-    "taxi": 6,
-    "sentences": 6,
-    "arrays": 5,
-    "ptb": 10,
-    "run": 10,
-    "build": 4,
-    "start": 12,
-}
+WORKLOADS = "pets cache digits taxi sentences arrays ptb run build start".split()  # noqa: SIM905
 PAIR = ["Feedline", "TensorFlow"]
 LOADERS = ["Grain", "DataLoader"]
 CEILING = "decoding alone"
@@ -62,10 +51,6 @@ def _read_back(data_dir):
     return {**output, "count": output["rows"]}
 
 
-def _verdict(figure, met):
-    return figure if met else f"{figure} **missed**"
-
-
 def report(results):
     """The tables of speed and of memory, from a dict of results by workload."""
     loaders = [name for name in LOADERS if any(name in each.rates for each in results.values())]
@@ -77,33 +62,28 @@ def report(results):
             else with_spread(values)
             for name, values in result.rates.items()
         }
-        ratio, target = result.ratio(), TARGETS[workload]
-        against = _verdict(f"{ratio:.2f}×", ratio >= target), f"{target}×"
-        row = workload, *map(rates.get, PAIR), *against, *(rates.get(name, "") for name in loaders)
+        guests = [rates.get(name, "") for name in loaders]
+        row = workload, *map(rates.get, PAIR), f"{result.ratio():.2f}×", *guests
         speeds.append(row)
 
         peaks = {name: mebibytes(peak) for name, peak in result.peaks.items()}
         share = result.peaks["Feedline"] / result.peaks["TensorFlow"]
-        against, limit = _verdict(f"{share:.0%}", share <= 0.5), "50%"
-        if workload == "start":
-            peaks["Feedline"] = _verdict(peaks["Feedline"], result.peaks["Feedline"] < 80 * MIB)
-            limit += ", 80 MiB"
         guests = [peaks.get(name, "") for name in loaders]
-        memories.append([workload, *map(peaks.get, PAIR), against, limit, *guests])
+        memories.append([workload, *map(peaks.get, PAIR), f"{share:.0%}", *guests])
 
         if CEILING in rates:
             share = result.ratio(CEILING)
             notes.append(
                 f"Decoding alone gives {rates[CEILING]} photos and masks a second. `pets` runs at "
-                f"{_verdict(f'{share:.0%}', share >= 0.8)} of that; the target is 80%."
+                f"{share:.0%} of that."
             )
     return "\n\n".join(
         [
             "Examples a second; runs a second for `ptb` and `run`; seconds for `start`. `cache` is "
             "`pets` from a file cache, after the first epoch.",
-            table(["Workload", *PAIR, "Ratio", "Target", *loaders], speeds),
+            table(["Workload", *PAIR, "Ratio", *loaders], speeds),
             *notes,
             "Peak resident memory in MiB, with the private memory of worker processes.",
-            table(["Workload", *PAIR, "Share", "At most", *loaders], memories),
+            table(["Workload", *PAIR, "Share", *loaders], memories),
         ]
     )

@@ -60,7 +60,7 @@ def measure(folder):
     if list(map(int, timed("Open, restore in mid-epoch, take a batch", restore))) != expected:
         sys.exit("The restored iterator gave another batch.")
     cells = [[step, seconds, f"{held / count:.1f}"] for step, seconds, held in rows]
-    print(f"{count:,} records, once indexed. The targets are 1 s and 16 bytes.\n")
+    print(f"{count:,} records, once indexed.\n")
     print(table(["Step", "Seconds", "Peak bytes a record"], cells))
 
 

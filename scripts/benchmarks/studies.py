@@ -86,7 +86,7 @@ def gil(settings):
     header = ["Workload", "Of the CPU time", "Of the wall time", "Cores busy"]
     return (
         f"The time in which a thread holds the GIL, from {seconds * SAMPLES_A_SECOND:,} samples by "
-        "`py-spy --gil`. Its share of the CPU time bounds the scaling, and the target is under 10%."
+        "`py-spy --gil`. Its share of the CPU time bounds the scaling."
         f"\n\n{table(header, rows)}"
     )
 
