@@ -16,6 +16,8 @@ from ..engine.image import (
 )
 from ..engine.strings.csv import decode_csv
 from ..engine.strings.editing import decode_base64, encode_base64
+from ..engine.strings.raw import decode_raw, read_file, write_file
+from ..engine.strings.serializing import parse_tensor, serialize_tensor
 from .example.features import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -39,8 +41,6 @@ from .example.parsing import (
     parse_single_example,
     parse_single_sequence_example,
 )
-from .example.raw import decode_raw, read_file, write_file
-from .example.tensors import parse_tensor, serialize_tensor
 from .tfrecord.compression import TFRecordOptions
 from .tfrecord.writer import TFRecordWriter
 

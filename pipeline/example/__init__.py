@@ -1,1 +1,1 @@
-"""Examples and the other things that records hold: parsing and encoding them."""
+"""Examples: parsing and encoding them."""

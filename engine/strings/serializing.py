@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes
-from ...engine.core.op import PureOp
-from ...engine.core.protos import TensorProto
-from ...engine.core.tensor import Tensor
-from ...engine.core.tensor_protos import array_to_proto, make_ndarray
-from ...engine.core.values import dtype_of
-from ...engine.dtypes import DType
-from ...engine.spec import TensorSpec
-from ...engine.util.lazy import lazy_import
+from .. import dtypes
+from ..core.op import PureOp
+from ..core.protos import TensorProto
+from ..core.tensor import Tensor
+from ..core.tensor_protos import array_to_proto, make_ndarray
+from ..core.values import dtype_of
+from ..dtypes import DType
+from ..spec import TensorSpec
+from ..util.lazy import lazy_import
 
 protobuf_message = lazy_import("google.protobuf.message")
 

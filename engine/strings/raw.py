@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, files
-from ...engine.core.chunked import on_dense
-from ...engine.core.folding import constant_value
-from ...engine.core.op import Op, PureOp
-from ...engine.core.tensor import Tensor
-from ...engine.dtypes import DType
-from ...engine.spec import TensorSpec
+from .. import dtypes, files
+from ..core.chunked import on_dense
+from ..core.folding import constant_value
+from ..core.op import Op, PureOp
+from ..core.tensor import Tensor
+from ..dtypes import DType
+from ..spec import TensorSpec
 
 
 def _scalar(tensor: Any, what: str) -> Any:
