@@ -4,8 +4,29 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any, Self
 
-from .digest import Digester, UnhashableError
+from ...engine.core.digest import Digester, Named, UnhashableError
+from .description import Description
 from .node import Node
+from .seeds import Seed
+
+
+class _NodeDigester(Digester):
+    def __init__(self, *, lenient: bool = False) -> None:
+        super().__init__(lenient=lenient)
+        self.nodes: list[Node] = []
+        """All that it has met, also inside functions."""
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        if isinstance(value, Seed):  # An unseeded stage may draw anything.
+            return self._number(value), value.given, value.value if value.reproducible else None
+        if not isinstance(value, Description):
+            return super()._parts(value)
+        fields = value.__getstate__()
+        fields.pop("origin", None)
+        if not isinstance(value, Node):
+            return type(value), fields
+        self.nodes.append(value)
+        return type(value), Named(str(value), fields)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -20,9 +41,9 @@ class Fingerprint:
     @classmethod
     def of(cls, node: Node, key: Any) -> Self:
         """`key` stands for whatever cannot be hashed."""
-        digester = Digester(lenient=key is not None)
+        digester = _NodeDigester(lenient=key is not None)
         try:
-            digest = digester(node) + Digester()(key)
+            digest = digester(node) + _NodeDigester()(key)
         except UnhashableError as error:
             place = " in ".join([*error.names[:-1][:3], *error.names[-1:]]) or "the key"
             raise TypeError(
@@ -34,7 +55,7 @@ class Fingerprint:
 
     def complete(self, nodes: Iterable[Node], fed: Any) -> tuple[str, list[Node]]:
         """With what a graph has fed, and the sources as they now are. Also gives all the nodes."""
-        digester = Digester(lenient=self.has_key)
+        digester = _NodeDigester(lenient=self.has_key)
         values = digester(fed)
         met = dict.fromkeys([*self.nodes, *nodes, *digester.nodes])
         bound = [node for node in met if not node.tensors]

@@ -12,13 +12,13 @@ from ...engine.core.columns import Same, Strings
 from ...engine.core.context import Context, eager
 from ...engine.core.function import Function
 from ...engine.core.graph import Operation, building
+from ...engine.core.retracing import repeats
 from ...engine.core.tensor import NeedsValueError, Tensor
 from ...engine.core.tracing import trace
 from .chunk import Chunk, Row
 from .description import Description, frozen
 from .elements import Conformer, as_element, as_numpy_would, map_leaves
 from .node import Node
-from .retracing import repeats
 
 
 @frozen
@@ -132,7 +132,7 @@ def try_tracing(call: Callable[[Any], Any], spec: Any) -> Traced | None:
             return None
         _advise(error, spec)
         raise
-    return Traced(function, function.captured, repeats(function, traced))
+    return Traced(function, function.captured, repeats(function, traced, Description))
 
 
 def _advise(error: Exception, spec: Any) -> None:

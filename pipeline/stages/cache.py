@@ -11,9 +11,10 @@ from ...engine.core import structure
 from ...engine.core.columns import Column, column_of, rows_of, share
 from ...engine.core.columns import dense as dense_column
 from ...engine.core.values import read_only
-from ..core import reads
+from ...engine.files import reads
 from ..core.chunk import Chunk, join_chunks
 from ..core.description import frozen
+from ..core.kept_reads import kept_by
 from ..core.lazy import LazyChunk, ready
 from ..core.node import Node, Stage
 from ..core.policy import Policy
@@ -130,7 +131,7 @@ class Cache(Pinned):
         store, errors = self._store(run), {}
         if len(missing := store.missing(positions)):
             # A file cache further on must learn which files these elements came from.
-            with reads.noting(reads.kept_by(self).add):
+            with reads.noting(kept_by(self).add):
                 chunk = run.at_epoch(0).read(self.source, missing)
             if chunk.good_count:
                 store.put(missing[chunk.good_rows()], chunk.columns, self.spec)
@@ -149,7 +150,7 @@ class Cache(Pinned):
         return run.at_epoch(0).stream(self.source) if self.indexed else self._recording(run)
 
     def _recording(self, run: Run) -> Iterator[LazyChunk]:
-        chunks = reads.noted(run.at_epoch(0).chunks(self.source), reads.kept_by(self).add)
+        chunks = reads.noted(run.at_epoch(0).chunks(self.source), kept_by(self).add)
         kept: list[Chunk] = []
         small: list[Chunk] = []  # Joined, so that later epochs move whole chunks.
         size = 0

@@ -16,11 +16,11 @@ import numpy as np
 from ...engine import dtypes, files
 from ...engine.core.values import dtype_of
 from ...engine.errors import FailedPreconditionError, UnimplementedError, annotate
-from ...engine.files import locks
-from ..core import reads
+from ...engine.files import locks, reads
 from ..core.chunk import Chunk, Row
 from ..core.description import frozen
 from ..core.fingerprint import Fingerprint
+from ..core.kept_reads import kept_by
 from ..core.lazy import LazyChunk, ready
 from ..core.node import ENDLESS, Node
 from ..core.policy import Policy
@@ -143,7 +143,7 @@ class FileCache(Pinned):
             return
         inputs = json.loads(footer)["files"]
         if self._new_reads().are_unchanged(inputs):
-            reads.kept_by(self).update((kind, path) for kind, path, _ in inputs)
+            kept_by(self).update((kind, path) for kind, path, _ in inputs)
             yield _Stored(reader, count, json.loads(header)["seeds"], revision)
 
     @functools.cached_property
@@ -212,7 +212,7 @@ class FileCache(Pinned):
 
     def _note_kept(self, noted: reads.Reads) -> None:
         for node in self._completed[1]:
-            for use in list(reads.kept_by(node)):
+            for use in list(kept_by(node)):
                 noted.note(use)
 
     def _refuse_secret(self, noted: reads.Reads) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 
 from ...engine.core.context import ElementContext
 from ...engine.errors import annotate
-from ..core import reads
 from ..core.binding import require_bound
 from ..core.description import frozen
 from ..core.functions import Python, Traced, as_element_error
+from ..core.kept_reads import noting_probe
 from ..core.node import Node, Stage
 from ..core.run import Run
 from ..core.seeds import Seed
@@ -42,7 +42,7 @@ class FunctionStage(Stage):
             drawn = [s for s in self.seeds if (s.varies or s.orders) and not s.reproducible]
             run = run._replace(seeds={**run.seeds, **dict.fromkeys(drawn, 0)})
             errors: list[Exception] = []
-            with reads.noting_probe(self):
+            with noting_probe(self):
                 for chunk in itertools.islice(run.chunks(self), _MOST_FAILED_PROBES):
                     if self.function.spec is not None:
                         return self.function.spec

@@ -19,8 +19,8 @@ from ...engine.core.columns import compact, with_one_owner
 from ...engine.core.context import ElementContext, eager
 from ...engine.core.graph import executing_eagerly
 from ...engine.spec import TensorSpec
+from ...engine.util.closures import snapshot
 from ..core.chunk import Chunk, Row, join_chunks, zip_chunks
-from ..core.closures import snapshot
 from ..core.description import frozen, whole_number
 from ..core.elements import as_arguments
 from ..core.functions import Python, Traced, try_tracing

@@ -1,6 +1,6 @@
-"""Digests of values, Python code, traced plans and nodes, which are equal in every process.
+"""Digests of values, Python code and traced plans, which are equal in every process.
 
-The user's code counts by its bytecode and by all that it reaches: globals, cells, defaults, classes
+The user's code counts by its bytecode and by all that it refers to: globals, cells, defaults, classes
 and modules. An installed library counts by its name and version. Any other object counts by what
 pickling would store of it.
 """
@@ -17,12 +17,9 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.core.function import Function
-from ...engine.core.tensor import is_symbolic
-from . import reach
-from .description import Description
-from .node import Node
-from .seeds import Seed
+from ..util import inspection
+from .function import Function
+from .tensor import is_symbolic
 
 _PLAIN = frozenset({type(None), type(...), bool, int, float, complex, str, bytes})
 _UNSHARED = 2  # The last version of `marshal` that ignores which objects are the same.
@@ -38,7 +35,7 @@ class UnhashableError(TypeError):
 
 
 @dataclasses.dataclass
-class _Named:
+class Named:
     """A value, and what messages call it."""
 
     name: str
@@ -46,11 +43,12 @@ class _Named:
 
 
 class Digester:
-    """With `lenient`, an object that cannot be hashed counts by its type alone."""
+    """With `lenient`, an object that cannot be hashed counts by its type alone.
+
+    A subclass teaches it more types by extending `_parts`.
+    """
 
     def __init__(self, *, lenient: bool = False) -> None:
-        self.nodes: list[Node] = []
-        """All that it has met, also inside functions."""
         self._lenient = lenient
         self._known: dict[int, tuple[Any, bytes]] = {}  # Holding the object keeps its id taken.
         self._numbers: dict[Any, int] = {}
@@ -58,7 +56,7 @@ class Digester:
     def __call__(self, value: Any) -> bytes:
         if type(value) in _PLAIN:
             return _hash([marshal.dumps(value, _UNSHARED)])
-        if type(value) is _Named:
+        if type(value) is Named:
             try:
                 return self(value.value)
             except UnhashableError as error:
@@ -91,12 +89,8 @@ class Digester:
         """The values that decide what `value` does."""
         if type(value) in (dict, types.MappingProxyType):
             return list(value), list(value.values())
-        if isinstance(value, Description):
-            return self._description_parts(value)
         if isinstance(value, Function):
             return _plan_parts(value)
-        if isinstance(value, Seed):  # An unseeded stage may draw anything.
-            return self._number(value), value.given, value.value if value.reproducible else None
         if is_symbolic(value):
             return self._number(value), value.dtype, value.shape
         if isinstance(value, types.FunctionType):
@@ -104,19 +98,11 @@ class Digester:
         if isinstance(value, types.CodeType):
             return _code_parts(value)
         if isinstance(value, types.ModuleType):
-            return [reach.library(value.__name__) or _members(value)]
+            return [inspection.library(value.__name__) or _members(value)]
         if isinstance(value, type):
-            own = reach.library(value.__module__) or (value.__bases__, _members(value))
+            own = inspection.library(value.__module__) or (value.__bases__, _members(value))
             return value.__qualname__, own
         return _object_parts(value)
-
-    def _description_parts(self, description: Description) -> Iterable[Any]:
-        fields = description.__getstate__()
-        fields.pop("origin", None)
-        if not isinstance(description, Node):
-            return type(description), fields
-        self.nodes.append(description)
-        return type(description), _Named(str(description), fields)
 
     def _number(self, unknown: Any) -> int:
         """Tells two uses of one thing from uses of two."""
@@ -153,17 +139,17 @@ def _plan_parts(function: Function) -> Iterable[Any]:
 
 def _function_parts(function: types.FunctionType) -> Iterable[Any]:
     code = function.__code__
-    if library := reach.library(function.__globals__.get("__name__")):
+    if library := inspection.library(function.__globals__.get("__name__")):
         yield library, code.co_qualname
-        if reach.is_exported(function):
+        if inspection.is_exported(function):
             return
     else:
         yield code, vars(function)
     yield function.__defaults__, function.__kwdefaults__
-    for name, value in reach.outer_values(function, cells_only=bool(library)):
-        if value is reach.UNDEFINED:
+    for name, value in inspection.outer_values(function, cells_only=bool(library)):
+        if value is inspection.UNDEFINED:
             value = _Undefined()
-        yield value if library else _Named(f"`{name}`", value)
+        yield value if library else Named(f"`{name}`", value)
 
 
 class _Undefined:
@@ -185,7 +171,7 @@ def _members(holder: type | types.ModuleType) -> list[Any]:
         for name, value in vars(holder).items()
         if name != "_abc_impl" and (not name.startswith("__") or callable(value))
     }
-    return [(name, _Named(f"`{name}`", members[name])) for name in sorted(members)]
+    return [(name, Named(f"`{name}`", members[name])) for name in sorted(members)]
 
 
 def _object_parts(value: Any) -> Iterable[Any]:
@@ -209,7 +195,7 @@ def _object_parts(value: Any) -> Iterable[Any]:
     except Exception as error:  # Each class refuses in its own way.
         raise UnhashableError(f"an object of type {type(value).__name__}") from error
     if isinstance(reduced, str):  # A global's name, which may be that of a decorated function.
-        library = reach.library(getattr(value, "__module__", None))
+        library = inspection.library(getattr(value, "__module__", None))
         inner = getattr(value, "__wrapped__", type(value))
         return reduced, library or inner
     return *reduced[:3], *(list(items or ()) for items in reduced[3:5])

@@ -1,4 +1,4 @@
-"""What a Python function reaches outside itself, and where the user's code ends."""
+"""What a Python function uses outside itself, and where the user's code ends."""
 
 import builtins
 import contextlib

@@ -1,4 +1,4 @@
-"""Notes which files a pipeline reads as it runs, whether through Feedline or the user's Python.
+"""Notes which files some code reads as it runs, whether through Feedline or the user's Python.
 
 Python announces each `open` and each listing as an audit event, and `engine.files` does the same
 for URLs and for what native code will read.
@@ -9,14 +9,13 @@ import contextvars
 import functools
 import os
 import sys
-import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
-from ...engine import files
-from .chunk import Chunk
-from .node import Node
+from .. import files
+
+T = TypeVar("T")
 
 Use = tuple[str, str]
 """A kind, which is "read", "list", "glob" or "write", and a path."""
@@ -32,7 +31,6 @@ _EVENTS = {
     "feedline.glob": "glob",
 }
 _listeners = contextvars.ContextVar[tuple[Listener, ...]]("listeners", default=())
-_kept: weakref.WeakKeyDictionary[Node, set[Use]] = weakref.WeakKeyDictionary()
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
@@ -67,24 +65,14 @@ def noting(*listeners: Listener) -> Iterator[None]:
         _listeners.reset(token)
 
 
-def kept_by(node: Node) -> set[Use]:
-    """The uses behind the results that `node` keeps, which a later run takes without any."""
-    return _kept.setdefault(node, set())
-
-
-def noting_probe(node: Node) -> contextlib.AbstractContextManager[None]:
-    """For a run that learns the spec of `node`, and leaves its results to the next one."""
-    return noting(*(kept_by(each).add for each in node.nodes))
-
-
-def noted(chunks: Iterator[Chunk], listener: Listener) -> Iterator[Chunk]:
-    """Tells `listener` of the uses behind `chunks`. Threads that work ahead inherit it."""
+def noted(items: Iterator[T], listener: Listener) -> Iterator[T]:
+    """Tells `listener` of the uses behind `items`. Threads that work ahead inherit it."""
     while True:
         with noting(listener):
-            chunk = next(chunks, None)
-        if chunk is None:
+            item = next(items, None)
+        if item is None:
             return
-        yield chunk
+        yield item
 
 
 class Reads:

@@ -5,25 +5,32 @@ the draw has few outcomes and they happen to agree, the generator has still been
 """
 
 import contextlib
+import functools
 import random
 import sys
 import types
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from ...engine.core.context import ElementContext, eager
-from ...engine.core.function import Function
-from ...engine.core.tensor import Tensor
-from .description import Description
+from .context import ElementContext, eager
+from .function import Function
+from .tensor import Tensor
 
 # A new generator, Python's or NumPy's, gets its entropy through these.
 _SEEDING = {random.SystemRandom.getrandbits.__code__, random.SystemRandom.random.__code__}
 
 
-def repeats(first: Function, trace_again: Callable[[], Function]) -> bool:
-    """Whether another trace draws nothing and gives the same."""
+class _Record(Protocol):
+    def arguments(self) -> Iterator[Any]: ...
+
+
+def repeats(first: Function, trace_again: Callable[[], Function], record: type[_Record]) -> bool:
+    """Whether another trace draws nothing and gives the same.
+
+    Instances of `record` among the nodes' attributes are compared by their arguments.
+    """
     watch = _Watch()
     # Stages that the second trace makes must not use up the program's sequence of seeds.
     outer, eager.element = eager.element, ElementContext(eager.context.seed, 0, 0, 0)
@@ -34,7 +41,7 @@ def repeats(first: Function, trace_again: Callable[[], Function]) -> bool:
         return False
     finally:
         eager.element = outer
-    return not watch.saw_a_draw() and _same(first, second)
+    return not watch.saw_a_draw() and _same(record, first, second)
 
 
 class _Watch:
@@ -101,24 +108,25 @@ def _plain(state: Any) -> Any:
     return state.tobytes() if isinstance(state, np.ndarray) else state
 
 
-def _same(first: Any, second: Any) -> bool:
+def _same(record: type[_Record], first: Any, second: Any) -> bool:
     """Compares what a draw could have changed. Other objects, such as seeds, count as equal."""
     if first is second:
         return True
     if type(first) is not type(second):
         return False
+    same = functools.partial(_same, record)
     if isinstance(first, Function):
-        return first.output_spec == second.output_spec and _same(_steps(first), _steps(second))
-    if isinstance(first, Description):
-        return _same([*first.arguments()], [*second.arguments()])
+        return first.output_spec == second.output_spec and same(_steps(first), _steps(second))
+    if isinstance(first, record):
+        return same([*first.arguments()], [*second.arguments()])
     if isinstance(first, np.ndarray | np.generic):
         if (first.shape, first.dtype) != (second.shape, second.dtype):
             return False
         if first.dtype == object:
-            return _same(first.tolist(), second.tolist())
+            return same(first.tolist(), second.tolist())
         return first.tobytes() == second.tobytes()
     if isinstance(first, list | tuple):
-        return len(first) == len(second) and all(map(_same, first, second))
+        return len(first) == len(second) and all(map(same, first, second))
     return not isinstance(first, int | float | str | bytes) or repr(first) == repr(second)
 
 
