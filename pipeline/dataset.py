@@ -14,6 +14,7 @@ from ..engine.core import structure
 from ..engine.core.folding import constant_value
 from ..engine.core.tensor import NeedsValueError, Tensor, is_symbolic
 from ..engine.errors import did_you_mean
+from ..engine.sessions import iterators
 from ..engine.spec import CompositeTensor, TensorSpec
 from ..engine.util.lazy import lazy_import
 from . import profiling
@@ -24,7 +25,6 @@ from .core.drawing import stages_html
 from .core.node import Node
 from .core.seeds import Seed
 from .executor.executor import inline_run
-from .feeding import iterators
 from .handoff import for_jax
 from .iterator import Iterator
 from .sources import arrays, file_names, indexable, ranges
@@ -582,6 +582,7 @@ class Dataset(CompositeTensor):
         """For a graph: starts when its `initializer` runs. Those of one `shared_name` are one."""
         return iterators.make_initializable_iterator(self, shared_name)
 
+    _iterator_type = Iterator
     output_types = property(iterators.get_output_types)
     output_shapes = property(iterators.get_output_shapes)
 

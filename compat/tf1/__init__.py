@@ -10,10 +10,10 @@ from ...engine.core import graph as _graphs
 from ...engine.files import gfile as _gfile
 from ...engine.image.resizing import ResizeMethodV1 as _ResizeMethodV1
 from ...engine.sessions import assignments as _assignments
+from ...engine.sessions import iterators as _iterators
 from ...engine.sessions import variable_lists as _variable_lists
 from ...engine.sessions import variable_scopes as _variable_scopes
 from ...pipeline import io as _io
-from ...pipeline.feeding import iterators as _iterators
 from .. import forwarding as _forwarding
 from .. import inert as _inert
 from .. import namespaces as _namespaces

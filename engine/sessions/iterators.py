@@ -1,29 +1,32 @@
-"""Iterators as nodes of a graph. Each session has its own place in each of them."""
+"""Iterators as nodes of a graph. Each session has its own place in each of them.
+
+A dataset gives its pipeline as a tensor by `_as_variant()`, and the class that runs that tensor's
+value as `_iterator_type`.
+"""
 
 import collections
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...engine import dtypes, nest
-from ...engine.core import structure
-from ...engine.core.context import Context
-from ...engine.core.graph import Operation, building, current_graph, get_default_graph, in_graph_of
-from ...engine.core.op import Op, PureOp, convert_to_tensor
-from ...engine.core.plan import Plan
-from ...engine.core.tensor import Tensor
-from ...engine.core.values import Resource, box
-from ...engine.errors import (
+from .. import dtypes, nest
+from ..core import structure
+from ..core.context import Context
+from ..core.graph import Operation, building, current_graph, get_default_graph, in_graph_of
+from ..core.op import Op, PureOp, convert_to_tensor
+from ..core.plan import Plan
+from ..core.tensor import Tensor
+from ..core.values import Resource, box
+from ..errors import (
     FailedPreconditionError,
     InvalidArgumentError,
     NotFoundError,
     OutOfRangeError,
 )
-from ...engine.shapes import SCALAR
-from ...engine.spec import HANDLE_SPEC, TensorSpec
-from .. import iterator as running
+from ..shapes import SCALAR
+from ..spec import HANDLE_SPEC, TensorSpec
 
 __all__ = [
     "Iterator",
@@ -32,6 +35,13 @@ __all__ = [
     "make_initializable_iterator",
     "make_one_shot_iterator",
 ]
+
+
+class _OneShot(NamedTuple):
+    """What an iterator that has no initializer starts itself with."""
+
+    iterator_type: type
+    plan: Plan
 
 
 class _Cursor(Resource):
@@ -43,12 +53,11 @@ class _Cursor(Resource):
         self._elements: Any = None
         self._epochs: collections.Counter[object] = collections.Counter()
 
-    def start(self, node: Any, initializer: object = None) -> "_Cursor":
+    def start(self, iterator_type: Any, node: Any, initializer: object = None) -> None:
         """Each initializer counts its own epochs, so that a test pass does not shift training."""
         self.close()
-        self._elements = running.Iterator(node, epoch=self._epochs[initializer])
+        self._elements = iterator_type(node, epoch=self._epochs[initializer])
         self._epochs[initializer] += 1
-        return self
 
     def next(self) -> list[np.ndarray]:
         if self._elements is None:
@@ -66,16 +75,22 @@ class _Cursor(Resource):
             self._elements.close()
 
 
-def _open(context: Context, *, shared_name: str, specs: Any, one_shot: Plan | None) -> np.ndarray:
+def _open(
+    context: Context, *, shared_name: str, specs: Any, one_shot: _OneShot | None
+) -> np.ndarray:
     def make() -> _Cursor:
         cursor = _Cursor(specs)
-        return cursor.start(one_shot.run([], context)[0].item()) if one_shot else cursor
+        if one_shot:
+            cursor.start(one_shot.iterator_type, one_shot.plan.run([], context)[0].item())
+        return cursor
 
     return box(context.resources.get((_Cursor, shared_name), make))
 
 
-def _start(pipeline: np.ndarray, handle: np.ndarray, *, initializer: object) -> list[Any]:
-    handle.item().start(pipeline.item(), initializer)
+def _start(
+    pipeline: np.ndarray, handle: np.ndarray, *, iterator_type: type, initializer: object
+) -> list[Any]:
+    handle.item().start(iterator_type, pipeline.item(), initializer)
     return []
 
 
@@ -105,7 +120,7 @@ _START = Op(
     "FeedlineStartIterator",
     "variant resource",
     _start,
-    lambda *inputs, initializer: [],
+    lambda *inputs, **attrs: [],
     stateful=True,
 )
 _GET_NEXT = Op(
@@ -183,6 +198,7 @@ class Iterator:
             return _START(
                 dataset._as_variant(),
                 self._handle,
+                iterator_type=dataset._iterator_type,
                 initializer=object(),
                 name=name or "MakeIterator",
             )
@@ -205,7 +221,7 @@ def _spec_of(types: Any, shapes: Any) -> Any:
     return nest.pack_sequence_as(types, list(map(TensorSpec, sizes, leaves)))
 
 
-def _new_iterator(spec: Any, shared_name: str | None, one_shot: Plan | None = None) -> Iterator:
+def _new_iterator(spec: Any, shared_name: str | None, one_shot: _OneShot | None = None) -> Iterator:
     graph = get_default_graph()
     name = graph.unique_name("OneShotIterator" if one_shot else "IteratorV2")
     specs = structure.component_specs(spec)
@@ -233,7 +249,7 @@ def make_one_shot_iterator(dataset: Any) -> Iterator:
                 f"A one-shot iterator cannot be fed, but its dataset uses {node._describe()}. "
                 "Use make_initializable_iterator()."
             )
-    return _new_iterator(dataset.element_spec, None, plan)
+    return _new_iterator(dataset.element_spec, None, _OneShot(dataset._iterator_type, plan))
 
 
 def get_output_types(dataset_or_iterator: Any) -> Any:

@@ -1,1 +1,0 @@
-"""Feeding a session from a dataset."""
