@@ -35,7 +35,7 @@ data = _Namespace(
     "tf.data",
     "pipeline",
     without="Profile StageProfile Vocabulary io ptb_dataset ptb_producer",
-    experimental=_Namespace("tf.data.experimental", "pipeline.experimental"),
+    experimental=_Namespace("tf.data.experimental", "compat.data_experimental"),
 )
 bitwise = _Namespace("tf.bitwise", "engine.bitwise")
 debugging = _Namespace("tf.debugging", "engine.debugging")
