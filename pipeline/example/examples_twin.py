@@ -39,7 +39,7 @@ def pack_varints(numbers: np.ndarray) -> bytes:
 
 
 def entries_of(record: bytes, sequences: bool) -> dict[bytes, list[bytes]]:
-    """By key, the pieces of each serialized Feature, or of each FeatureList."""
+    """By key, the parts of each serialized Feature, or of each FeatureList."""
     if sequences:
         entries = RawSequences.FromString(record).feature_lists.entry
     else:
@@ -47,13 +47,13 @@ def entries_of(record: bytes, sequences: bool) -> dict[bytes, list[bytes]]:
     return {entry.key: entry.value for entry in entries}
 
 
-def features_in(pieces: list[bytes], sequences: bool) -> list[Any]:
+def features_in(parts: list[bytes], sequences: bool) -> list[Any]:
     if sequences:
-        steps = [step for piece in pieces for step in RawFeatureList.FromString(piece).feature]
+        steps = [step for part in parts for step in RawFeatureList.FromString(part).feature]
         return list(map(Feature.FromString, steps))
     feature = Feature()
-    for piece in pieces:
-        feature.MergeFromString(piece)
+    for part in parts:
+        feature.MergeFromString(part)
     return [feature]
 
 

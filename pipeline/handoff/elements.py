@@ -27,11 +27,11 @@ class ConvertingIterator(Iterator):
                     f"Only dense tensors can be handed over, and the element{path} is {leaf}. "
                     "Use padded_batch, or to_tensor() or sparse.to_dense in a map."
                 )
-        spans = iter(structure.component_slices(spec))
+        slices = iter(structure.component_slices(spec))
         convert = self._convert
 
         def leaf_builder(_: Any) -> Callable[[Row], Any]:
-            _, span = next(spans)
-            return lambda row: convert(row[span.start]) if row[span] else None
+            _, where = next(slices)
+            return lambda row: convert(row[where.start]) if row[where] else None
 
         return nest.packer(spec, leaf_builder)

@@ -82,12 +82,12 @@ def unstacked(spec: Any, components: Sequence[np.ndarray]) -> Chunk:
     """The rows of one batch that fits `spec`."""
     columns: list[Column] = []
     sizes = {}
-    for path, (leaf, span) in zip(nest.paths(spec), structure.component_slices(spec)):
+    for path, (leaf, where) in zip(nest.paths(spec), structure.component_slices(spec)):
         if isinstance(leaf, TensorSpec):
-            columns.append(components[span.start])
+            columns.append(components[where.start])
             sizes[path] = len(columns[-1]) if np.ndim(columns[-1]) else None
-        elif components[span]:
-            rows = leaf._unstack(components[span])
+        elif components[where]:
+            rows = leaf._unstack(components[where])
             width = len(leaf._unbatch()._component_specs())
             columns += [column_of([row[at] for row in rows]) for at in range(width)]
             sizes[path] = len(rows)

@@ -92,7 +92,7 @@ class ReadAhead:
         return found
 
     def _claim(self, wanted: Wanted, arrived: threading.Event) -> Wanted:
-        """Marks as coming the records that this thread will fetch."""
+        """Notes as coming the records that this thread will fetch."""
         file, start, rows = wanted
         known, held, coming = range(file.count), self._held, self._coming
         limit = min(RECORD_BYTES.value, BUDGET_BYTES // 4)

@@ -47,12 +47,12 @@ class Stacking(Description):
     def stack(self, spec: Any, columns: Sequence[Column]) -> Row:
         batch = []
         leaves = structure.component_slices(self.leaf_specs(spec))
-        for number, (leaf, span) in enumerate(leaves):
+        for number, (leaf, where) in enumerate(leaves):
             try:
                 if type(leaf) is TensorSpec:
-                    batch.append(self._stack_tensors(columns[span.start], leaf, number))
-                elif columns[span]:
-                    batch += leaf._stack(list(zip(*map(rows_of, columns[span]))))
+                    batch.append(self._stack_tensors(columns[where.start], leaf, number))
+                elif columns[where]:
+                    batch += leaf._stack(list(zip(*map(rows_of, columns[where]))))
             except ValueError as error:
                 subject = f"Its {path}" if (path := nest.paths(spec)[number]) else "It"
                 raise MisfitError(getattr(error, "row", 0), f"{subject} {error}") from None
@@ -142,7 +142,8 @@ class Padding(Stacking):
             return np.ascontiguousarray(column)
         batch = np.full((len(column), *sizes), self.values[number], column[0][...].dtype)
         if len(sizes) == 1 and len(shapes) > 1:
-            batch[np.arange(sizes[0]) < np.array(shapes)] = np.concatenate(column)
+            lengths = np.fromiter(map(len, column), np.intp, len(column))
+            batch[np.arange(sizes[0]) < lengths[:, None]] = np.concatenate(column)
         else:
             for row, array in enumerate(rows_of(column)):
                 batch[row, ...][tuple(map(slice, array.shape))] = array

@@ -62,7 +62,7 @@ def read_block(
     """Copies records into `out` from a block found at `base`. Returns the rows that failed."""
     failed = []
     for row, record in enumerate(records.tolist()):
-        start, end = _span(table, record)
+        start, end = _byte_range(table, record)
         frame = block[start - base : end - base] if base <= start <= end else b""
         payload = frame[HEADER.size : -FOOTER.size]
         if (
@@ -94,7 +94,7 @@ def read_files(
         number = bisect.bisect(starts, position) - 1
         path, table = (0 <= number < len(tables) and tables[number]) or (b"", b"")
         record = position - int(starts[number])
-        start, end = _span(table, record)
+        start, end = _byte_range(table, record)
         ends[row] = total = total + end - start - FRAMING
         block = b""
         if start < end and total <= limit:
@@ -111,7 +111,7 @@ def advise(
     """The kernel tells the system that these records will soon be read."""
 
 
-def _span(table: bytes, record: int) -> tuple[int, int]:
+def _byte_range(table: bytes, record: int) -> tuple[int, int]:
     if 0 <= record < count_of(table):
         return offset_of(table, record), offset_of(table, record + 1)
     return 0, 0

@@ -118,12 +118,12 @@ def _recover_length(header: bytes) -> int | None:
 
 def read_records(path: str, table: bytes, rows: list[int]) -> list[bytes | None]:
     """A few records, with None for each that fails. One past the limit takes no memory."""
-    spans = [(offset_of(table, row), offset_of(table, row + 1)) for row in rows]
+    bounds = [(offset_of(table, row), offset_of(table, row + 1)) for row in rows]
     limit = RECORD_BYTES.value + FRAMING
-    ranges = [(path, start, end if end - start <= limit else start + 1) for start, end in spans]
+    ranges = [(path, start, end if end - start <= limit else start + 1) for start, end in bounds]
     out = np.empty(len(rows), object)
     for at, block in enumerate(files.read_ranges(ranges)):
-        kernels.read_block(block, spans[at][0], table, np.array([rows[at]]), out[at : at + 1])
+        kernels.read_block(block, bounds[at][0], table, np.array([rows[at]]), out[at : at + 1])
     return out.tolist()
 
 

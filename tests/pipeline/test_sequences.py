@@ -54,18 +54,18 @@ def test_packing_loses_a_token_only_on_request(options, tokens, segments, positi
 def test_packed_rows_hold_every_token_once_and_split_only_as_allowed(sizes, length, split):
     ds = sequences(sizes).map(lambda x: {"x": x, "y": -x}).pack(length, split=split)
     rows = list(ds.as_numpy_iterator())
-    pieces = [
+    segments = [
         (packed["x"][ids == number], positions[ids == number])
         for packed, ids, positions in rows
         for number in range(1, ids.max() + 1)
     ]
-    assert [x for tokens, _ in pieces for x in tokens] == list(range(1, sum(sizes) + 1))
-    assert all(positions.tolist() == list(range(len(tokens))) for tokens, positions in pieces)
+    assert [x for tokens, _ in segments for x in tokens] == list(range(1, sum(sizes) + 1))
+    assert all(positions.tolist() == list(range(len(tokens))) for tokens, positions in segments)
     assert all(np.array_equal(packed["x"], -packed["y"]) for packed, _, _ in rows)
     if split:
         assert len(rows) == -(-sum(sizes) // length)
     else:
-        assert len(pieces) == sum(-(-size // length) for size in sizes)
+        assert len(segments) == sum(-(-size // length) for size in sizes)
 
 
 @pytest.mark.parametrize("shapes", [None, ([-1], ()), (3, []), ([None], tf.TensorShape([]))])
