@@ -4,8 +4,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...engine.files.blocks import blocks_of, inflate
 from ...engine.util.limits import UNPACKED_BYTES
-from ...pipeline.tfrecord.compression import blocks_of, inflate
 from .errors import DownloadError
 
 _GZIP = b"\x1f\x8b"

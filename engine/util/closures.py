@@ -3,12 +3,13 @@
 Tracing has that effect by nature. Without it, maps made in a loop would all see its last value.
 """
 
-import dis
 import functools
 import gc
 import types
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
+
+from .inspection import instructions
 
 _Module = dict[str, Any]
 
@@ -98,13 +99,6 @@ def _held_by(value: Any) -> Iterable[Any]:
 
 @functools.lru_cache(maxsize=256)
 def _uses(code: types.CodeType) -> _Uses:
-    steps = list(_instructions(code))
+    steps = list(instructions(code))
     kinds = ("LOAD_GLOBAL", "STORE_GLOBAL", "STORE_DEREF")
     return _Uses(*({step.argval for step in steps if step.opname == kind} for kind in kinds))
-
-
-def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _instructions(constant)

@@ -68,7 +68,7 @@ def outer_values(function: types.FunctionType, *, cells_only: bool) -> Iterator[
     if cells_only:
         yield from ((name, value) for name, value in cells.items() if value is not UNDEFINED)
         return
-    steps = list(_instructions(function.__code__))
+    steps = list(instructions(function.__code__))
     assigned = {step.argval for step in steps if step.opname.startswith("STORE_")}
     for at, step in enumerate(steps):
         if step.opname == "IMPORT_NAME":
@@ -85,11 +85,11 @@ def outer_values(function: types.FunctionType, *, cells_only: bool) -> Iterator[
             yield step.argval, _member(value, steps, at + 1)
 
 
-def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+def instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
     yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _instructions(constant)
+            yield from instructions(constant)
 
 
 def _content(cell: types.CellType) -> Any:

@@ -12,6 +12,7 @@ from ...engine import dtypes, files
 from ...engine.core.columns import Strings
 from ...engine.core.tensor import is_symbolic
 from ...engine.errors import DataLossError, OpError
+from ...engine.files.blocks import blocks_of
 from ...engine.files.web import is_web
 from ...engine.spec import TensorSpec
 from ..core.chain import Chain
@@ -21,7 +22,7 @@ from ..core.lazy import LazyChunk
 from ..core.node import Node, Stage, UnknownLengthError
 from ..core.policy import Policy
 from ..core.run import Run
-from ..tfrecord.compression import blocks_of, decompress
+from ..tfrecord.compression import decompress
 from ..tfrecord.frames import inaccessible
 from .reader import Reader
 from .record_file import RecordFile

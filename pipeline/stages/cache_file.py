@@ -17,6 +17,7 @@ from ...engine import dtypes, files
 from ...engine.core.values import dtype_of
 from ...engine.errors import FailedPreconditionError, UnimplementedError, annotate
 from ...engine.files import locks, reads
+from ...engine.files.ownership import abandon
 from ..core.chunk import Chunk, Row
 from ..core.description import frozen
 from ..core.fingerprint import Fingerprint
@@ -28,7 +29,6 @@ from ..core.run import Run
 from ..core.seeds import Seed
 from ..sources.tfrecord import RecordReader
 from ..tfrecord import frames
-from ..tfrecord.ownership import abandon
 from .cache import Pinned
 
 VERSION = 2

@@ -6,11 +6,10 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from ...engine import files
 from ...engine.core.tensor import Tensor
+from ...engine.files.blocks import blocks_of, inflate
 from . import frames
 
-_BLOCK_BYTES = 2**19
 _TYPES = ("", "ZLIB", "GZIP")
 
 
@@ -75,28 +74,3 @@ def decompress(path: str, compression: str) -> Iterator[bytes]:
     if (found := frames.compression_of(data)) not in (None, compression):
         raise frames.wrong_compression(path, found, compression)
     yield from inflate(itertools.chain([data], blocks), _window_bits(compression))
-
-
-def inflate(blocks: Iterator[bytes], window_bits: int) -> Iterator[bytes]:
-    """What zlib's streams hold. They may follow one another, as after `cat a.gz b.gz`."""
-    data = next(blocks, b"")
-    while data:
-        stream = zlib.decompressobj(window_bits)
-        while not stream.eof:
-            data = data or next(blocks, b"")
-            block = stream.decompress(data, _BLOCK_BYTES)
-            if not (block or data or stream.eof):
-                raise zlib.error("it is cut short")
-            yield block
-            data = stream.unconsumed_tail
-        data = stream.unused_data or next(blocks, b"")
-
-
-def blocks_of(path: str) -> Iterator[bytes]:
-    """The bytes of a file, in blocks of bounded size."""
-    try:
-        for block in files.read_blocks(path):
-            for at in range(0, len(block), _BLOCK_BYTES):
-                yield block[at : at + _BLOCK_BYTES]
-    except EOFError as error:
-        raise zlib.error(str(error)) from None

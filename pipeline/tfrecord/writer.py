@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from ...engine import files
 from ...engine.errors import FailedPreconditionError
+from ...engine.files.ownership import abandon
 from . import frames, index
 from .compression import TFRecordOptions, compressor
 from .frames_twin import FOOTER, FRAMING, count_of, entry, offset_of
-from .ownership import abandon
 
 
 class TFRecordWriter:
