@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import importlib
+import inspect
 
 import pytest
 from real_data import ROOT
@@ -64,3 +65,17 @@ def test_each_public_name_exists(package):
     module = importlib.import_module(f"feedline.{package}")
     assert [name for name in module.__all__ if not hasattr(module, name)] == []
     assert len(set(module.__all__)) == len(module.__all__)
+
+
+def test_each_stage_is_found_from_the_name_of_its_method():
+    pipeline = importlib.import_module("feedline.pipeline")
+    table = importlib.import_module("feedline.pipeline.stages").__doc__.replace(",", " ").split()
+    methods = [
+        name
+        for name, member in vars(pipeline.Dataset).items()
+        if inspect.isfunction(member) and inspect.signature(member).return_annotation == "Dataset"
+    ]
+    assert len(methods) > 25
+    shared = {name for name in methods if f"pipeline.stages.{name}" not in MODULES}
+    assert {name for name in shared - set(table) if name[0] != "_"} == {"apply"}
+    assert all(f"pipeline.stages.{word[:-3]}" in MODULES for word in table if word.endswith(".py"))
