@@ -1,8 +1,8 @@
 """Digests of values, Python code and traced plans, which are equal in every process.
 
-The user's code counts by its bytecode and by all that it refers to: globals, cells, defaults, classes
-and modules. An installed library counts by its name and version. Any other object counts by what
-pickling would store of it.
+The user's code counts by its bytecode and by all that it refers to: globals, cells, defaults,
+classes and modules. An installed library counts by its name and version. Any other object counts by
+what pickling would store of it.
 """
 
 import copyreg
