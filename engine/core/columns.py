@@ -185,7 +185,7 @@ def _join_strings(parts: Sequence[Strings]) -> Strings:
 
 
 def bytes_in(value: Any) -> int:
-    """The size of a column or of what a kernel gave. Many Python objects are judged by a sample."""
+    """The size of a column or of what a kernel gave. Many objects are judged by a sample."""
     if isinstance(value, np.ndarray | np.generic):
         return _bytes_by_sample(value.flat, value.size) if value.dtype.hasobject else value.nbytes
     if isinstance(value, Strings):
@@ -193,7 +193,8 @@ def bytes_in(value: Any) -> int:
     if isinstance(value, Same):
         return 0
     if isinstance(value, list) and value and _holds_numbers(value[0]):
-        return sum(map(_NBYTES, value))
+        sample = _sample(value)
+        return sum(map(_NBYTES, sample)) * len(value) // len(sample)
     if isinstance(value, list):
         return _bytes_by_sample(value, len(value))
     return _OBJECT_BYTES + len(value) if isinstance(value, bytes) else _OBJECT_BYTES
@@ -206,8 +207,12 @@ def _holds_numbers(row: Any) -> bool:
     return isinstance(row, np.ndarray) and not row.dtype.hasobject
 
 
+def _sample(values: Any) -> Any:
+    return values[:: len(values) // _SAMPLE_SIZE + 1]
+
+
 def _bytes_by_sample(values: Any, count: int) -> int:
-    sample = values[:: count // _SAMPLE_SIZE + 1]
+    sample = _sample(values)
     return count and sum(map(bytes_in, sample)) * count // len(sample)
 
 
@@ -216,9 +221,9 @@ def compact(column: Column) -> Column:
     if isinstance(column, Strings):
         return column
     rows = column if isinstance(column, list) else [column]
-    bases = list(map(_BASE, rows))
+    bases = list(map(_BASE, _sample(rows)))
     kept = sum(map(_bytes_kept_by, dict(zip(map(id, bases), bases)).values()))
-    if kept <= _SLACK_BYTES or not _is_wasteful(kept, sum(map(_NBYTES, rows))):
+    if kept <= _SLACK_BYTES or not _is_wasteful(kept, bytes_in(rows)):
         return column
     rows = [row.copy() if _is_small_part(row) else row for row in rows]
     return rows if isinstance(column, list) else rows[0]

@@ -135,6 +135,9 @@ class Run(NamedTuple):
         whole = LazyChunk(2**63, read, policy.in_order)
         size = 1 if policy.from_files else _LONGEST_SLICE
         while start < (stop := node.count(start + size)):
+            if policy.from_files and not self.inline and start < stop - 1 < start + size - 1:
+                # A short last batch would keep its whole chunk from being one column.
+                yield whole.between(start, start := stop - 1)
             yield whole.between(start, stop)
             start, size = stop, min(size * 8, _LONGEST_SLICE)
         if policy.from_files and (losses := node.losses()):

@@ -4,10 +4,9 @@ A thread of the pool that waits on a queue runs that queue's tasks itself. So qu
 depth, on any number of threads, without deadlock.
 
 Ctrl-C may strike the consumer between any two steps. It would leave `threading`'s conditions and
-events broken, so the consumer touches only locks and queues that are written in C.
+events broken, so the consumer waits only on locks and queues that are written in C.
 """
 
-import _thread
 import collections
 import contextlib
 import contextvars
@@ -56,24 +55,20 @@ class Pool:
         self._process = os.getpid()
         self._threads: list[threading.Thread] = []
         self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
-        self._started = self._idle = self._working = 0
+        self._idle = self._working = 0
 
     def wake(self) -> None:
         """Has one more thread look for work. The caller holds the lock."""
         if self._idle:
             self._idle -= 1
             self._wakeups.put(None)
-        elif self._started < self.size:
-            self._started += 1
-            _thread.start_new_thread(self._start_thread, ())
-
-    def _start_thread(self) -> None:
-        thread = threading.Thread(target=self._serve, name="feedline", daemon=True)
-        try:
-            thread.start()
+        elif len(self._threads) < self.size and not self.closed:
+            thread = threading.Thread(target=self._serve, name="feedline", daemon=True)
+            try:
+                thread.start()
+            except RuntimeError as error:  # Ctrl-C breaks the event on which `start` waits.
+                raise error.__context__ or error from None
             self._threads.append(thread)
-        except RuntimeError:  # There is no room for another, so this one serves.
-            self._serve()
 
     def close(self, *, wait: bool = True) -> None:
         """Ends the threads. One that is stuck in the user's code ends when that returns."""
@@ -82,7 +77,7 @@ class Pool:
         with self.lock:
             self.closed = True
             abandoned, self.queues = self.queues, []
-            for _ in range(self._started):
+            for _ in range(self._idle):
                 self._wakeups.put(None)
             collections.deque(map(TaskQueue.notify, abandoned), maxlen=0)
         del abandoned  # Outside the lock, since this runs the `finally` of users' generators.

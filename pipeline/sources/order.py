@@ -28,7 +28,7 @@ class InterleavedOrder:
         self._first_rounds, slots = _schedule(lengths // block_length + 1, slot_count)
         last_rounds = self._first_rounds + lengths // block_length
 
-        bounds = np.unique(np.concatenate([[0], last_rounds, last_rounds + 1]))
+        bounds = np.array(sorted({0, *last_rounds.tolist(), *(last_rounds + 1).tolist()}))
         self._phase_rounds = bounds[:-1]
         # A slot opens its files in rising order, so its current one is the highest so far.
         files = np.zeros((len(bounds) - 1, slot_count), np.int64)

@@ -1,6 +1,5 @@
 """`group_by_window`, and the base of all stages that gather elements by a key."""
 
-import collections
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,7 +13,7 @@ from ..core.binding import DatasetSpec
 from ..core.chunk import Row
 from ..core.description import frozen
 from ..core.run import Run
-from .sequential import Gathered, Inputs, Outputs, Sequential, numbered, split_measure
+from .sequential import Gathered, Inputs, Outputs, Sequential, split_measure
 from .window import dataset_of
 
 
@@ -33,30 +32,31 @@ class Grouping(Sequential):
         raise NotImplementedError
 
     def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
-        groups: dict[int, list[Row]] = {}
-        held: dict[int, list[int]] = collections.defaultdict(list)
-        capacities: dict[int, int] = {}
+        groups: dict[int, tuple[list[Row], list[int], int]] = {}
         gathered, position = Gathered(), 0
 
         def finish(key: int) -> None:
-            own = held.pop(key)
-            if (row := self.finish(key, groups.pop(key))) is not None:
-                gathered.add(row, own, position)
+            rows, held, _ = groups.pop(key)
+            if (row := self.finish(key, rows)) is not None:
+                gathered.add(row, held, position)
 
         for measured, positions in inputs:
             chunk, measures = split_measure(measured)
-            keys = iter(self.keys(measures))
-            for position, row in numbered(chunk, positions):
-                if isinstance(row, Exception):
+            keys: list[Any] = self.keys(measures)
+            for at in sorted(chunk.errors):
+                keys.insert(at, None)
+            for position, key, row in zip(positions.tolist(), keys, chunk.rows()):
+                if key is None:
                     gathered.add(row, [position], position)
                     continue
-                if (group := groups.get(key := next(keys))) is None:
-                    group, capacities[key] = groups.setdefault(key, []), self.capacity(key)
-                group.append(row)
-                held[key].append(position)
-                if len(group) == capacities[key]:
+                if key not in groups:
+                    groups[key] = [], [], self.capacity(key)
+                rows, held, capacity = groups[key]
+                rows.append(row)  # type: ignore[arg-type]
+                held.append(position)
+                if len(held) == capacity:
                     finish(key)
-            yield gathered.outputs(*held.values())
+            yield gathered.outputs(*(held for _, held, _ in groups.values()))
         for key in sorted(groups):
             finish(key)
         yield gathered.outputs()

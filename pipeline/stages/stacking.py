@@ -1,5 +1,6 @@
 """Ways to make one batch of many elements: as they are, padded, or ragged."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,10 +45,16 @@ class Stacking(Description):
         """Whether dense columns are a batch as they stand."""
         return all(type(leaf) is TensorSpec for leaf in self.leaf_specs(spec))
 
+    @functools.cached_property
+    def _leaves(self) -> list[tuple[TypeSpec, slice]]:
+        """Worked out once, since it serves one stage and so one spec."""
+        return []
+
     def stack(self, spec: Any, columns: Sequence[Column]) -> Row:
         batch = []
-        leaves = structure.component_slices(self.leaf_specs(spec))
-        for number, (leaf, where) in enumerate(leaves):
+        if not self._leaves:
+            self._leaves[:] = structure.component_slices(self.leaf_specs(spec))
+        for number, (leaf, where) in enumerate(self._leaves):
             try:
                 if type(leaf) is TensorSpec:
                     batch.append(self._stack_tensors(columns[where.start], leaf, number))
