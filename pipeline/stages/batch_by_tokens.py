@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..core.chunk import Row
+import numpy as np
+
+from ..core.chunk import Chunk, Row
 from ..core.description import frozen
 from ..core.node import Node
 from ..core.run import Run
@@ -52,6 +54,11 @@ class BatchByTokens(Sequential):
         if rows:
             gathered.add(self._batch(rows), held, at)
             yield gathered.outputs()
+
+    def remake(self, inputs: Chunk, positions: np.ndarray, offset: int, run: Run) -> Chunk:
+        if inputs.errors or inputs.size == 1:
+            return super().remake(inputs, positions, offset, run)
+        return Chunk.of_rows([self._batch(list(inputs.good()))])
 
     def _batch(self, rows: list[Row]) -> Row:
         return self.padding.stack(self.source.spec, list(map(list, zip(*rows))))

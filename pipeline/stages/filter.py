@@ -28,6 +28,9 @@ class Filter(Elementwise):
         chunk, kept = _with_truths(chunk)
         return chunk if kept.all() else chunk.take(np.flatnonzero(kept)), kept
 
+    def remake(self, inputs: Chunk, positions: np.ndarray, offset: int, run: Run) -> Chunk:
+        return split_measure(inputs)[0]  # It has passed once.
+
 
 @frozen
 class TakeWhile(Filter):

@@ -10,7 +10,7 @@ from ...engine.core import structure
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
 from ..core.binding import DatasetSpec
-from ..core.chunk import Row
+from ..core.chunk import Chunk, Row
 from ..core.description import frozen
 from ..core.run import Run
 from .sequential import Gathered, Inputs, Outputs, Sequential, split_measure
@@ -30,6 +30,14 @@ class Grouping(Sequential):
     def finish(self, key: int, rows: list[Row]) -> Row | Exception | None:
         """The element that one group becomes, if any."""
         raise NotImplementedError
+
+    def remake(self, inputs: Chunk, positions: np.ndarray, offset: int, run: Run) -> Chunk:
+        chunk, measures = split_measure(inputs)
+        if not chunk.errors:  # They stay one group, whatever their keys now are.
+            row = self.finish(max(self.keys(measures)), list(chunk.good()))
+            if row is not None:
+                return Chunk.of_rows([row])
+        return super().remake(inputs, positions, offset, run)
 
     def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
         groups: dict[int, tuple[list[Row], list[int], int]] = {}

@@ -33,6 +33,7 @@ class IgnoreErrors(Sequential):
 
     def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
         ignored, in_a_row = offset, 0
+        run.executor.errors_ignored += ignored
         for chunk, positions in inputs:
             errors, good = sorted(chunk.errors.items()), Chunk(chunk.columns, chunk.good_count)
             notes = _notes(positions, chunk.good_rows(), ignored)

@@ -17,6 +17,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ...engine.core.columns import compact
+from ...engine.errors import FailedPreconditionError
 from ..core.chunk import Chunk, Row, join_chunks
 from ..core.description import frozen
 from ..core.journal import Note
@@ -51,10 +52,22 @@ class Sequential(Stage):
         inputs, results = selection.read(), []
         for offset, *own in run.entries(positions):
             chunk = inputs.take(selection.positions.searchsorted(own))
-            outputs = self.transform([(chunk, np.array(own))], offset, run)
-            first = next(each.chunk for each in outputs if each.chunk.size).between(0, 1)
-            results.append(Chunk(list(map(compact, first.columns)), 1, first.errors))
+            made = self.remake(chunk, np.array(own), offset, run)
+            results.append(Chunk(list(map(compact, made.columns)), 1, made.errors))
         return join_chunks(results)
+
+    def remake(self, inputs: Chunk, positions: np.ndarray, offset: int, run: Run) -> Chunk:
+        """One output from its inputs. A function with draws of its own may have changed them."""
+        if inputs.errors:
+            return Chunk.of_rows([inputs.errors[min(inputs.errors)]])
+        for start in offset, 0:
+            for outputs in self.transform([(inputs, positions)], start, run):
+                if outputs.chunk.size:
+                    return outputs.chunk.between(0, 1)
+        problem = (
+            f"{self} got other elements than when the state was saved, and makes none of them."
+        )
+        return Chunk.of_rows([FailedPreconditionError(f"{problem} Draw with random_map.")])
 
     def places(self, start: int, run: Run) -> list[Place]:
         taken, _, *held = run.place(start) or (0, 0)
@@ -86,6 +99,7 @@ class Elementwise(Sequential):
     def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
         for chunk, positions in inputs:
             outputs, counts = self.convert(chunk, positions)
+            offset = min(offset, int(counts[0]))
             chunk = outputs.between(offset, outputs.size) if offset else outputs
             yield Outputs(chunk, counted(positions, counts, offset))
             offset = 0

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 import resume_cases as cases
 from resume_cases import advance, filtered, restored, sequences, take
@@ -159,3 +160,39 @@ def test_the_state_at_a_step_is_the_same_whatever_the_threads(name):
         wide.load_state_dict(narrow.state_dict())  # For its seeds.
         for steps in 0, 1, 6, 300, 1000:
             assert advance(wide, steps).state_dict() == advance(narrow, steps).state_dict()
+
+
+def _of_any_length(x):
+    return np.full(np.random.randint(1, 9), x)
+
+
+@pytest.mark.parametrize(
+    "stage",
+    [
+        lambda ds: ds.bucket_by_sequence_length(tf.size, [3, 6], [4, 4, 4]),
+        lambda ds: ds.batch_by_tokens(24),
+        lambda ds: ds.filter(lambda x: int(x[0]) >= 0).batch(1),
+    ],
+)
+def test_no_held_element_is_lost_where_a_function_has_draws_of_its_own(stage):
+    def pipeline():
+        return stage(Dataset.range(200).numpy_map(_of_any_length)).shuffle(10, seed=0)
+
+    first, second = pipeline().as_numpy_iterator(), pipeline().as_numpy_iterator()
+    batches = [next(first) for _ in range(12)]
+    second.load_state_dict(first.state_dict())
+    assert sorted(x for batch in (*batches, *second) for x in batch[:, 0]) == list(range(200))
+
+
+@pytest.mark.parametrize(
+    "stage", [lambda ds: ds.filter(lambda x: len(x.numpy()) > 4), Dataset.unbatch]
+)
+def test_a_restore_goes_on_where_a_function_now_gives_other_elements(stage):
+    def pipeline():
+        return stage(Dataset.range(200).numpy_map(_of_any_length)).shuffle(20, seed=0)
+
+    first, second = iter(pipeline()), iter(pipeline())
+    for _ in range(30):
+        next(first)
+    second.load_state_dict(first.state_dict())
+    assert len(list(second)) > 30
