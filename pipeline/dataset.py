@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from ..engine import dtypes, nest
+from ..engine import dtypes, elements, nest
 from ..engine.core import structure
 from ..engine.core.folding import constant_value
 from ..engine.core.tensor import NeedsValueError, Tensor, is_symbolic
@@ -18,7 +18,6 @@ from ..engine.sessions import iterators
 from ..engine.spec import CompositeTensor, TensorSpec
 from ..engine.util.lazy import lazy_import
 from . import profiling
-from .core import elements
 from .core.binding import DatasetSpec, as_variant, require_bound
 from .core.description import whole_number
 from .core.drawing import stages_html

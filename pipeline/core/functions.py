@@ -15,9 +15,9 @@ from ...engine.core.graph import Operation, building
 from ...engine.core.retracing import repeats
 from ...engine.core.tensor import NeedsValueError, Tensor
 from ...engine.core.tracing import trace
+from ...engine.elements import Conformer, as_element, as_numpy_would, map_leaves
 from .chunk import Chunk, Row
 from .description import Description, frozen
-from .elements import Conformer, as_element, as_numpy_would, map_leaves
 from .node import Node
 
 

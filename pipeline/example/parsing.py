@@ -11,6 +11,7 @@ from ...engine.core.columns import Strings, column_of
 from ...engine.core.folding import constant_value
 from ...engine.core.op import PureOp, as_tensor
 from ...engine.ragged import RaggedTensor
+from ...engine.ragged.stored_partitions import PARTITION, UNIFORM_PARTITION
 from ...engine.shapes import as_shape
 from ...engine.sparse import SparseTensor
 from ...engine.spec import TensorSpec
@@ -23,7 +24,6 @@ from .features import (
     VarLenFeature,
 )
 from .layouts import KIND_NAMES, Dense, Layout, Padded, Ragged, Sparse
-from .partitions import PARTITION, UNIFORM_PARTITION
 
 Features = Mapping[str, Any]
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...engine import nest
 from ...engine.core import structure
+from ...engine.elements import dense_spec
 from ...engine.spec import NoneTensorSpec, TensorSpec
 from ..core.chunk import Row
-from ..core.elements import dense_spec
 from ..core.node import Node
 from ..iterator import Iterator
 

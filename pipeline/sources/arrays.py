@@ -11,10 +11,10 @@ from ...engine import nest
 from ...engine.core import structure
 from ...engine.core.columns import Column, column_of, share
 from ...engine.core.values import box
+from ...engine.elements import as_element, node_arguments
 from ...engine.spec import CompositeTensor, TensorSpec
 from ..core.chunk import Chunk
 from ..core.description import frozen
-from ..core.elements import as_element, node_arguments
 from ..core.node import Node
 from ..core.run import Run
 from .checksums import column_checksum, sample_digest

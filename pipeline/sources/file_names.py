@@ -8,11 +8,11 @@ import numpy as np
 
 from ...engine import dtypes, files
 from ...engine.core.columns import rows_of, share
+from ...engine.elements import as_element, node_arguments
 from ...engine.errors import NotFoundError
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk
 from ..core.description import frozen
-from ..core.elements import as_element, node_arguments
 from ..core.node import Node
 from .arrays import Held
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ...engine.core import structure
+from ...engine.elements import Conformer, as_element, node_arguments
 from ...engine.errors import InvalidArgumentError, annotate
 from ..core.chunk import Chunk
 from ..core.description import frozen
-from ..core.elements import Conformer, as_element, node_arguments
 from ..core.functions import as_element_error
 from ..core.lazy import LazyChunk, ready
 from ..core.node import Node

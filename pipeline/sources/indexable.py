@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.elements import Conformer, declared_spec
 from ...engine.errors import annotate
+from ...engine.python_rows import filled, learn_spec, plain
 from ..core.chunk import Chunk, Row
 from ..core.description import frozen, whole_number
-from ..core.elements import Conformer, declared_spec
 from ..core.functions import as_element_error
 from ..core.policy import Policy
 from ..core.run import Run
 from . import hugging_face
 from .checksums import sample_digest, sample_positions
-from .python_rows import filled, learn_spec, plain
 from .source import Source
 
 _MOST_PROBES = 100

@@ -18,11 +18,11 @@ from ...engine.core import structure
 from ...engine.core.columns import compact, with_one_owner
 from ...engine.core.context import ElementContext, eager
 from ...engine.core.graph import executing_eagerly
+from ...engine.elements import as_arguments
 from ...engine.spec import TensorSpec
 from ...engine.util.closures import snapshot
 from ..core.chunk import Chunk, Row, join_chunks, zip_chunks
 from ..core.description import frozen, whole_number
-from ..core.elements import as_arguments
 from ..core.functions import Python, Traced, try_tracing
 from ..core.lazy import LazyChunk, ready
 from ..core.node import Node

@@ -7,10 +7,10 @@ from typing import Any
 from ...engine import nest
 from ...engine.core import structure
 from ...engine.core.columns import share
+from ...engine.elements import as_element, node_arguments
 from ...engine.util.closures import snapshot
 from ..core.chunk import Chunk, Row
 from ..core.description import frozen
-from ..core.elements import as_element, node_arguments
 from ..core.functions import Python, Traced, try_tracing
 from ..core.lazy import LazyChunk, ready
 from ..core.node import Node

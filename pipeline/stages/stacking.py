@@ -12,12 +12,12 @@ from ...engine.core.columns import Column, rows_of, stack_rows
 from ...engine.core.folding import constant_value
 from ...engine.core.op import as_tensor
 from ...engine.core.tensor import Tensor, is_symbolic
+from ...engine.elements import dense_spec
 from ...engine.ragged import RaggedTensorSpec
 from ...engine.shapes import TensorShape
 from ...engine.spec import NoneTensorSpec, TensorSpec, TypeSpec
 from ..core.chunk import Row
 from ..core.description import Description, frozen
-from ..core.elements import dense_spec
 
 
 class MisfitError(ValueError):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, nest, ragged
-from ...engine.core import structure
-from ...engine.errors import InvalidArgumentError
-from ...engine.ragged import RaggedTensorSpec
-from ...engine.spec import NoneTensorSpec, TensorSpec
-from ..core.elements import as_element, as_numpy_would
+from . import dtypes, nest, ragged
+from .core import structure
+from .elements import as_element, as_numpy_would
+from .errors import InvalidArgumentError
+from .ragged import RaggedTensorSpec
+from .spec import NoneTensorSpec, TensorSpec
 
 _SCALARS = frozenset({bool, int, float, str, bytes})
 

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import dtypes, nest
-from ...engine.core import structure
-from ...engine.core.tensor import EagerTensor, is_symbolic
-from ...engine.core.values import dtype_of, read_only, to_array
-from ...engine.errors import InvalidArgumentError
-from ...engine.ragged import RaggedTensorSpec
-from ...engine.spec import CompositeTensor, TensorSpec, TypeSpec
-from .chunk import Row
+from . import dtypes, nest
+from .core import structure
+from .core.tensor import EagerTensor, is_symbolic
+from .core.values import dtype_of, read_only, to_array
+from .errors import InvalidArgumentError
+from .ragged import RaggedTensorSpec
+from .spec import CompositeTensor, TensorSpec, TypeSpec
 
 
 def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
@@ -74,7 +73,7 @@ class Conformer:
         self._convert = convert
         self._advice = advice
 
-    def __call__(self, value: Any) -> Row:
+    def __call__(self, value: Any) -> list[np.ndarray]:
         try:
             parts = nest.flatten_up_to(self.spec, value)
         except ValueError as error:
@@ -92,7 +91,7 @@ class Conformer:
                 ) from None
         return arrays
 
-    def _composite(self, spec: TypeSpec, value: Any) -> Row:
+    def _composite(self, spec: TypeSpec, value: Any) -> list[np.ndarray]:
         parts = spec._to_components(value)
         if isinstance(value, CompositeTensor) and spec._common(value._type_spec) is None:
             raise TypeError(f"Got {value._type_spec}.")

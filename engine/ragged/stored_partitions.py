@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.core.chunked import on_dense
-from ...engine.core.op import PureOp
-from ...engine.spec import TensorSpec
-from ...engine.util.limits import RECORD_BYTES
+from ..core.chunked import on_dense
+from ..core.op import PureOp
+from ..spec import TensorSpec
+from ..util.limits import RECORD_BYTES
 
 
 def _row_lengths(stored: np.ndarray, size: int, scheme: str) -> np.ndarray | None:
