@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ...engine import dtypes, files
+from ...engine.core.columns import Strings
 from ...engine.core.values import dtype_of
 from ...engine.errors import FailedPreconditionError, UnimplementedError, annotate
 from ...engine.files import locks, reads
@@ -57,7 +58,7 @@ def _encode(row: Row) -> bytes:
     return b"".join(parts)
 
 
-def _decode(record: bytes) -> Row:
+def _decode(record: memoryview) -> Row:
     row, at = [], 0
     while at < len(record):
         number, rank = _COMPONENT.unpack_from(record, at)
@@ -70,7 +71,7 @@ def _decode(record: bytes) -> Row:
         at += array.nbytes
         if dtype is dtypes.string:
             lengths, array = array.ravel().tolist(), np.empty(shape, object)
-            array.reshape(-1)[:] = [record[at : (at := at + length)] for length in lengths]
+            array.reshape(-1)[:] = [bytes(record[at : (at := at + length)]) for length in lengths]
         row.append(array)
         at += -at % 8
     return row
@@ -90,10 +91,13 @@ class _Stored(Node):
         return min(self.size, limit)
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        records, errors = self.reader.read(positions + 1)
-        for error in errors.values():
+        chunk = self.reader.read_chunk(positions + 1)
+        for error in chunk.errors.values():
             annotate(error, "This file is a cache. Delete it, and the next epoch writes it again.")
-        return Chunk.of_rows([errors.get(at) or _decode(data) for at, data in enumerate(records)])
+        records = Strings.of(chunk.columns[0] if chunk.good_count else [])
+        buffer = memoryview(records.data)
+        rows = [_decode(buffer[start:stop]) for start, stop in records.spans.tolist()]
+        return chunk.replacing_good(Chunk.of_rows(rows))
 
 
 @frozen
