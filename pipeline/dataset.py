@@ -27,6 +27,7 @@ from .executor.executor import inline_run
 from .handoff import for_jax
 from .iterator import Iterator
 from .sources import arrays, file_names, indexable, ranges
+from .sources.blocks import BUDGET_BYTES
 from .sources.generator import from_generator
 from .stages import randomness, stacking, whole_dataset
 from .stages.batch import batched
@@ -331,17 +332,21 @@ class Dataset(CompositeTensor):
         seed: Any = None,
         reshuffle_each_iteration: bool | None = True,
         name: str | None = None,
+        *,
+        budget: int = BUDGET_BYTES,
     ) -> "Dataset":
         """Mixes as a buffer of `buffer_size` elements does; with no size, mixes all of them.
 
         `seed` fixes the orders. Each epoch has its own, unless `reshuffle_each_iteration=False`.
+        Row groups that would take more than `budget` bytes are mixed that many bytes at a time.
         """
         size = whole_number(buffer_size, "buffer_size of shuffle")
         size = None if isinstance(size, int) and size == whole_dataset.UNKNOWN_CARDINALITY else size
         reshuffle = reshuffle_each_iteration is None or reshuffle_each_iteration
         seed, fed = (0, seed) if is_symbolic(seed) else (seed, None)
         stage_seed = _seed(seed, once=not reshuffle)
-        return Dataset(Shuffle(self._node, size, reshuffle, stage_seed, fed))
+        budget = whole_number(budget, "budget of shuffle", 1)
+        return Dataset(Shuffle(self._node, size, reshuffle, stage_seed, fed, budget))
 
     def take(self, count: Any, name: str | None = None) -> "Dataset":
         """At most the first `count` elements; all of them for -1."""

@@ -110,7 +110,7 @@ class Iterator:
                     raise CancelledError("This iterator is closed.") from None
                 raise
             if row is None:
-                self._run.executor.pool.close()
+                self._run.executor.close()
                 raise StopIteration
         if isinstance(row, Exception):
             del self
@@ -166,7 +166,7 @@ class Iterator:
 
     def _stop(self, *, wait: bool = True) -> None:
         self._chunks, self._rows = None, iter(())
-        self._run.executor.pool.close(wait=wait)
+        self._run.executor.close(wait=wait)
         if self._finalizer:
             self._finalizer.detach()
 

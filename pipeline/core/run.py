@@ -37,6 +37,8 @@ class Run(NamedTuple):
     """The run only learns a spec, so what it takes from the user's code is kept for the next."""
     distributed: bool = False
     """Other processes must come to the same order."""
+    block_budget: int = 0
+    """The bytes of decoded blocks over which a shuffle further on spreads its reads."""
 
     def at_epoch(self, epoch: int) -> "Run":
         return self if epoch == self.epoch else self._replace(epoch=epoch)

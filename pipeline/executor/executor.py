@@ -3,6 +3,7 @@
 import collections
 import functools
 import threading
+import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ from .read_ahead import reading_ahead
 T = TypeVar("T")
 
 _WORTH_A_THREAD_SECONDS = 0.004
+_ONE = np.zeros(1)
 
 
 class Executor:
@@ -30,6 +32,8 @@ class Executor:
     def __init__(self, threads: int, *, governed: bool = True) -> None:
         self.pool = Pool(threads)
         self.errors_ignored = 0
+        self.kept = weakref.WeakKeyDictionary[Node, Any]()
+        """What nodes keep until the run ends."""
         self._governed = governed
         self._meters: dict[Hashable, Meter] = collections.defaultdict(Meter)
         self._limits: dict[Node, threading.Semaphore] = {}
@@ -54,6 +58,18 @@ class Executor:
         alone = run.inline or lazy.in_order or self.pool.governor.width < 2
         return self._results(self._gather_tasks(lazy, rows, meter), meter, None, alone)
 
+    def each(self, node: Node, jobs: list[Callable[[], None]], run: Run) -> None:
+        """Runs `jobs`, with the help of idle threads."""
+
+        def read(job: Callable[[], None], _: np.ndarray) -> Chunk:
+            self.check_open()
+            job()
+            return Chunk([], 0)
+
+        meter = self._meter(node, "each")
+        tasks = (functools.partial(meter.read, functools.partial(read, x), _ONE) for x in jobs)
+        collections.deque(self._results(tasks, meter, None, run.inline or len(jobs) < 2), maxlen=0)
+
     def delivered(self, chunk: Chunk) -> None:
         if self._governed:
             with self.pool.lock:
@@ -65,6 +81,10 @@ class Executor:
 
     def limit(self, node: Node, calls: int) -> threading.Semaphore:
         return self._limits.get(node) or self._limits.setdefault(node, threading.Semaphore(calls))
+
+    def close(self, *, wait: bool = True) -> None:
+        self.pool.close(wait=wait)
+        self.kept.clear()
 
     def check_open(self) -> None:
         if self.pool.closed:

@@ -36,6 +36,8 @@ class Batch(Stage):
     name: str = "batch"
     num_replicas: int = 1
     rank: int = 0
+    in_turn: bool = False
+    """The ranks take a row each in turn, as the parts of a shuffle of blocks do."""
 
     @property
     def spec(self) -> Any:
@@ -97,7 +99,8 @@ class Batch(Stage):
         for start in starts.tolist():
             whole = size if self.pad_remainder else min(size, total - start)
             own = share_of(whole, self.num_replicas, self.rank)
-            own_rows = np.arange(start + own.start, min(start + own.stop, total))
+            own = range(self.rank, whole, self.num_replicas) if self.in_turn else own
+            own_rows = np.arange(start + own.start, min(start + own.stop, total), own.step)
             rows.append(own_rows if len(own_rows) else np.array([start]))
             counts.append(len(own_rows))
         return np.concatenate(rows), counts

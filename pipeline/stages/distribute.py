@@ -21,6 +21,7 @@ from .function import spec_is_known
 from .prefetch import Prefetch
 from .randomness import require_same_order
 from .repeat import Repeat
+from .shuffle import Shuffle
 from .skip import Skip
 from .stacking import Padding, Stacking
 from .take import Take
@@ -94,7 +95,10 @@ def _is_scalar(leaf: Any) -> bool:
 def _reading_own_rows(node: Node, share: Distribute) -> Node | None:
     """`node` with a batch stage that skips the other ranks' rows, if that gives the same."""
     if isinstance(node, Batch) and _rows_stand_alone(node.stacking):
-        return dataclasses.replace(node, num_replicas=share.num_replicas, rank=share.rank)
+        in_turn = any(isinstance(each, Shuffle) and each.blocks_at_once for each in node.upstream)
+        return dataclasses.replace(
+            node, num_replicas=share.num_replicas, rank=share.rank, in_turn=in_turn
+        )
     if isinstance(node, Prefetch | WithOptions | Take | Skip | Repeat):
         source = _reading_own_rows(node.source, share)
         return source and dataclasses.replace(node, source=source)

@@ -16,9 +16,12 @@ from ..core.lazy import LazyChunk, ready, skipping
 from ..core.node import ENDLESS, Stage
 from ..core.run import Place, Run, Selection
 from ..core.seeds import Seed
+from ..sources.blocks import BUDGET_BYTES, Blocks, BlockSource
+from .shuffle_blocks import BlockOrder, blocks_of, window_blocks
 from .shuffle_order import BufferOrder
 
 _LARGE_ROW_BYTES = 4096
+_STAY_IN_BUFFERS = 8  # Hardly any element waits for more steps than so many times the buffer.
 
 
 @frozen
@@ -32,9 +35,30 @@ class Shuffle(Stage):
     seed: Seed
     fed_seed: Any = None
     """A seed that a graph gives only when it runs."""
+    budget: int = BUDGET_BYTES
+
+    def signature(self) -> str:
+        return self._as_call(*[f"{self.blocks_at_once} blocks"] if self.blocks_at_once else ())
 
     @functools.cached_property
-    def _orders(self) -> Callable[[int], BufferOrder]:
+    def _blocks(self) -> Blocks | None:
+        has_blocks = any(isinstance(node, BlockSource) for node in self.upstream)
+        return blocks_of(self.source) if has_blocks and self.indexed and not self.tensors else None
+
+    @functools.cached_property
+    def blocks_at_once(self) -> int:
+        """How many blocks it mixes at a time; 0 where a plain shuffle stays within the budget."""
+        if not (blocks := self._blocks):
+            return 0
+        share = min(_STAY_IN_BUFFERS * self._size / max(int(blocks.rows.sum()), 1), 1)
+        fits = share * blocks.bytes.sum() <= self.budget
+        return 0 if fits else window_blocks(blocks, self.budget)
+
+    @functools.cached_property
+    def _orders(self) -> Callable[[int], Any]:
+        if self._blocks and self.blocks_at_once:
+            order = functools.partial(BlockOrder, self._blocks, self.blocks_at_once)
+            return functools.lru_cache(3)(order)
         return functools.lru_cache(3)(functools.partial(BufferOrder, self._size))
 
     @functools.cached_property
@@ -54,7 +78,8 @@ class Shuffle(Stage):
 
     def select(self, positions: np.ndarray, run: Run) -> list[Selection]:
         length = run.count_input(self.source, int(positions.max()) + 1 + self._size)
-        return [Selection(self.source, self._order(run).positions(positions, length), run.part())]
+        positions = self._order(run).positions(positions, length)
+        return [Selection(self.source, positions, run._replace(block_budget=self.budget).part())]
 
     def places(self, start: int, run: Run) -> list[Place]:
         length = run.count_input(self.source, start + self._size) if start else 0

@@ -8,7 +8,7 @@ from ...engine.core.keys import fold_in, make_key
 
 _LARGEST_TABLE = 1 << 16
 _ROUNDS = 4
-_BLOCK = 1 << 14
+_SLAB = 1 << 14
 _KEPT_POSITIONS = 1 << 18
 
 
@@ -48,7 +48,37 @@ class Permutation:
         return rows * self._width + columns
 
 
-class BufferOrder:
+class SlabOrder:
+    """An order that is computed a slab of steps at a time."""
+
+    def __init__(self, least_steps: int = 0) -> None:
+        self._slab_steps = max(_SLAB, least_steps)
+        self._slabs: dict[int, np.ndarray] = {}
+
+    def _compute_slab(self, start: int) -> np.ndarray:
+        raise NotImplementedError
+
+    def _by_slab(self, steps: np.ndarray) -> np.ndarray:
+        numbers, places = np.divmod(steps, self._slab_steps)
+        first, last = int(numbers.min()), int(numbers.max())
+        if first == last:
+            return self._slab(first)[places]
+        result = np.empty_like(steps)
+        for number in range(first, last + 1) if last - first < 4 else np.unique(numbers).tolist():
+            if len(own := np.flatnonzero(numbers == number)):
+                result[own] = self._slab(number)[places[own]]
+        return result
+
+    def _slab(self, number: int) -> np.ndarray:
+        if (slab := self._slabs.get(number)) is None:
+            slab = self._compute_slab(number * self._slab_steps)
+            # Replaced, never edited, since other threads read it.
+            kept = list(self._slabs.items())[-max(_KEPT_POSITIONS // len(slab), 2) :]
+            self._slabs = dict([*kept, (number, slab)])
+        return slab
+
+
+class BufferOrder(SlabOrder):
     """The order of a shuffle buffer of `size` slots, which start with the first positions.
 
     Step t emits the slot `hash(t) % size` and refills it with position `size + t`. When the input
@@ -56,9 +86,8 @@ class BufferOrder:
     """
 
     def __init__(self, size: int, key: int) -> None:
+        super().__init__(size)
         self._size, self._key = size, key
-        self._block_steps = max(_BLOCK, size)
-        self._blocks: dict[int, np.ndarray] = {}
         self._last_buffer: tuple[int, np.ndarray | None] = 0, None
         self._tails: dict[int, tuple[Permutation, np.ndarray | None]] = {}
 
@@ -67,7 +96,7 @@ class BufferOrder:
         refills = max(length - self._size, 0)
         in_tail = steps >= refills
         if not in_tail.any():
-            return self._regular(steps)
+            return self._by_slab(steps)
         if length not in self._tails:
             order = Permutation(length - refills, make_key(self._key, length))
             self._tails[length] = order, self.buffer_at(refills) if refills else None
@@ -76,7 +105,7 @@ class BufferOrder:
         result = np.empty_like(steps)
         result[in_tail] = slots if buffer is None else buffer[slots]
         if len(slots) < len(steps):
-            result[~in_tail] = self._regular(steps[~in_tail])
+            result[~in_tail] = self._by_slab(steps[~in_tail])
         return result
 
     def _slots(self, start: int, stop: int) -> np.ndarray:
@@ -89,36 +118,17 @@ class BufferOrder:
             known_step, known = 0, np.arange(self._size)
         buffer = np.full(self._size, -1)
         while step > known_step and buffer.min() < 0:
-            start = max(step - self._block_steps, known_step)
+            start = max(step - self._slab_steps, known_step)
             np.maximum.at(buffer, self._slots(start, step), np.arange(start, step) + self._size)
             step = start
         return np.maximum(buffer, known)
 
-    def _regular(self, steps: np.ndarray) -> np.ndarray:
-        numbers, places = np.divmod(steps, self._block_steps)
-        first, last = int(numbers.min()), int(numbers.max())
-        if first == last:
-            return self._block(first)[places]
-        result = np.empty_like(steps)
-        for number in range(first, last + 1) if last - first < 4 else np.unique(numbers).tolist():
-            if len(own := np.flatnonzero(numbers == number)):
-                result[own] = self._block(number)[places[own]]
-        return result
-
-    def _block(self, number: int) -> np.ndarray:
-        if (block := self._blocks.get(number)) is None:
-            block = self._compute_block(number * self._block_steps)
-            # Replaced, never edited, since other threads read it.
-            kept = list(self._blocks.items())[-max(_KEPT_POSITIONS // len(block), 2) :]
-            self._blocks = dict([*kept, (number, block)])
-        return block
-
-    def _compute_block(self, start: int) -> np.ndarray:
+    def _compute_slab(self, start: int) -> np.ndarray:
         buffer = self.buffer_at(start)
         self._last_buffer = start, buffer
-        slots = self._slots(start, start + self._block_steps)
+        slots = self._slots(start, start + self._slab_steps)
         emitted = buffer[slots]
-        # Where an earlier step of this block had the same slot, its refill is what is emitted.
+        # Where an earlier step of this slab had the same slot, its refill is what is emitted.
         by_slot = np.argsort(slots.astype(np.min_scalar_type(self._size)), kind="stable")
         again = np.flatnonzero(np.diff(slots[by_slot]) == 0)
         emitted[by_slot[again + 1]] = by_slot[again] + (start + self._size)

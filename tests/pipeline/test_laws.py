@@ -36,7 +36,7 @@ class PoisonError(Exception):
 
 @contextlib.contextmanager
 def pacing(threads, chunk_size):
-    """Fixes what the executor would measure, and keeps blocks and the journal small."""
+    """Fixes what the executor would measure, and keeps slabs and the journal small."""
 
     class FixedMeter(executor.Meter):
         size = property(lambda self: chunk_size, lambda self, value: None)
@@ -44,7 +44,7 @@ def pacing(threads, chunk_size):
 
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.object(executor, "Meter", FixedMeter))
-        stack.enter_context(mock.patch.object(shuffle_order, "_BLOCK", 5))
+        stack.enter_context(mock.patch.object(shuffle_order, "_SLAB", 5))
         stack.enter_context(
             mock.patch.multiple(
                 "feedline.pipeline.iterator",

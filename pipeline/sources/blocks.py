@@ -1,0 +1,148 @@
+"""Sources that are read in blocks: runs of rows that cost as much as one of them."""
+
+import collections
+import dataclasses
+import functools
+import os
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from ...engine.errors import OpError
+from ..core.chunk import Chunk
+from ..core.description import frozen
+from ..core.lazy import put_in_order, rows_by_group
+from ..core.run import Run
+from .source import Source
+
+BUDGET_BYTES = 2**30
+"""The default of `shuffle`. It decides orders, so it never comes from the machine."""
+
+_UNSHUFFLED_BLOCKS = 20  # Sixteen files may take turns.
+
+
+class Blocks(NamedTuple):
+    rows: np.ndarray
+    bytes: np.ndarray
+    """Once decoded."""
+
+    @property
+    def edges(self) -> np.ndarray:
+        return np.concatenate([[0], np.cumsum(self.rows)]).astype(np.int64)
+
+    def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The block of each position, and its row there."""
+        return _locate(self.edges, positions)
+
+
+def _locate(edges: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    numbers = edges.searchsorted(positions, side="right") - 1
+    return numbers, positions - edges[numbers]
+
+
+@frozen
+class BlockSource(Source):
+    """A format states `blocks` and `read_block`."""
+
+    @property
+    def blocks(self) -> Blocks:
+        raise NotImplementedError
+
+    def read_block(self, number: int) -> Chunk:
+        """All of its rows. An OpError is the error of each of them."""
+        raise NotImplementedError
+
+    @functools.cached_property
+    def _edges(self) -> np.ndarray:
+        return self.blocks.edges
+
+    def count(self, limit: int) -> int:
+        return min(int(self._edges[-1]), limit)
+
+    def read(self, positions: np.ndarray, run: Run) -> Chunk:
+        numbers, rows = _locate(self._edges, positions)
+        groups, cache = rows_by_group(numbers, in_order=False), self._cache(run)
+        # The rest of the room is for a window's last blocks, while the next window's arrive.
+        room = run.block_budget * 5 // 4 if run.block_budget else self._unshuffled_room
+        parts: dict[int, Chunk] = {}
+
+        def take(at: int, wait: bool) -> None:
+            number, own = groups[at][0], rows[groups[at][1]]
+            if block := cache.get(self, number, len(own), room, wait):
+                parts[at] = _rows_of(block, own)
+
+        # First what is here, then what no other thread is loading, and only then wait for those.
+        missing = [at for at, (number, _) in enumerate(groups) if not cache.has(number)]
+        for at in set(range(len(groups))).difference(missing):
+            take(at, True)
+        run.executor.each(self, [functools.partial(take, at, False) for at in missing], run)
+        for at in set(missing).difference(parts):
+            take(at, True)
+        return put_in_order([parts[at] for at in range(len(groups))], [own for _, own in groups])
+
+    @functools.cached_property
+    def _unshuffled_room(self) -> int:
+        return min(_UNSHUFFLED_BLOCKS * int(self.blocks.bytes.max(initial=0)), BUDGET_BYTES)
+
+    def _cache(self, run: Run) -> "_Cache":
+        """An iterator's blocks go with it. Those of `ds[i]` stay for the next call."""
+        caches, key = (
+            (run.executor.kept, self) if run.executor.pool.size else (self._kept, os.getpid())
+        )
+        return caches.get(key) or caches.setdefault(key, _Cache())
+
+    @functools.cached_property
+    def _kept(self) -> dict[int, "_Cache"]:
+        return {}
+
+
+def _rows_of(block: Chunk | OpError, rows: np.ndarray) -> Chunk:
+    if isinstance(block, Chunk):
+        return block.take(rows)
+    return Chunk.of_rows([type(block)(block.message) for _ in rows])  # Each gains its own notes.
+
+
+@dataclasses.dataclass(slots=True)
+class _Entry:
+    unread: int
+    size: int
+    content: Chunk | OpError | None = None
+    loading: threading.Lock = dataclasses.field(default_factory=threading.Lock)
+
+
+class _Cache:
+    """Decoded blocks. Each goes once all its rows are read, or when it is the longest unused."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._entries: collections.OrderedDict[int, _Entry] = collections.OrderedDict()
+        self._size = 0
+
+    def has(self, number: int) -> bool:
+        return (entry := self._entries.get(number)) is not None and entry.content is not None
+
+    def get(
+        self, source: BlockSource, number: int, rows: int, room: int, wait: bool
+    ) -> Chunk | OpError | None:
+        """A block of which `rows` will be read. None if it would have to `wait` for a thread."""
+        with self._lock:
+            if (entry := self._entries.get(number)) is None:
+                entry = _Entry(*(int(sizes[number]) for sizes in source.blocks))
+                while self._entries and self._size + entry.size > room:
+                    self._size -= self._entries.popitem(last=False)[1].size
+                self._entries[number], self._size = entry, self._size + entry.size
+            self._entries.move_to_end(number)
+        if entry.content is None:
+            if not wait and entry.loading.locked():
+                return None
+            with entry.loading:
+                try:
+                    entry.content = entry.content or source.read_block(number)
+                except OpError as error:
+                    entry.content = error.with_traceback(None)
+        with self._lock:
+            entry.unread -= rows
+            if entry.unread <= 0 and self._entries.get(number) is entry:
+                self._size -= self._entries.pop(number).size
+        return entry.content

@@ -1,0 +1,133 @@
+"""Shuffling data that come in blocks and do not fit the budget."""
+
+import functools
+import weakref
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from feedline.compat import tf
+from feedline.pipeline import Dataset
+from feedline.pipeline.core.chunk import Chunk
+from feedline.pipeline.core.description import frozen
+from feedline.pipeline.sources.blocks import Blocks, BlockSource
+
+
+@frozen
+class Numbers(BlockSource):
+    """Counts up, at a claimed byte a row. It logs each block that it reads, and how many live."""
+
+    sizes: list
+    log: list
+    spec = tf.TensorSpec([], tf.int64)
+
+    @functools.cached_property
+    def blocks(self):
+        return Blocks(np.array(self.sizes), np.array(self.sizes))
+
+    @functools.cached_property
+    def alive(self):
+        return weakref.WeakValueDictionary()
+
+    def read_block(self, number):
+        rows = self.alive[object()] = np.arange(*self.blocks.edges[number : number + 2])
+        self.log.append((number, len(self.alive)))
+        return Chunk([rows], len(rows))
+
+
+def numbers(sizes, log=None):
+    return Dataset(Numbers(sizes, [] if log is None else log))
+
+
+def values(ds, **epoch):
+    return [x for batch in ds.batch(4096).iterator(as_numpy=True, **epoch) for x in batch.tolist()]
+
+
+BEFORE = {
+    "nothing": lambda ds: ds,
+    "a slice": lambda ds: ds.skip(7).take(150).map(lambda x: x + 1).prefetch(1),
+    "shard": lambda ds: ds.shard(3, 1),
+    "concatenate": lambda ds: ds.skip(9).concatenate(Dataset.range(-40, 0)).concatenate(ds.take(9)),
+    "batch": lambda ds: ds.batch(13).map(tf.reduce_sum),
+    "enumerate": lambda ds: ds.enumerate().map(tf.add),
+}
+
+
+@pytest.mark.parametrize("before", BEFORE.values(), ids=BEFORE)
+@settings(max_examples=25)
+@given(sizes=st.lists(st.integers(0, 40), min_size=1, max_size=30), budget=st.integers(1, 400))
+def test_it_is_a_permutation(before, sizes, budget):
+    ds = before(numbers(sizes))
+    assert sorted(values(ds.shuffle(seed=0, budget=budget))) == sorted(values(ds))
+
+
+@pytest.mark.parametrize("before", BEFORE.values(), ids=BEFORE)
+@pytest.mark.parametrize("buffer_size", [None, 5000])
+def test_blocks_are_read_about_once_and_few_are_held(before, buffer_size):
+    values(before(numbers([100] * 160, log := [])).shuffle(buffer_size, seed=0, budget=1600))
+    assert len(log) < 2.2 * 160  # A batch that straddles two blocks reads both.
+    assert max(alive for _, alive in log) <= 2 * 16
+
+
+def test_what_fits_is_shuffled_as_any_other_data_and_epochs_differ():
+    fitting = numbers([100] * 10).shuffle(seed=0, budget=1000)
+    assert values(fitting) == values(Dataset.range(1000).shuffle(seed=0))
+    ds = numbers([100] * 10).shuffle(seed=0, budget=300)
+    assert values(ds, epoch=0) == values(ds, epoch=0) != values(ds, epoch=1)
+
+
+def test_the_order_that_stored_states_rely_on():
+    assert values(numbers([3] * 4).shuffle(seed=0, budget=6)) == [1, 11, 2, 9, 0, 10, 6, 5, 8, 3, 7, 4]
+
+
+@pytest.mark.parametrize(("at_once", "classes"), [(16, 27), (64, 88), (256, 176)])
+def test_a_batch_has_as_many_classes_as_a_window_of_that_many_groups_gives(at_once, classes):
+    ds = numbers([1000] * 1280).shuffle(seed=0, budget=1000 * at_once).batch(256)
+    counts = [len(set(ds[at].numpy() // 1280)) for at in range(0, 5000, 100)]
+    assert np.mean(counts) >= classes
+
+
+def test_a_restore_reads_one_window_and_the_budget_is_in_the_state():
+    def pipeline(log=None, budget=1600):
+        return numbers([100] * 160, log).shuffle(seed=0, budget=budget).batch(64)
+
+    iterator = iter(pipeline())
+    for _ in range(200):
+        next(iterator)
+    restored = iter(pipeline(log := []).take(201))
+    with pytest.raises(ValueError, match="16 blocks.*32 blocks"):
+        iter(pipeline(budget=3200)).load_state_dict(iterator.state_dict())
+    whole = iter(pipeline().take(201))
+    for _ in range(200):
+        next(whole)
+    restored.load_state_dict(whole.state_dict())
+    assert next(restored).numpy().tolist() == next(iterator).numpy().tolist()
+    assert len(log) <= 16
+
+
+@pytest.mark.parametrize("ranks", [2, 3, 8])
+def test_ranks_share_the_blocks_and_the_global_batches_stay(ranks):
+    def batches(log=None):
+        return numbers([100] * 100 + [7], log).shuffle(seed=0, budget=1000).batch(48)
+
+    logs = [[] for _ in range(ranks)]
+    shares = [
+        batches(log).distribute(ranks, rank).as_numpy_iterator() for rank, log in enumerate(logs)
+    ]
+    together = [sorted(np.concatenate(step)) for step in zip(*shares, strict=True)]
+    assert together == [sorted(batch) for batch in batches().as_numpy_iterator()]
+    if ranks != 3:
+        assert max(map(len, logs)) <= 101 / ranks + 8
+
+
+def test_a_block_that_cannot_be_read_is_the_error_of_its_rows(monkeypatch):
+    def damaged(self, number, read=Numbers.read_block):
+        if number == 2:
+            raise tf.errors.DataLossError("damaged")
+        return read(self, number)
+
+    monkeypatch.setattr(Numbers, "read_block", damaged)
+    kept = values(numbers([10] * 5).shuffle(seed=0, budget=20).ignore_errors())
+    assert sorted(kept) == [*range(20), *range(30, 50)]
