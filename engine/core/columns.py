@@ -25,15 +25,19 @@ class Strings:
     """Strings in one buffer. The last axis of `spans`, of int64, is where each starts and stops.
 
     Making and freeing a `bytes` for each small record would hold the GIL longer than all else does.
-    Neither part ever changes. A row is a new object array; several rows are `Strings` again.
+    Neither part ever changes. The buffer may be a view of another library's memory, as Arrow's is.
+    A row is a new object array; several rows are `Strings` again.
     """
 
     __slots__ = ("data", "spans")
     dtype = np.dtype(object)
 
-    def __init__(self, data: bytes, spans: np.ndarray) -> None:
+    def __init__(self, data: bytes | memoryview, spans: np.ndarray) -> None:
         self.data = data
         self.spans = spans
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Strings, (bytes(self.data), self.spans)
 
     @classmethod
     def of(cls, values: "Sequence[bytes] | np.ndarray | Strings") -> "Strings":
@@ -66,6 +70,8 @@ class Strings:
 
     def flat(self) -> list[bytes]:
         data, (starts, stops) = self.data, self.spans.reshape(-1, 2).T.tolist()
+        if isinstance(data, memoryview):
+            return [data[start:stop].tobytes() for start, stop in zip(starts, stops)]
         return [data[start:stop] for start, stop in zip(starts, stops)]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -86,7 +92,7 @@ class Strings:
         if (spans := self.spans[rows]).ndim > 1:
             return np.asarray(Strings(self.data, spans))
         start, stop = spans.tolist()
-        return box(self.data[start:stop])
+        return box(bytes(self.data[start:stop]))
 
     def _trimmed(self) -> "Strings":
         """With a buffer of its own, if it uses little of the one that it has."""
@@ -97,7 +103,7 @@ class Strings:
             return Strings(b"", np.zeros_like(self.spans))
         start, stop = self.spans.min(), self.spans.max()
         if stop - start <= 2 * used:
-            return Strings(self.data[start:stop], self.spans - start)
+            return Strings(bytes(self.data[start:stop]), self.spans - start)
         return Strings.of(self.flat()).reshape(self.shape)
 
 

@@ -1,0 +1,145 @@
+"""Parquet files, a row group at a time."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ...engine import files
+from ...engine.util.lazy import lazy_import
+from ..core.description import frozen
+from . import arrow_columns
+from .arrow_tables import Block, Ranges, TableFile, TableRows
+
+pa = lazy_import("pyarrow")
+pq = lazy_import("pyarrow.parquet")
+
+_SPAN_BYTES = 16  # Where a text starts and stops.
+_ARRAY_BYTES = 120  # What NumPy spends on a row's own array.
+_SAMPLED_GROUPS = 4
+_PAGE_HEADER_BYTES = 32
+
+
+class _Leaf(NamedTuple):
+    """One of Parquet's own columns."""
+
+    column: str
+    name: str
+    type: Any
+    in_list: bool = False
+    in_fixed_list: bool = False
+
+
+def _leaves(leaf: _Leaf) -> Iterator[_Leaf]:
+    kind = arrow_columns.stored_type(leaf.type)
+    if pa.types.is_struct(kind):
+        for field in kind:
+            yield from _leaves(leaf._replace(name=f"{leaf.name}/{field.name}", type=field.type))
+    elif arrow_columns.is_list(kind):
+        item, is_fixed = arrow_columns.item_of(kind).type, pa.types.is_fixed_size_list(kind)
+        yield from _leaves(leaf._replace(type=item, in_list=True, in_fixed_list=is_fixed))
+    else:
+        yield leaf._replace(type=kind)
+
+
+class ParquetFile(TableFile):
+    format = "Parquet"
+    noun = "row group"
+
+    def scan(self, columns: Sequence[str] | None) -> None:
+        reader = pq.ParquetFile(Ranges(self), pre_buffer=False)
+        self.footer, schema = reader.metadata, reader.schema_arrow
+        self.choose(schema, columns)
+        leaves = [leaf for x in schema for leaf in _leaves(_Leaf(x.name, x.name, x.type))]
+        chosen = set(self.schema.names)
+        self._columns = {at: x.column for at, x in enumerate(leaves) if x.column in chosen}
+        groups = list(map(self.footer.row_group, range(self.footer.num_row_groups)))
+        widths = self._widths(groups, leaves)
+        for group in groups:
+            size, doubtful = 0, set()
+            for at in self._columns:
+                leaf, part = leaves[at], group.column(at)
+                size += max(part.total_uncompressed_size, int(part.num_values * widths[at]))
+                size += part.num_values * _SPAN_BYTES * arrow_columns.is_text(leaf.type)
+                size += group.num_rows * _ARRAY_BYTES * (leaf.in_list and not leaf.in_fixed_list)
+                if self.footer.schema.column(at).max_definition_level and not self._note(
+                    leaf, part
+                ):
+                    doubtful.add(leaf.column)
+            self.add(Block(group.num_rows, size, sorted(doubtful)))
+
+    def _note(self, leaf: _Leaf, part: Any) -> bool:
+        """Notes what a column's statistics tell of its gaps, and says whether that is enough."""
+        if not (part.num_values and (arrow_columns.is_whole(leaf.type) or leaf.in_fixed_list)):
+            return True
+        if (told := part.statistics) is None or not told.has_null_count:
+            return False
+        if told.has_min_max and part.physical_type == "INT64":
+            is_time = pa.types.is_temporal(leaf.type)
+            ends = (told.min_raw, told.max_raw) if is_time else (told.min, told.max)
+            if max(map(abs, ends)) > arrow_columns.EXACT_IN_FLOAT64:
+                self.large.add(leaf.name)
+        if told.null_count and not leaf.in_list:  # There, an empty list counts as a null too.
+            self.with_gaps.add(leaf.name)
+            return told.has_min_max or not told.num_values
+        return not told.null_count
+
+    def _widths(self, groups: list[Any], leaves: list[_Leaf]) -> dict[int, float]:
+        """The bytes of a decoded value. For text, the dictionaries of a few groups tell."""
+        texts = [at for at in self._columns if arrow_columns.is_text(leaves[at].type)]
+        sample = groups[:: len(groups) // _SAMPLED_GROUPS + 1]
+        parts = [(at, group.column(at)) for at in texts for group in sample]
+        starts = [(at, _span(part)[0]) for at, part in parts if part.num_values]
+        headers = files.read_ranges([(self.path, x, x + _PAGE_HEADER_BYTES) for _, x in starts])
+        totals = {at: [0, 0] for at in texts}
+        for (at, _), header in zip(starts, headers):
+            size, entries = _dictionary_size(header)
+            totals[at] = [totals[at][0] + size, totals[at][1] + entries]
+        widths = {at: size / max(entries, 1) for at, (size, entries) in totals.items()}
+        return {at: widths.get(at) or _width(leaves[at].type) for at in self._columns}
+
+    def load(self, number: int, columns: list[str]) -> Any:
+        group, wanted = self.footer.row_group(number), set(columns)
+        spans = [_span(group.column(at)) for at, name in self._columns.items() if name in wanted]
+        options = {"pre_buffer": False, "page_checksum_verification": True}
+        with pq.ParquetFile(Ranges(self, spans), metadata=self.footer, **options) as reader:
+            return reader.read_row_group(number, columns, use_threads=False)
+
+
+def _width(kind: Any) -> int:
+    return 0 if arrow_columns.is_text(kind) or pa.types.is_null(kind) else -(-kind.bit_width // 8)
+
+
+def _span(part: Any) -> tuple[int, int]:
+    """Where a column of a row group lies. Some writers say 0 for a page that is not there."""
+    start = min(filter(None, [part.dictionary_page_offset, part.data_page_offset]), default=0)
+    return start, start + part.total_compressed_size
+
+
+def _dictionary_size(header: bytes) -> tuple[int, int]:
+    """The bytes and entries of a dictionary page, and zeros for any other page.
+
+    pyarrow shows neither. In Thrift's compact form, a byte gives the step to a field's number and
+    its type, and a number follows in groups of seven bits, doubled.
+    """
+    stream, field, numbers = io.BytesIO(header), 0, {}
+    while tag := stream.read(1):
+        field += tag[0] >> 4
+        if tag[0] & 15 == 5:  # An i32. The only other type on the way is the struct, field 7.
+            number = 0
+            for shift in range(0, 35, 7):
+                byte = int.from_bytes(stream.read(1))
+                number |= (byte & 127) << shift
+                if byte < 128:
+                    break
+            numbers[field] = number >> 1
+        elif field != 7:
+            break
+        if field == 8:
+            break
+    return (numbers.get(2, 0), numbers.get(8, 0)) if numbers.get(1) == 2 else (0, 0)
+
+
+@frozen
+class ParquetRows(TableRows):
+    name = "Parquet"
+    file_kind = ParquetFile
