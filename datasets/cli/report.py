@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     builder = find_prepared(args)
     path = output_path(args, builder, ".html")
-    survey = Survey(builder.info)
+    survey = Survey(builder)
     files.publish_bytes(path, page.render(survey).encode())
     found = terminal.columns([finding.total, finding.text] for finding in page.findings(survey))
     terminal.show([[f"Wrote {files.redact(path)}", *found]])

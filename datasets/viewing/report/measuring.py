@@ -1,110 +1,141 @@
-"""Reads a split, and reduces each example to the few numbers that the report counts."""
+"""Reduces a chunk of examples, column by column, to the few numbers that the report counts."""
 
-import collections
-import copy
-import dataclasses
 import hashlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ....engine import nest
+from ....engine import dtypes, nest
+from ....engine.core.columns import take_rows
 from ....engine.errors import annotate
 from ....engine.image import codecs
-from ...features import BBoxFeature, FeaturesDict, Image
-from ...features.decoders import SkipDecoding
+from ....pipeline.core.chunk import Chunk
+from ...features import BBoxFeature
 from ...features.flat import FlatFeature, flatten_features
-from ...metadata import DatasetInfo
-from ...reading.data_source import DataSource, DeserializeMethod
 from ...reading.examples import chosen_features
-from ..examples import Example, flatten, items_of
+from ..examples import Example, flatten
+from .items import Items, as_binary, framed, grouped, items_in, joined, opened, raw, spelled
+from .scanning import Scan, is_plain_image
 
 WHOLE = ""  # As the subject of a digest: all features together.
 CLASS, TEXT, TEXT_LENGTH = "class", "text", "length in bytes"
 
-_CATEGORY_BYTES = 60
+Key = tuple[str, str]  # A feature, and a quantity or the cause of a gap.
 
 
-@dataclasses.dataclass
 class Measures:
-    """Of one example. `numbers` goes by feature and quantity; a gap is a feature and a cause."""
+    """Of one chunk. Numbers are noted with their rows, since a row may yet fail and not count."""
 
-    numbers: dict[tuple[str, str], list[Any]]
-    gaps: set[tuple[str, str]]
-    digests: dict[str, bytes]
+    def __init__(self, chunk: Chunk):
+        self.size = chunk.size
+        self.example_bytes = chunk.estimate_bytes() // max(chunk.good_count, 1)
+        self.errors = dict(chunk.errors)
+        self.digests: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        """By subject: two uint64 for each sound row that has it, and those rows."""
+        self._numbers: dict[Key, tuple[np.ndarray, np.ndarray]] = {}
+        self._gaps: dict[Key, np.ndarray] = {}
+
+    def note(self, key: Key, values: np.ndarray, rows: np.ndarray) -> None:
+        """The features of one sequence all tell its length, and the first to do so is kept."""
+        if len(values):
+            self._numbers.setdefault(key, (values, rows))
+
+    def note_gap(self, key: Key, rows: np.ndarray) -> None:
+        self._gaps[key] = rows
+
+    def compare(self, subject: str, content: Any, rows: np.ndarray) -> None:
+        kept = self.is_sound(rows) & content.is_valid().to_numpy(zero_copy_only=False)
+        strings = content.filter(kept).to_numpy(zero_copy_only=False)
+        digests = b"".join([hashlib.sha256(string).digest() for string in strings])
+        self.digests[subject] = np.frombuffer(digests, np.uint64).reshape(-1, 4)[:, :2], rows[kept]
+
+    def is_sound(self, rows: np.ndarray) -> np.ndarray:
+        return ~np.isin(rows, list(self.errors))
+
+    def sound_rows(self) -> np.ndarray:
+        return np.flatnonzero(self.is_sound(np.arange(self.size)))
+
+    def numbers(self) -> Iterator[tuple[Key, np.ndarray]]:
+        for key, (values, rows) in self._numbers.items():
+            if len(values := values[self.is_sound(rows)] if self.errors else values):
+                yield key, values
+
+    def gaps(self) -> Iterator[tuple[Key, int]]:
+        """How many examples have each."""
+        for key, rows in self._gaps.items():
+            if count := np.count_nonzero(np.bincount(rows[self.is_sound(rows)])):
+                yield key, int(count)
+
+
+class _Cells(NamedTuple):
+    """The items of one feature, and the row of the chunk that each belongs to."""
+
+    name: str
+    flat: FlatFeature
+    spec: Any
+    items: Items
+    rows: np.ndarray
 
 
 class Gauge:
     """Measures the examples of one dataset. Images are decoded one at a time, and let go."""
 
-    def __init__(self, info: DatasetInfo):
-        self.features = flatten_features(chosen_features(info, None)[0])
-        self._info = copy.copy(info)
-        self._info.features = FeaturesDict({k: flat.rebuilt() for k, flat in self.features.items()})
-        self._files = {k for k, flat in self.features.items() if _is_plain_image(flat.feature)}
-        self.subjects = [*self._inputs(info), WHOLE]
+    def __init__(self, builder: Any):
+        self.features = flatten_features(chosen_features(builder.info, None)[0])
+        self._builder = builder
+        self._scans: dict[str, Scan] = {}
+        self._files = {k for k, flat in self.features.items() if is_plain_image(flat.feature)}
+        self.subjects = [*self._inputs(builder.info.supervised_keys), WHOLE]
 
-    def _inputs(self, info: DatasetInfo) -> list[str]:
+    def _inputs(self, supervised_keys: Any) -> list[str]:
         """The feature that is worth comparing alone: copies of a photo differ in their names."""
-        named = nest.flatten(info.supervised_keys[0]) if info.supervised_keys else []
+        named = nest.flatten(supervised_keys[0]) if supervised_keys else []
         photos = [k for k in sorted(self._files) if not self.features[k].feature.use_colormap]
         inputs = [key for key in named if key in self.features] if len(named) == 1 else []
         return (inputs or photos)[:1] if len(self.features) > 1 else []
 
-    def source(self, split: str) -> DataSource:
-        decoders = {key: SkipDecoding() for key in self._files}
-        return DataSource(self._info, split, decoders, DeserializeMethod.DESERIALIZE_AND_DECODE)
+    def scan(self, split: str) -> Scan:
+        if split not in self._scans:
+            self._scans[split] = Scan(self._builder, self.features, split)
+        return self._scans[split]
 
     def example(self, split: str, position: int) -> Example:
         """With its images decoded."""
-        stored = self.source(split)[position]
-        return flatten(
-            stored | {key: _pixels(self.features[key], stored[key]) for key in self._files}
-        )
+        stored = self.scan(split).example(position)
+        images = {
+            k: _pixels(self.features[k], stored[k]) for k in self._files if stored[k] is not None
+        }
+        return flatten(stored | images)
 
-    def measure_range(self, source: DataSource, positions: range) -> list[Measures | Exception]:
-        try:
-            examples = source.__getitems__(positions)
-        except Exception as error:
-            if len(positions) == 1:
-                return [error.with_traceback(None)]
-            singles = (range(position, position + 1) for position in positions)
-            return [result for single in singles for result in self.measure_range(source, single)]
-        return list(map(self._measure, examples))
-
-    def _measure(self, example: Example) -> Measures | Exception:
-        measures = Measures(collections.defaultdict(list), set(), {})
-        whole, counted = hashlib.sha256(), set()
+    def measure(self, scan: Scan, chunk: Chunk) -> Measures:
+        measures, good = Measures(chunk), chunk.good_rows()
+        if not len(good):
+            return measures
+        present, contents = scan.present(chunk), {}
         for name, flat in self.features.items():
-            value = example[name]
-            if value is None:
-                measures.gaps.add((name, "absent"))
-                whole.update(b"absent")
-                continue
-            for depth, sequence in enumerate(flat.sequences):
-                if (sequence, depth) not in counted:
-                    counted.add((sequence, depth))
-                    lengths = map(len, items_of(value, depth))
-                    measures.numbers[sequence, "inner " * depth + "length"] += lengths
-            try:
-                if name in self._files:
-                    value = _measure_images(name, flat, value, measures)
-                else:
-                    _measure_values(name, flat, items_of(value, len(flat.sequences)), measures)
-            except Exception as error:
-                annotate(error, f"In the feature {name!r}.")
-                return error.with_traceback(None)
-            content = b"".join(_content(value))
-            whole.update(content)
-            if name in self.subjects:
-                measures.digests[name] = hashlib.sha256(content).digest()[:16]
-        measures.digests[WHOLE] = whole.digest()[:16]
+            spec, span = scan.parts[name]
+            columns, rows = chunk.columns[span], good
+            if (has := present.get(name)) is not None:
+                measures.note_gap((name, "absent"), good[~has])
+                columns, rows = [take_rows(c, np.flatnonzero(has)) for c in columns], good[has]
+            items = items_in(spec, columns, len(flat.sequences))
+            content = _measure_feature(_Cells(name, flat, spec, items, rows), measures)
+            if has is not None:
+                content = content.take(pa.array(has.cumsum() - 1, mask=~has))
+            contents[name] = content
+        for subject in self.subjects:
+            if subject == WHOLE:
+                parts = [
+                    framed(c.fill_null(b"")) if k in present else c for k, c in contents.items()
+                ]
+                content = joined(parts)
+            else:
+                content = contents[subject]
+            measures.compare(subject, content, good)
         return measures
-
-
-def _is_plain_image(feature: Any) -> bool:
-    return type(feature).decode_example is Image.decode_example
 
 
 def _pixels(flat: FlatFeature, value: Any) -> Any:
@@ -115,52 +146,86 @@ def _pixels(flat: FlatFeature, value: Any) -> Any:
     return np.ascontiguousarray(pixels)
 
 
-def _measure_images(name: str, flat: FlatFeature, value: Any, measures: Measures) -> Any:
-    """Gives digests of the pixels, so that one picture in two encodings is a duplicate."""
-    if not isinstance(value, bytes):
-        return [_measure_images(name, flat, item, measures) for item in value]
-    pixels = _pixels(flat, value)
-    measures.numbers[name, "height"].append(pixels.shape[0])
-    measures.numbers[name, "width"].append(pixels.shape[1])
-    return b"%a%b" % (pixels.shape, hashlib.sha256(pixels.data).digest())
-
-
-def _measure_values(name: str, flat: FlatFeature, items: Any, measures: Measures) -> None:
-    if not len(items) or isinstance(items[0], dict):
-        return
-    numbers, gaps, first = measures.numbers, measures.gaps, items[0]
-    if isinstance(first, bytes):
-        numbers[name, TEXT_LENGTH] += map(len, items)
-        numbers[name, TEXT] += (item if len(item) <= _CATEGORY_BYTES else None for item in items)
-        if not all(items):
-            gaps.add((name, "empty text"))
-    elif isinstance(first, np.ndarray):
-        if first.ndim and flat.feature.shape[0] is None:
-            numbers[name, "item length" if flat.sequences else "length"] += map(len, items)
-        if first.dtype.kind == "f" and any(np.isnan(item).any() for item in items):
-            gaps.add((name, "NaN"))
-        if isinstance(flat.feature, BBoxFeature) and not all(item.any() for item in items):
-            gaps.add((name, "empty box"))
-    elif flat.is_label or isinstance(first, bool | np.bool_):
-        numbers[name, CLASS].extend(items)
-        if -1 in items:
-            gaps.add((name, "no label"))
-    elif isinstance(first, int | float | np.integer | np.floating):
-        numbers[name, "value"].extend(items)
-        if any(item != item for item in items):
-            gaps.add((name, "NaN"))
-
-
-def _content(value: Any) -> Iterator[bytes]:
-    """Bytes that are equal only for equal values: each part states its length first."""
-    if isinstance(value, bytes):
-        yield b"b%d:%b" % (len(value), value)
-    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        yield b"a%a:%b" % (value.shape, value.tobytes())
-    elif isinstance(value, list | np.ndarray | dict):
-        parts = list(flatten(value).values()) if isinstance(value, dict) else value
-        yield b"l%d:" % len(parts)
-        for part in parts:
-            yield from _content(part)
+def _measure_feature(cells: _Cells, measures: Measures) -> Any:
+    """Gives the content of each example."""
+    items, rows = cells.items, cells.rows
+    for depth, (sequence, lengths) in enumerate(zip(cells.flat.sequences, items.lengths)):
+        measures.note((sequence, "inner " * depth + "length"), lengths, rows)
+        rows = rows.repeat(lengths)
+    cells = cells._replace(rows=rows)
+    if is_plain_image(cells.flat.feature):
+        content = _measure_images(cells, measures)
+    elif items.shape != ():
+        content = _measure_arrays(cells, measures)
+    elif items.values.dtype.hasobject:
+        content = _measure_texts(cells, measures)
     else:
-        yield b"s%a:" % (value,)
+        content = _measure_scalars(cells, measures)
+    for lengths in reversed(items.lengths):
+        content = grouped(content, lengths)
+    return content
+
+
+def _measure_images(cells: _Cells, measures: Measures) -> Any:
+    """Gives digests of the pixels, so that one picture in two encodings is a duplicate."""
+    shapes, digests = np.zeros((len(cells.rows), 3), np.int64), []
+    for at, (file, row) in enumerate(zip(cells.items.values, cells.rows.tolist())):
+        try:
+            pixels = _pixels(cells.flat, file)
+        except Exception as error:
+            annotate(error, f"In the feature {cells.name!r}.")
+            measures.errors.setdefault(row, error.with_traceback(None))
+            pixels = np.zeros(1, np.uint8)
+        shapes[at, : pixels.ndim] = pixels.shape
+        digests.append(hashlib.sha256(pixels.data).digest())
+    measures.note((cells.name, "height"), shapes[:, 0], cells.rows)
+    measures.note((cells.name, "width"), shapes[:, 1], cells.rows)
+    return joined([raw(shapes), as_binary(digests)])
+
+
+def _measure_texts(cells: _Cells, measures: Measures) -> Any:
+    texts = as_binary(cells.items.values)
+    lengths = pc.binary_length(texts).to_numpy()
+    measures.note((cells.name, TEXT_LENGTH), lengths, cells.rows)
+    measures.note((cells.name, TEXT), cells.items.values, cells.rows)
+    measures.note_gap((cells.name, "empty text"), cells.rows[lengths == 0])
+    return framed(texts)
+
+
+def _measure_scalars(cells: _Cells, measures: Measures) -> Any:
+    name, values, rows = cells.name, cells.items.values, cells.rows
+    if cells.flat.is_label or values.dtype == bool:
+        measures.note((name, CLASS), values, rows)
+        measures.note_gap((name, "no label"), rows[values == -1])
+    elif values.dtype.kind != "c":
+        measures.note((name, "value"), values, rows)
+        measures.note_gap((name, "NaN"), rows[values != values])
+    return raw(values)
+
+
+def _measure_arrays(cells: _Cells, measures: Measures) -> Any:
+    name, flat, spec, items, rows = cells
+    values, shape = items.values, items.shape
+    is_regular = shape is not None and None not in shape[1:] and spec.dtype is not dtypes.string
+    if is_regular:
+        inner = opened(items, spec)
+        lengths, content = inner.lengths[-1], framed(raw(inner.values, inner.lengths[-1]))
+        has_nan = _any_of(inner.values != inner.values, lengths)
+    elif len(values) and isinstance(values[0], np.ndarray) and not values[0].dtype.hasobject:
+        lengths, content = np.array([len(np.atleast_1d(x)) for x in values]), spelled(values)
+        has_nan = np.array([x.dtype.kind == "f" and np.isnan(x).any() for x in values])
+    else:
+        return spelled(values)
+    if flat.feature.shape[:1] == (None,):
+        measures.note((name, "item length" if flat.sequences else "length"), lengths, rows)
+    measures.note_gap((name, "NaN"), rows[has_nan])
+    if isinstance(flat.feature, BBoxFeature):
+        measures.note_gap((name, "empty box"), rows[~np.any(values, axis=1)])
+    return content
+
+
+def _any_of(flags: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Whether any flag is set, in each run of so many rows."""
+    found = np.zeros(len(lengths), bool)
+    found[lengths.cumsum().searchsorted(flags.nonzero()[0], side="right")] = True
+    return found

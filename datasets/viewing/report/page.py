@@ -54,7 +54,7 @@ def render(survey: Survey) -> str:
         "undecodable": ("Undecodable examples", _undecodable(survey)),
         "duplicates": ("Exact duplicates", _duplicates(survey)),
     }
-    tiles = [Finding("features", info.splits.total_num_examples, "examples"), *findings(survey)]
+    tiles = [Finding("features", survey.sizes.total(), "examples"), *findings(survey)]
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -183,7 +183,7 @@ def _missing(survey: Survey) -> Iterator[Html]:
         return
     splits = survey.info.splits
     rows = (
-        [*gap, *(_share(counts[name], split.num_examples) for name, split in splits.items())]
+        [*gap, *(_share(counts[split], survey.sizes[split]) for split in splits)]
         for gap, counts in sorted(survey.gaps.items())
     )
     yield _scrolling(table(["Feature", "Missing as", *splits], rows))
@@ -213,12 +213,13 @@ def _duplicates(survey: Survey) -> Iterator[Html]:
         if not found.groups:
             yield _note(f"No two examples are equal {what}.")
             continue
-        groups = (_group(survey, subject, group) for group in found.groups)
+        firsts = {group.places[0]: group for group in found.groups}
+        drawn = {place: _group(survey, subject, firsts[place]) for place in sorted(firsts)}
         yield tag(
             "div",
             tag("h3", f"Equal {what}"),
             tag("div", _overlaps(list(survey.info.splits), found), class_="scroll"),
-            tag("div", groups, class_="groups"),
+            tag("div", (drawn[place] for place in firsts), class_="groups"),
             class_="card",
         )
 

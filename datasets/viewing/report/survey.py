@@ -2,25 +2,28 @@
 
 import collections
 import contextlib
-import functools
 from collections.abc import Iterator
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
+from ....pipeline.core.lazy import LazyChunk
 from ....pipeline.executor.cores import usable_cores
-from ...metadata import DatasetInfo
 from ...progress import progress
 from .distribution import Distribution
 from .duplicates import Digests, Duplicates, Place
+from .items import as_binary
 from .measuring import CLASS, TEXT, TEXT_LENGTH, Gauge, Measures
 
-_CHUNK_BYTES, _CHUNK_EXAMPLES = 2**21, 256
+_CHUNK_BYTES, _CHUNK_EXAMPLES = 2**21, 2**14
+_GROWTH = 8  # Chunks start small, since only reading tells how large a decoded example is.
 _THREADED_BYTES = 2**13  # Smaller examples cost more in Python than in their codecs.
+_STEP_OVER_FAILURES = 64
 _FAILURES_KEPT = 20
 _SAMPLES_KEPT = 12
-_MOST_CATEGORIES = 30
+_MOST_CATEGORIES, _CATEGORY_BYTES = 30, 60
 
 BySplit = collections.Counter[str]
 
@@ -28,8 +31,9 @@ BySplit = collections.Counter[str]
 class Survey:
     """What a dataset holds. Its size depends on the features and classes, not on the examples."""
 
-    def __init__(self, info: DatasetInfo):
-        self.info, self.gauge = info, Gauge(info)
+    def __init__(self, builder: Any):
+        self.info, self.gauge = builder.info, Gauge(builder)
+        self.sizes: BySplit = collections.Counter()
         self.distributions: dict[tuple[str, str], Distribution] = collections.defaultdict(
             Distribution
         )
@@ -41,68 +45,79 @@ class Survey:
         self.failures: dict[Place, str] = {}
         self.samples: dict[str, list[int]] = collections.defaultdict(list)
         self._free_texts: set[str] = set()
-        total = info.splits.total_num_examples
-        with (
-            contextlib.closing(Digests()) as digests,
-            progress(info.name, total=total, unit="examples") as bar,
-        ):
-            for split in info.splits:
-                for positions, results in self._chunks(split):
-                    self._count(split, positions, results, digests)
-                    bar.update(len(positions))
+        is_prepared = all(split.filename_template for split in self.info.splits.values())
+        total = (
+            self.info.splits.total_num_examples if is_prepared else None
+        )  # Else it takes a pass.
+        with contextlib.ExitStack() as stack:
+            digests = {
+                subject: stack.enter_context(contextlib.closing(Digests(list(self.info.splits))))
+                for subject in self.gauge.subjects
+            }
+            bar = stack.enter_context(progress(self.info.name, total=total, unit="examples"))
+            for split in self.info.splits:
+                for measures in self._chunks(split):
+                    self._count(split, measures, digests)
+                    bar.update(measures.size)
             self.duplicates: dict[str, Duplicates] = {
-                subject: digests.duplicates(subject) for subject in self.gauge.subjects
+                subject: each.duplicates() for subject, each in digests.items()
             }
         self._keep_categories()
 
-    def _chunks(self, split: str) -> Iterator[tuple[range, list[Any]]]:
-        count = self.info.splits[split].num_examples
-        if not count:
-            return
-        size = self.info.splits[split].num_bytes // count or _CHUNK_BYTES // 16
-        step = max(min(_CHUNK_BYTES // size, _CHUNK_EXAMPLES), 1)
-        measure = functools.partial(self.gauge.measure_range, self.gauge.source(split))
-        threads = usable_cores() if size > _THREADED_BYTES else 1
-        with ThreadPool(threads) as pool:
-            for start in range(0, count, window := 4 * threads * step):
-                positions = range(start, min(start + window, count))
-                ranges = [positions[at : at + step] for at in range(0, len(positions), step)]
-                yield from zip(ranges, (pool.map if threads > 1 else map)(measure, ranges))
+    def _chunks(self, split: str) -> Iterator[Measures]:
+        scan = self.gauge.scan(split)
 
-    def _count(
-        self, split: str, positions: range, results: list[Measures | Exception], digests: Digests
-    ) -> None:
-        numbers: dict[tuple[str, str], list[Any]] = collections.defaultdict(list)
-        rows = []
-        for position, result in zip(positions, results):
-            if isinstance(result, Exception):
-                self.failed[split] += 1
-                if self.failed[split] <= _FAILURES_KEPT:
-                    notes = getattr(result, "__notes__", [])
-                    self.failures[split, position] = " ".join([str(result), *notes])
-                continue
-            if len(self.samples[split]) < _SAMPLES_KEPT:
-                self.samples[split].append(position)
-            for key, values in result.numbers.items():
-                numbers[key] += values
-            for gap in result.gaps:
-                self.gaps[gap][split] += 1
-            rows += [(*digest, split, position) for digest in result.digests.items()]
-        digests.add(rows)
-        for (name, quantity), values in numbers.items():
+        def measure(lazy: LazyChunk) -> Measures:
+            return self.gauge.measure(scan, lazy.read(np.arange(lazy.size)))
+
+        cursor, step, threads, size = scan.start(), 1, 1, 1
+        with ThreadPool(usable_cores()) as pool:
+            while cursor.available():
+                window = range(4 * threads if threads > 1 else 1)
+                chunks = [cursor.take(step) for _ in window if cursor.available()]
+                measured = list((pool.map if threads > 1 else map)(measure, chunks))
+                if seen := max(each.example_bytes for each in measured):
+                    size = max(seen, size // 2)
+                    step = max(min(_CHUNK_BYTES // size, _CHUNK_EXAMPLES, step * _GROWTH), 1)
+                    threads = usable_cores() if size > _THREADED_BYTES else 1
+                else:  # As in a shard that is lost.
+                    step = max(step, _STEP_OVER_FAILURES)
+                while measured:
+                    yield measured.pop(0)
+
+    def _count(self, split: str, measures: Measures, digests: dict[str, Digests]) -> None:
+        start = self.sizes[split]
+        self.sizes[split] += measures.size
+        for row, error in sorted(measures.errors.items()):
+            self.failed[split] += 1
+            if self.failed[split] <= _FAILURES_KEPT:
+                notes = getattr(error, "__notes__", [])
+                self.failures[split, start + row] = " ".join([str(error), *notes])
+        if len(rows := measures.sound_rows()):
+            samples = self.samples[split]
+            samples += (start + rows[: _SAMPLES_KEPT - len(samples)]).tolist()
+        for gap, count in measures.gaps():
+            self.gaps[gap][split] += count
+        for subject, (words, rows) in measures.digests.items():
+            digests[subject].add(words, split, start + rows)
+        for (name, quantity), values in measures.numbers():
             if quantity == CLASS:
-                self.classes[name].update((value, split) for value in np.array(values).tolist())
+                self._tally(name, split, *(x.tolist() for x in np.unique_counts(values)))
             elif quantity == TEXT:
                 self._count_texts(name, split, values)
             else:
-                self.distributions[name, quantity].add(np.array(values, np.float64))
+                self.distributions[name, quantity].add(values.astype(np.float64))
 
-    def _count_texts(self, name: str, split: str, texts: list[bytes | None]) -> None:
+    def _tally(self, name: str, split: str, values: list[Any], counts: list[int]) -> None:
+        self.classes[name].update({(value, split): n for value, n in zip(values, counts)})
+
+    def _count_texts(self, name: str, split: str, texts: np.ndarray) -> None:
         """Text counts as classes for as long as it has only a few short values."""
         if name not in self._free_texts:
-            self.classes[name].update((text, split) for text in texts)
+            found = pc.value_counts(as_binary(texts))[: _MOST_CATEGORIES + 1]
+            self._tally(name, split, *(column.to_pylist() for column in found.flatten()))
             seen = {text for text, _ in self.classes[name]}
-            if None in seen or len(seen) > _MOST_CATEGORIES:
+            if len(seen) > _MOST_CATEGORIES or max(map(len, seen)) > _CATEGORY_BYTES:
                 self._free_texts.add(name)
                 del self.classes[name]
 

@@ -58,7 +58,7 @@ def test_every_planted_flaw_is_found(flawed, tmp_path):
 
 
 def test_sizes_and_lengths_are_those_of_the_sound_examples(flawed):
-    distributions = Survey(flawed.info).distributions
+    distributions = Survey(flawed).distributions
     heights, lengths = distributions["image", "height"], distributions["tokens", "length"]
     assert np.repeat(heights.values, heights.counts).tolist() == [
         *[24, 24, 24, 28, 29, 30, 30, 31, 32, 33, 44, 45]
@@ -70,7 +70,7 @@ def test_nested_sequences_and_equal_looking_values(tmp_path):
     nested = [[[b"a"], [b"b"]], [[b"a", b"b"]], [[b"ab"]], [[], [b"a", b"b"]], [], [[b"ab"]]]
     declared = {"words": features.Sequence(features.Sequence(features.Text()))}
     splits = {"train": [{"words": words} for words in nested], "empty": []}
-    survey = Survey(prepare_in_order(tmp_path, "nested", declared, splits).info)
+    survey = Survey(prepare_in_order(tmp_path, "nested", declared, splits))
     assert [group.places for group in survey.duplicates[""].groups] == [
         [("train", 2), ("train", 5)]
     ]
@@ -120,15 +120,15 @@ def test_memory_does_not_grow_with_the_dataset(tmp_path):
         rng = np.random.default_rng(0)
         rows = [{"text": rng.bytes(4000), "x": rng.random(40, np.float32)} for _ in range(count)]
         declared = {"text": features.Text(), "x": features.Sequence(np.float32)}
-        info = prepare_in_order(tmp_path / str(count), "big", declared, {"train": rows}).info
+        builder = prepare_in_order(tmp_path / str(count), "big", declared, {"train": rows})
         tracemalloc.start()
         try:
-            assert Survey(info).distributions["x", "value"].total == 40 * count
+            assert Survey(builder).distributions["x", "value"].total == 40 * count
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
 
-    assert peak(3200) < 1.2 * peak(800)
+    assert peak(4800) < 1.2 * peak(1200)
 
 
 @given(st.lists(st.floats() | st.integers(-50, 50), min_size=1), st.integers(1, 4))
