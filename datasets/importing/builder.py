@@ -20,11 +20,11 @@ from ..metadata import DatasetInfo, Version
 from ..metadata.info import saved_files
 from ..metadata.manifest import Manifest
 from ..naming import parse_name
+from ..tabular.columns import Rule
+from ..tabular.inference import bad_row
+from ..tabular.rows import Row, Rows, Splits, notice
 from ..writing.splits import changed_split
-from .columns import Rule
 from .fingerprint import fingerprint
-from .inference import bad_row
-from .rows import Row, Rows, Splits, notice
 
 pool = lazy_import("multiprocessing.pool")
 

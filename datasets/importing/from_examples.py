@@ -13,11 +13,11 @@ from ...engine import files
 from ...engine.util.lazy import lazy_import
 from ..builders import DatasetBuilder
 from ..features import FeaturesDict
+from ..tabular.columns import Rule
+from ..tabular.inference import infer
+from ..tabular.rows import Place, Rows
 from .builder import ImportBuilder
-from .columns import Rule
-from .inference import infer
 from .listing import is_split
-from .rows import Place, Rows
 
 tempfile = lazy_import("tempfile")
 

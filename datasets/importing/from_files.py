@@ -10,11 +10,12 @@ from typing import Any
 from ...engine import files
 from ...engine.errors import did_you_mean
 from ..builders import DatasetBuilder
-from . import listing, photos, text
+from ..tabular import photos
+from ..tabular.cells import Notation
+from ..tabular.inference import infer
+from ..tabular.rows import Place, Rows, Splits
+from . import listing, text
 from .builder import ImportBuilder
-from .cells import Notation
-from .inference import infer
-from .rows import Place, Rows, Splits
 from .tables import Table
 
 

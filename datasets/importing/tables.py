@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...engine.util.limits import ROW_CHARACTERS
-from . import layout
-from .rows import Place, Rows, brief, notice
+from ..tabular import layout
+from ..tabular.rows import Place, Rows, brief, notice
 from .text import encoding_fault, read_lines
 
 _DELIMITERS = ",;\t|"

@@ -12,7 +12,7 @@ from typing import IO, Any
 from ...engine.strings.lines import binary_format
 from ...engine.util.lazy import lazy_import
 from ...engine.util.limits import ROW_CHARACTERS
-from .rows import Place, Row, Rows, brief
+from ..tabular.rows import Place, Row, Rows, brief
 
 gzip = lazy_import("gzip")
 

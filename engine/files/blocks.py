@@ -4,6 +4,9 @@ import zlib
 from collections.abc import Iterator
 
 from .. import files
+from ..util.lazy import lazy_import
+
+pa = lazy_import("pyarrow")
 
 _BLOCK_BYTES = 2**19
 
@@ -31,3 +34,15 @@ def blocks_of(path: str) -> Iterator[bytes]:
                 yield block[at : at + _BLOCK_BYTES]
     except EOFError as error:
         raise zlib.error(str(error)) from None
+
+
+def zstd_blocks_of(path: str) -> Iterator[bytes]:
+    """What the Zstandard frames of a file hold, in blocks of bounded size."""
+    with files.open(path) as file, pa.input_stream(file, compression="zstd") as stream:
+        try:
+            while block := stream.read(_BLOCK_BYTES):
+                yield block
+        except OSError as error:
+            if str(error).startswith(("ZSTD", "Truncated")):  # Any other is the storage's own.
+                raise zlib.error(str(error)) from None
+            raise

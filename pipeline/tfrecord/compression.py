@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...engine.core.tensor import Tensor
-from ...engine.files.blocks import blocks_of, inflate
+from ...engine.files.blocks import blocks_of, inflate, zstd_blocks_of
 from . import frames
 
 _TYPES = ("", "ZLIB", "GZIP")
@@ -68,7 +68,13 @@ def compressor(options: TFRecordOptions) -> Any:
 
 
 def decompress(path: str, compression: str) -> Iterator[bytes]:
-    """Yields blocks of bounded size, however well the file was compressed."""
+    """Yields blocks of bounded size, however well the file was compressed.
+
+    `compression` may also be `"ZSTD"`. Damage raises `zlib.error` for every kind.
+    """
+    if compression == "ZSTD":
+        yield from zstd_blocks_of(path)
+        return
     blocks = blocks_of(path)
     data = next(blocks, b"")
     if (found := frames.compression_of(data)) not in (None, compression):
