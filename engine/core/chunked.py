@@ -94,6 +94,8 @@ def _reported(step: Step, rows: Iterable[Any], hold: Hold) -> Iterator[Any]:
 
 
 def _bytes_made(step: Step, result: Any) -> int:
+    if type(result) is np.ndarray and not result.dtype.hasobject:
+        return result.nbytes
     return bytes_in(result) if isinstance(step.writes, int) else sum(map(bytes_in, result or ()))
 
 
