@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .datasets import data_source as data_source
     from .datasets import decode as decode
     from .datasets import load as load
+    from .datasets import read as read
     from .engine import Tensor as Tensor
     from .engine import TensorSpec as TensorSpec
     from .engine import errors as errors
@@ -34,7 +35,8 @@ if TYPE_CHECKING:
     from .pipeline import io as io
 else:  # A type checker that saw `__getattr__` would accept any name.
     _NAMES = {
-        "datasets": "ImageFolder ReadConfig builder builder_from_directory data_source decode load",
+        "datasets": "ImageFolder ReadConfig builder builder_from_directory data_source decode load "
+        "read",
         "engine": "Tensor TensorSpec errors image ops ragged random strings",
         "pipeline": "AUTOTUNE Dataset Iterator Options TextLineDataset TFRecordDataset "
         "Vocabulary io",

@@ -23,7 +23,7 @@ typing = _Namespace(
     **dict.fromkeys(["Tree", "TreeDict"], dict),
 )
 
-del prepare_from_examples, prepare_from_files  # noqa: F821  # TFDS lacks them.
+del prepare_from_examples, prepare_from_files, read  # noqa: F821  # TFDS lacks them.
 
 __all__ = _namespaces.public_names(globals())
 __getattr__ = _namespaces.module_getattr("tfds", public_api=lambda: _namespaces.resolve("tfds"))

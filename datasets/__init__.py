@@ -3,6 +3,7 @@
 from . import core, decode, download, features
 from .download import GenerateMode
 from .importing import ImageFolder, prepare_from_examples, prepare_from_files
+from .in_place import read
 from .loading import builder, builder_from_directories, builder_from_directory, data_source, load
 from .metadata import Split
 from .metadata.slicing import even_splits, split_for_jax_process
@@ -38,6 +39,7 @@ __all__ = [
     "load",
     "prepare_from_examples",
     "prepare_from_files",
+    "read",
     "show_examples",
     "split_for_jax_process",
 ]

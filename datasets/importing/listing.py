@@ -7,12 +7,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ...engine import files
-from .rows import notice
+from ..tabular.rows import notice
 
-_SPLIT = re.compile("train(ing)?|test(ing)?|val|valid|validation|dev|eval", re.IGNORECASE)
+_SPLIT = re.compile("train(ing)?|test(ing)?|val|valid|validation|dev|eval(uation)?", re.IGNORECASE)
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying)(\.txt|\.md)?", re.IGNORECASE)
 _FILLERS = ("of", "part", "shard", "set", "split", "data")
-_NAMED_AT_MOST = 10
+_SHARD_NUMBER = re.compile(r"-\d{5}-of-\d{5}.*")
+_NAME_THE_SPLITS = (
+    "Name the files of each split, as in --split 'train=part-*' --split test=last.csv (splits=), "
+    "or move them to folders such as train/ and test/."
+)
+
+Root = Path | str
 
 
 def is_split(name: object) -> bool:
@@ -51,34 +57,42 @@ def has_suffix(path: Path, suffixes: Sequence[str]) -> bool:
     return not is_hidden(path.name) and path.name.lower().endswith(tuple(suffixes))
 
 
-def named(root: Path, paths: Sequence[Path]) -> str:
-    names = [str(path.relative_to(root)) for path in paths[:_NAMED_AT_MOST]]
+def _inside(root: Root, path: Path) -> Path:
+    """A path as it counts from `root`. With a URL or a text for a root, paths already do."""
+    return path.relative_to(root) if isinstance(root, Path) else path
+
+
+def named(root: Root, paths: Sequence[Path], at_most: int = 10) -> str:
+    names = [str(_inside(root, path)) for path in paths[:at_most]]
     more = f" and {len(paths) - len(names):,} more" if len(paths) > len(names) else ""
     return ", ".join(names) + more
 
 
-def report_left_out(root: Path, paths: Sequence[Path], reason: str) -> None:
+def report_left_out(root: Root, paths: Sequence[Path], reason: str) -> None:
     if paths:
-        notice(f"Left out of {root}, {reason}: {named(root, paths)}.")
+        notice(f"Left out of {files.redact(root)}, {reason}: {named(root, paths)}.")
 
 
 def split_words(relative: Path) -> list[str]:
     """The words around the split's name in a path, with it; none if the path has no such name."""
     *folders, file = (part.lower() for part in relative.parts)
-    stem = file.removesuffix(".gz").rpartition(".")[0] or file
+    plain = file.removesuffix(".gz").removesuffix(".zst")
+    stem = _SHARD_NUMBER.sub("", plain.rpartition(".")[0] or plain)
     # `train/test_tubes.txt` is for training, and so is `test_data/train.csv`.
     parts = [*filter(is_split, folders), stem, *reversed(folders)]
     phrases = (re.findall("[a-z]+", part) for part in parts)
     return next((words for words in phrases if any(map(is_split, words))), [])
 
 
-def by_split(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
+def by_split(
+    root: Root, paths: Sequence[Path], advice: str = _NAME_THE_SPLITS
+) -> dict[str, list[Path]]:
     """Groups files such as `train.csv`, `corpus.dev.txt` and `test/part-0.jsonl`."""
-    phrases = {path: split_words(path.relative_to(root)) for path in paths}
+    phrases = {path: split_words(_inside(root, path)) for path in paths}
     if not any(phrases.values()):
         return {"train": list(paths)}
     names = {path: "+".join(sorted(set(filter(is_split, phrases[path])))) for path in paths}
-    loose = [path for path in paths if not any(map(is_split, path.relative_to(root).parts))]
+    loose = [path for path in paths if not any(map(is_split, _inside(root, path).parts))]
     kinds = {(names[path], _pattern(phrases[path])) for path in loose}
 
     def is_clear(name: str, pattern: str) -> bool:
@@ -90,9 +104,8 @@ def by_split(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
 
     if unclear := [path for path in loose if not is_clear(names[path], _pattern(phrases[path]))]:
         raise ValueError(
-            f"Some names in {root} seem to tell a split, but that of {named(root, unclear)} is "
-            "unclear. Name the files of each split, as in --split 'train=part-*' --split "
-            "test=last.csv (splits=), or move them to folders such as train/ and test/."
+            f"Some names in {files.redact(root)} seem to tell a split, but that of "
+            f"{named(root, unclear)} is unclear. {advice}"
         )
     return {
         name: [path for path in paths if names[path] == name]
@@ -124,9 +137,9 @@ def by_pattern(
     return {split: [path for path in paths if owners.get(path) == split] for split in patterns}
 
 
-def has_split_folders(root: Path, paths: Sequence[Path]) -> bool | None:
+def has_split_folders(root: Root, paths: Sequence[Path]) -> bool | None:
     """Whether the top folders are splits and not classes. None where they could be either."""
-    nested = [parts for path in paths if len(parts := path.relative_to(root).parts) > 1]
+    nested = [parts for path in paths if len(parts := _inside(root, path).parts) > 1]
     named = [parts for parts in nested if is_split(parts[0])]
     # Beside `car` and `ship`, a folder `train` that holds the photos themselves is a class.
     if named and (len(named) == len(nested) or any(len(parts) > 2 for parts in named)):
@@ -135,13 +148,13 @@ def has_split_folders(root: Path, paths: Sequence[Path]) -> bool | None:
 
 
 def by_split_and_class(
-    root: Path, paths: Sequence[Path], split_folders: bool
+    root: Root, paths: Sequence[Path], split_folders: bool
 ) -> dict[str, list[tuple[Path, str | None]]]:
     """The files of each split, with the class of each, or None outside a class's folder."""
     splits: dict[str, list[tuple[Path, str | None]]] = {}
     outside = []
     for path in paths:
-        folders = path.relative_to(root).parts[:-1]
+        folders = _inside(root, path).parts[:-1]
         if split_folders and not folders:
             outside.append(path)
             continue

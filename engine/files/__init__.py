@@ -22,6 +22,7 @@ from .operations import glob as glob
 from .operations import isdir as isdir
 from .operations import listdir as listdir
 from .operations import makedirs as makedirs
+from .operations import objects_under as objects_under
 from .operations import op_errors as op_errors
 from .operations import open as open
 from .operations import publish_bytes as publish_bytes

@@ -95,6 +95,15 @@ def _in_store(url: Location, request: Callable[[Any, str], _T]) -> _T:
             time.sleep(delay)
 
 
+def _exact_reads(url: Location) -> dict[str, Any]:
+    """Hugging Face's files would fetch megabytes beyond each range that is asked for."""
+    return {"cache_type": "none"} if location(url).startswith("hf://") else {}
+
+
+def _range_options(url: Location, store: Any) -> dict[str, Any]:
+    return web.range_options(url, store) | _exact_reads(url)
+
+
 def _announce(use: str, url: Location) -> None:
     """Raises an audit event, as Python itself does for local files. A file cache listens."""
     sys.audit(f"feedline.{use}", url)
@@ -104,7 +113,8 @@ def open(path: Location, mode: str = "rb", **text_options: Any) -> IO[Any]:
     """Like the built-in `open`, but binary unless told. An object appears when it is closed."""
     if is_url(path):
         _announce("read" if "r" in mode else "write", path)
-        return _in_store(path, lambda store, key: store.open(key, mode, **text_options))
+        options = text_options | (_exact_reads(path) if mode == "rb" else {})
+        return _in_store(path, lambda store, key: store.open(key, mode, **options))
     return builtins.open(location(path), mode, **text_options)
 
 
@@ -121,7 +131,7 @@ def read_range(path: Location, start: int, end: int) -> bytes:
 
     def request(store: Any, key: str) -> bytes:
         try:
-            return store.cat_file(key, start=start, end=end, **web.range_options(path, store))
+            return store.cat_file(key, start=start, end=end, **_range_options(path, store))
         except web.PastTheEndError:
             return b""
         except OSError:
@@ -148,7 +158,7 @@ def read_ranges(ranges: Sequence[tuple[Location, int, int]]) -> list[bytes]:
     replies: dict[int, Any] = {}
     for store, requests in by_store.items():
         indices, *columns = map(list, zip(*requests))
-        options = web.range_options(ranges[indices[0]][0], store)
+        options = _range_options(ranges[indices[0]][0], store)
         with contextlib.suppress(Exception):  # What fails here is asked for again, alone.
             replies.update(zip(indices, store.cat_ranges(*columns, on_error="return", **options)))
     return [
@@ -274,6 +284,26 @@ def listdir(path: Location) -> list[str]:
     return sorted(entry.rpartition("/")[2] for entry in _in_store(path, request))
 
 
+def objects_under(url: Location) -> list[str]:
+    """The URLs of the files in a store's folder, at any depth."""
+
+    def request(store: Any, key: str) -> list[str]:
+        # S3's consoles mark a folder with an empty object, whose name ends in a slash.
+        keys = [found for found in store.find(key) if not found.endswith("/")]
+        return _as_urls(location(url), store, key, keys)
+
+    _announce("list", url)
+    return _in_store(url, request)
+
+
+def _as_urls(url: str, store: Any, key: str, keys: list[str]) -> list[str]:
+    """`keys`, spelled as `url` spells `key`."""
+    if not url.rstrip("/").endswith(key):
+        return list(map(store.unstrip_protocol, keys))
+    root = url.rstrip("/").removesuffix(key)  # Keeps the host and the credentials.
+    return [root + found for found in keys]
+
+
 def glob(pattern: Location) -> list[str]:
     """The locations that match, sorted. As in TensorFlow, `*` matches a leading dot too."""
     text = location(pattern)
@@ -283,11 +313,7 @@ def glob(pattern: Location) -> list[str]:
         return (path.replace(os.sep, "/") for path in found)
 
     def request(store: Any, key: str) -> list[str]:
-        matches = patterns.matching(key, store.glob)
-        if not text.rstrip("/").endswith(key):
-            return [store.unstrip_protocol(found) for found in matches]
-        root = text.rstrip("/").removesuffix(key)  # Keeps the host and the credentials.
-        return [root + found for found in matches]
+        return _as_urls(text, store, key, patterns.matching(key, store.glob))
 
     if web.is_web(text) and "?" in text:  # It starts a query.
         return [text] if exists(text) else []
