@@ -12,8 +12,8 @@ from ...engine.util.limits import LINE_BYTES
 from ..core.description import frozen
 from ..tfrecord import frames
 from .file_source import FileSource
-from .index_cache import SMALL_FILE, StoredOffsets
 from .record_file import RecordFile
+from .scanned_file import ScannedFile
 
 
 @frozen
@@ -36,7 +36,7 @@ class Delimited(FileSource):
         return ()
 
     def file(self, path: str) -> RecordFile:
-        return _ScannedFile(path, self)
+        return _DelimitedFile(path, self)
 
     def split(self, blocks: Iterator[bytes], path: str) -> Iterator[Strings]:
         for text, edges, _ in self.scan(blocks, path, 0):
@@ -73,45 +73,15 @@ class Delimited(FileSource):
         return np.concatenate([[0], np.asarray(self.cut(text), np.int64)])
 
 
-class _ScannedFile(RecordFile):
-    """Scanned a block at a time, from where any earlier process has stopped."""
-
+class _DelimitedFile(ScannedFile):
     def __init__(self, path: str, source: Delimited) -> None:
-        super().__init__(path)
+        super().__init__(path, source, (source.header, LINE_BYTES.value, *source.rules()))
         self._source = source
-        self._offsets = np.zeros(1, np.int64)  # With room to grow past `count`.
-        self._stored: StoredOffsets | None = None
 
-    def place(self, row: int) -> str:
-        return self._source.place(self.path, row)
-
-    def offset(self, rows: Any) -> Any:
-        return self._offsets[rows]
-
-    def scan(self) -> None:
-        source, size = self._source, self.status.size
-        if size > SMALL_FILE and not self._stored:
-            rules = type(source).__qualname__, source.header, LINE_BYTES.value, *source.rules()
-            self._stored = StoredOffsets(self.path, self.status, repr(rules))
-            if (offsets := self._stored.load()) is not None:
-                self._append(offsets)
-                return
-        start, step = int(self._offsets[self.count]), files.block_size(self.path)
+    def edges_from(self, start: int) -> np.ndarray:
+        size, step = self.status.size, files.block_size(self.path)
         blocks = (
             files.read_range(self.path, at, min(at + step, size)) for at in range(start, size, step)
         )
-        _, edges, base = next(source.scan(blocks, self.path, start))
-        self.check_unchanged()
-        self._append(edges + base)
-        if self._stored:
-            self._stored.save(self._offsets[: self.count + 1])
-
-    def _append(self, edges: np.ndarray) -> None:
-        """Other threads read on meanwhile, so what they may see is set last."""
-        offsets, end = self._offsets, self.count + len(edges)
-        if end > len(offsets):
-            offsets = np.empty(end + self.count // 2, np.int64)
-            offsets[: self.count] = self._offsets[: self.count]
-        offsets[self.count : end] = edges
-        self._offsets, self.count = offsets, end - 1
-        self.complete = int(edges[-1]) == self.status.size
+        _, edges, base = next(self._source.scan(blocks, self.path, start))
+        return edges + base
