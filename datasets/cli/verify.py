@@ -6,15 +6,17 @@ examples:
 """
 
 import argparse
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 
 from ...engine import files
 from ...engine.util.lazy import lazy_import
 from ...pipeline.executor.cores import usable_cores
-from ...pipeline.tfrecord.verify import verify_shard
-from ..metadata import SplitInfo
+from ...pipeline.tfrecord.verify import Verdict, verify_shard
+from ..metadata import DatasetInfo, FileFormat, SplitInfo
 from ..metadata.overview import how_many
 from ..progress import counted
+from ..reading.shards import records_for, verify_records
 from ..viewing import terminal
 from ._arguments import add_dataset, find_prepared
 
@@ -28,7 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     builder = find_prepared(args)
     name, splits = builder.info.full_name, builder.info.splits
-    problems = [problem for split in splits.values() for problem in _problems(split)]
+    verify = _verifier(builder.info)
+    problems = [problem for split in splits.values() for problem in _problems(split, verify)]
     if problems:
         count = how_many(len(problems), "problem")
         terminal.show([[*problems, f"{name} in {files.redact(builder.data_dir)} has {count}."]])
@@ -39,10 +42,16 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _problems(split: SplitInfo) -> Iterator[str]:
+def _verifier(info: DatasetInfo) -> Callable[[str, int], Verdict]:
+    if info.file_format is FileFormat.TFRECORD:  # Only these have an index of ours to check.
+        return verify_shard
+    return functools.partial(verify_records, records_for(info))
+
+
+def _problems(split: SplitInfo, verify: Callable[[str, int], Verdict]) -> Iterator[str]:
     shards = zip(split.filepaths, split.shard_lengths)
     with pool.ThreadPool(usable_cores()) as threads:
-        checks = threads.imap(lambda shard: verify_shard(*shard), shards)
+        checks = threads.imap(lambda shard: verify(*shard), shards)
         verdicts = list(counted(checks, split.name, total=split.num_shards, unit="shards"))
     for verdict in verdicts:
         yield from verdict.problems

@@ -12,15 +12,15 @@ from ...engine.spec import TensorSpec
 from ...engine.util.limits import RECORD_BYTES
 from ...pipeline import AUTOTUNE, Dataset
 from ...pipeline.core.seeds import Seed
-from ...pipeline.sources.tfrecord import RecordReader, Records
 from ..features import FeaturesDict
 from ..features.partial import PartialDecoding
-from ..metadata import DatasetInfo, FileFormat
+from ..metadata import DatasetInfo
 from ..metadata.slicing import AbstractSplit, SplitArg
 from ..metadata.splits import FileInstruction, SplitInfo
 from .config import ReadConfig
 from .records import IdentifiedRecords, SplitRecords
 from .shard_ranges import ShardRanges
+from .shards import MakeRecords, check_length, records_for
 
 _CYCLE_LENGTH = 16
 
@@ -28,11 +28,7 @@ _CYCLE_LENGTH = 16
 def ranges_of(info: DatasetInfo, split: SplitArg) -> list[FileInstruction]:
     """The ranges of shards that `split` selects, if they can be read."""
     folder = files.redact(info.data_dir)
-    if info.file_format is not FileFormat.TFRECORD:
-        raise UnimplementedError(
-            f"{folder} is stored as {info.file_format}, and Feedline reads TFRecord. "
-            "Prepare it again, or convert it with `tfds convert_format`."
-        )
+    records = records_for(info)
     if not any(each.shard_lengths for each in info.splits.values()):
         raise UnimplementedError(
             f"The dataset_info.json in {folder} gives no shardLengths, as in TFDS's earliest "
@@ -43,15 +39,15 @@ def ranges_of(info: DatasetInfo, split: SplitArg) -> list[FileInstruction]:
     if not all(each and all(each) for each in lengths.values()):
         parts = AbstractSplit.from_spec(split).ranges(lengths)
         for name in dict.fromkeys(part.split for part in parts):
-            _check_empty_shards(info.splits[name], folder)
+            _check_empty_shards(info.splits[name], folder, records)
     return ranges
 
 
-def _check_empty_shards(split: SplitInfo, folder: str) -> None:
+def _check_empty_shards(split: SplitInfo, folder: str, records: MakeRecords) -> None:
     """A shard is checked when it is first read, and one that counts as empty never is."""
     for path, length in zip(split.filepaths, split.shard_lengths):
-        if not length and files.exists(path) and (error := RecordReader([path], [0]).problem(0)):
-            raise error
+        if not length and files.exists(path):
+            check_length(records, path, 0)
     if split.num_bytes and not split.num_examples:
         raise DataLossError(
             f"The dataset_info.json in {folder} gives split {split.name!r} "
@@ -83,7 +79,7 @@ def read(
     mixes = shuffle_files and len(ranges.starts) > 1
     reshuffle = config.shuffle_reshuffle_each_iteration is not False
     records = (IdentifiedRecords if config.add_tfds_id else SplitRecords)(
-        Records(ranges.paths, ranges.shard_lengths),
+        records_for(info)(ranges.paths, ranges.shard_lengths),
         ranges,
         cycle_length=_cycle_length(info, config, shuffle_files),
         block_length=config.interleave_block_length or 1,
@@ -106,7 +102,7 @@ def read(
 def stored_records(info: DatasetInfo, split: SplitArg) -> SplitRecords:
     """The records of a split, one range after another."""
     ranges = ShardRanges(ranges_of(info, split))
-    records = Records(ranges.paths, ranges.shard_lengths)
+    records = records_for(info)(ranges.paths, ranges.shard_lengths)
     return SplitRecords(records, ranges, cycle_length=1, block_length=1, seed=None, reshuffle=False)
 
 

@@ -15,7 +15,7 @@ from ...pipeline.core.node import Stage
 from ...pipeline.core.run import Run, Selection
 from ...pipeline.core.seeds import Seed
 from ...pipeline.sources.order import InterleavedOrder
-from ...pipeline.sources.tfrecord import Records
+from ...pipeline.sources.source import Source
 from .shard_ranges import ShardRanges
 
 _EPOCHS_KEPT = 4  # A shuffle after `repeat` reads from neighbouring epochs at once.
@@ -25,7 +25,7 @@ _EPOCHS_KEPT = 4  # A shuffle after `repeat` reads from neighbouring epochs at o
 class SplitRecords(Stage):
     """The ranges take turns. With a `seed`, they are shuffled first."""
 
-    source: Records
+    source: Source
     ranges: ShardRanges
     cycle_length: int
     block_length: int
@@ -96,6 +96,6 @@ class IdentifiedRecords(SplitRecords):
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         stored = self._stored(positions, run)
         chunk = run.read(self.source, stored)
-        places = map(self.source.reader.locate, stored[chunk.good_rows()].tolist())
+        places = self.ranges.locate(stored[chunk.good_rows()])
         ids = [b"%b__%d" % (self._prefixes[shard], record) for shard, record in places]
         return Chunk([*chunk.columns, np.array(ids, object)], chunk.size, chunk.errors)

@@ -97,6 +97,10 @@ class Reader(Generic[File]):
         counted = self._files[: self._counted] if self.lengths is None else []
         return next((file.fresh_error() for file in counted if file and file.error), None)
 
+    def problem(self, number: int) -> OpError | None:
+        """Why a file is missing, is cut short or has not its length."""
+        return self._file(number).error
+
     def locate(self, position: int) -> tuple[int, int]:
         """The number of the file that holds a position, and its row there."""
         if not 0 <= position < self.count(position + 1):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine import files
 from ...engine.core.columns import Strings
-from ...engine.errors import DataLossError, OpError
+from ...engine.errors import DataLossError
 from ...engine.util.limits import RECORD_BYTES
 from ..core.chunk import Chunk
 from ..core.description import frozen
@@ -136,10 +136,6 @@ class RecordReader(Reader[_TFRecordFile]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RecordReader, (self.paths, self.lengths)
-
-    def problem(self, number: int) -> OpError | None:
-        """Why a file is missing, is cut short or has not its length."""
-        return self._file(number).error
 
     def expect(self, positions: np.ndarray) -> None:
         super().expect(positions := self._prepare(positions))
