@@ -1,5 +1,6 @@
 """Arrow's IPC files and streams, a record batch at a time."""
 
+import itertools
 import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -66,24 +67,45 @@ class ArrowFile(TableFile):
     def scan(self, columns: Sequence[str] | None) -> None:
         self._is_stream = files.read_range(self.path, 0, len(_MAGIC)) != _MAGIC
         messages = list(self._streamed() if self._is_stream else self._listed())
-        self._setup: list[tuple[int, int]] = []
-        """The schema and the dictionaries."""
-        self._batches: list[tuple[tuple[int, int], int]] = []
-        """Where each lies, and how much of the setup comes before it."""
-        self._schema = schema = self._open(Ranges(self)).schema
+        schema = self._open(Ranges(self)).schema
         self.choose(schema, columns)
-        owners = [(x.name, matters) for x in schema for matters in _gaps_matter(x.type)]
-        chosen, shared = set(self.schema.names), 0
+        self._fields = {name: at for at, name in enumerate(schema.names)}
+        self._spans: list[list[tuple[int, int]]] = []
+        """For each batch, the messages that make a stream of it alone."""
+        arrays = [(field.name, kind) for field in schema for kind in _arrays(field.type)]
+        self.unbounded = {name for name, kind in arrays if _is_long(kind)}
+        needed: list[tuple[int | None, _Message]] = []
+        entry_bytes = 0
         for message in messages:
-            if message.kind != _BATCH:
-                self._setup.append((message.start, message.stop))
-                shared += self._unpacked_size(message) if message.kind == _DICTIONARY else 0
-                continue
-            self._batches.append(((message.start, message.stop), len(self._setup)))
-            nodes = zip(owners, message.header.structs(1, "<qq"), strict=True)
-            doubtful = {name for (name, matters), (_, nulls) in nodes if matters and nulls}
-            rows, size = message.header.number(0, "<q"), shared + self._unpacked_size(message)
-            self.add(Block(rows, size, sorted(doubtful & chosen)))
+            if message.kind == _BATCH:
+                self._spans.append([(x.start, x.stop) for x in (*(x for _, x in needed), message)])
+                self.add(self._block(message, arrays, entry_bytes))
+            elif message.kind == _DICTIONARY:
+                identity, entries = message.header.number(0, "<q"), message.header.table(1)
+                size = sum(self._buffer_sizes(entries, message.body))
+                BLOCK_BYTES.check(f"Once decoded, a dictionary of {self.name}", size)
+                entry_bytes = max(entry_bytes, size // max(entries.number(0, "<q"), 1))
+                is_delta = message.header.number(2, "B")
+                needed = [x for x in needed if is_delta or x[0] != identity] + [(identity, message)]
+            else:
+                needed.append((None, message))
+
+    def _block(self, message: _Message, arrays: list[tuple[str, Any]], entry_bytes: int) -> Block:
+        batch, chosen = message.header, set(self.schema.names)
+        buffers = iter(self._buffer_sizes(batch, message.body))
+        view_buffers = iter(batch.structs(4, "<Q"))
+        size, doubtful = 0, set()
+        for (name, kind), (length, nulls) in zip(arrays, batch.structs(1, "<QQ"), strict=True):
+            count = kind.num_buffers - arrow_columns.is_any(kind, "null union run_end_encoded")
+            if arrow_columns.is_any(kind, "string_view binary_view"):
+                count += next(view_buffers, (0,))[0] % 2**32
+            stored = sum(itertools.islice(buffers, count))
+            if name in chosen:
+                size += stored + length * arrow_columns.overhead_of(kind)
+                size += length * entry_bytes * pa.types.is_dictionary(kind)
+                if nulls and _gaps_matter(kind):
+                    doubtful.add(name)
+        return Block(batch.number(0, "<q"), size, sorted(doubtful))
 
     def _streamed(self) -> Iterator[_Message]:
         start = 0
@@ -119,36 +141,31 @@ class ArrowFile(TableFile):
             raise ValueError(f"it ends within the message at byte {start}")
         return _Message(root.number(1, "B"), root.table(2), start, body, stop)
 
-    def _unpacked_size(self, message: _Message) -> int:
-        """Each compressed buffer starts with its full size, or with -1."""
-        batch = message.header.table(1) if message.kind == _DICTIONARY else message.header
+    def _buffer_sizes(self, batch: _Table, body: int) -> list[int]:
+        """Once unpacked. A compressed buffer starts with its full size, or with -1."""
+        buffers = batch.structs(2, "<QQ")
         if not batch.find(3):
-            return message.stop - message.body
-        buffers = [(message.body + at, size) for at, size in batch.structs(2, "<QQ") if size]
-        stated = files.read_ranges([(self.path, at, at + 8) for at, _ in buffers])
-        sizes = [int.from_bytes(each, "little", signed=True) for each in stated]
-        total = sum(max(full, size) for full, (_, size) in zip(sizes, buffers))
-        if message.kind == _DICTIONARY:
-            BLOCK_BYTES.check(f"Once decoded, a dictionary of {self.name}", total)
-        return total
+            return [size for _, size in buffers]
+        spans = [(self.path, body + at, body + at + min(size, 8)) for at, size in buffers]
+        stated = [int.from_bytes(x, "little", signed=True) for x in files.read_ranges(spans)]
+        return [max(full, size) for full, (_, size) in zip(stated, buffers)]
 
     def _open(self, source: Any, columns: Sequence[str] = ()) -> Any:
-        fields = list(map(self._schema.get_field_index, columns))
+        fields = [self._fields[name] for name in columns]
         options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=fields or None)
         return (pa.ipc.open_stream if self._is_stream else pa.ipc.open_file)(
             source, options=options
         )
 
     def load(self, number: int, columns: list[str]) -> Any:
-        span, known = self._batches[number]
-        setup = self._setup[:known]
+        spans = self._spans[number]
         if files.is_url(self.path):
-            source = Ranges(self, [*setup, span] if self._is_stream else [])
+            source = Ranges(self, spans if self._is_stream else [])
         else:
             source = pa.memory_map(self.path)  # The batch keeps the pages, but no descriptor.
         with source:
             if self._is_stream:
-                reader = self._open(_Excerpts(source, [*setup, span]), columns)
+                reader = self._open(_Excerpts(source, spans), columns)
                 batch = reader.read_next_batch()
             else:
                 batch = self._open(source, columns).get_batch(number)
@@ -162,7 +179,7 @@ class _Excerpts:
     closed = False
 
     def __init__(self, source: Any, spans: list[tuple[int, int]]) -> None:
-        self._source, self._spans = source, spans
+        self._source, self._spans = source, list(spans)
 
     def read(self, size: int) -> Any:
         start, stop = self._spans[0]
@@ -171,16 +188,27 @@ class _Excerpts:
         return self._source.read_buffer(size)
 
 
-def _gaps_matter(kind: Any) -> Iterator[bool]:
-    """For each array of a column, in the order of a batch: whether its nulls can change a dtype."""
+def _arrays(kind: Any) -> Iterator[Any]:
+    """The type of each array of a column, in the order of a batch."""
     if isinstance(kind, pa.BaseExtensionType):
-        yield from _gaps_matter(kind.storage_type)
+        yield from _arrays(kind.storage_type)
         return
-    fields = [kind.field(at) for at in range(kind.num_fields)]
-    inner = [matters for field in fields for matters in _gaps_matter(field.type)]
-    is_whole = arrow_columns.is_whole(arrow_columns.stored_type(kind))
-    yield is_whole or pa.types.is_fixed_size_list(kind) or (pa.types.is_struct(kind) and any(inner))
-    yield from inner
+    yield kind
+    for at in range(kind.num_fields):
+        yield from _arrays(kind.field(at).type)
+
+
+def _is_long(kind: Any) -> bool:
+    kind = arrow_columns.stored_type(kind)
+    return arrow_columns.is_whole(kind) and kind.bit_width == 64
+
+
+def _gaps_matter(kind: Any) -> bool:
+    """Whether a null in such an array can change a dtype or a shape."""
+    kind = arrow_columns.stored_type(kind)
+    if pa.types.is_struct(kind):
+        return any(_gaps_matter(field.type) for field in kind)
+    return arrow_columns.is_whole(kind) or pa.types.is_fixed_size_list(kind)
 
 
 @frozen

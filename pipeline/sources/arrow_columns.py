@@ -26,16 +26,19 @@ EXACT_IN_FLOAT64 = 2**53
 Form: TypeAlias = "dict[str, Form] | list[Form] | TensorSpec"
 """How values nest. A list has one item, the form of all its items."""
 
+_SPAN_BYTES = 16  # Where a text starts and stops.
+_ARRAY_BYTES = 120  # What NumPy spends on a row's own array.
 _TEXTS = "string large_string string_view binary large_binary binary_view fixed_size_binary"
 _LISTS = "list large_list fixed_size_list list_view large_list_view map"
 _TIMES = "timestamp date time duration"
 
 
-def _is_any(kind: Any, names: str) -> bool:
-    return any(getattr(pa.types, f"is_{name}")(kind) for name in names.split())
-
-
 # Types.
+
+
+def is_any(kind: Any, names: str) -> bool:
+    """Whether a type is of one of these families, named as in `pyarrow.types`."""
+    return any(getattr(pa.types, f"is_{name}")(kind) for name in names.split())
 
 
 def stored_type(kind: Any) -> Any:
@@ -46,16 +49,23 @@ def stored_type(kind: Any) -> Any:
 
 
 def is_text(kind: Any) -> bool:
-    return _is_any(kind, _TEXTS)
+    return is_any(kind, _TEXTS)
 
 
 def is_list(kind: Any) -> bool:
-    return _is_any(kind, _LISTS)
+    return is_any(kind, _LISTS)
 
 
 def is_whole(kind: Any) -> bool:
     """Whether it has no value of its own to put in a gap."""
-    return _is_any(kind, f"integer boolean {_TIMES}")
+    return is_any(kind, f"integer boolean {_TIMES}")
+
+
+def overhead_of(kind: Any) -> int:
+    """The bytes that a column spends on each such value, beside what Arrow does."""
+    if is_list(kind) and not pa.types.is_fixed_size_list(kind):
+        return _ARRAY_BYTES
+    return _SPAN_BYTES * is_text(stored_type(kind))
 
 
 def item_of(kind: Any) -> Any:
@@ -98,11 +108,11 @@ def form_of(schema: Any, with_gaps: Collection[str] = (), large: Collection[str]
 
 
 def _dtype(kind: Any, name: str, has_gaps: bool, is_large: bool) -> dtypes.DType:
-    if is_text(kind) or _is_any(kind, "decimal null"):
+    if is_text(kind) or is_any(kind, "decimal null"):
         return dtypes.string
     if is_whole(kind) and has_gaps:
         return dtypes.string if is_large else dtypes.float64
-    if _is_any(kind, _TIMES):
+    if is_any(kind, _TIMES):
         return dtypes.int64
     if is_whole(kind) or pa.types.is_floating(kind):
         return dtypes.as_dtype(kind.to_pandas_dtype())
@@ -154,7 +164,7 @@ def _leaves(array: Any, name: str, lists: tuple[Any, ...] = ()) -> Iterator[_Lea
         yield from _leaves(array.view(pa.list_(item_of(kind))), name, lists)
     elif is_list(kind):
         yield from _leaves(array.flatten(), name, (*lists, array))
-    elif _is_any(kind, _TIMES):
+    elif is_any(kind, _TIMES):
         yield _Leaf(name, array.view(f"int{kind.bit_width}"), lists)
     else:
         yield _Leaf(name, array, lists)

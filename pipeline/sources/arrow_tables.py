@@ -6,8 +6,9 @@ import functools
 import io
 import struct
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -50,12 +51,14 @@ class TableFile:
         self.blocks: list[Block] = []
         self.with_gaps: set[str] = set()
         self.large: set[str] = set()
+        self.unbounded: set[str] = set()
+        """The columns with 64-bit integers of which only the values tell whether they are large."""
         with self._explaining(self.name):
             self.status = files.seekable_status(path)
             self.scan(columns)
 
     def scan(self, columns: Sequence[str] | None) -> None:
-        """Calls `choose` and `add`, and fills `with_gaps` and `large`, from the metadata."""
+        """Calls `choose` and `add`, and fills the sets of names, from the metadata."""
         raise NotImplementedError
 
     def load(self, number: int, columns: list[str]) -> Any:
@@ -169,8 +172,14 @@ class Survey:
         self.schema = found[0].schema
         with_gaps = {name for file in found for name in file.with_gaps}
         large = {name for file in found for name in file.large}
-        for table in _doubtful_parts(found):
+        for table in _inspected(found, lambda file, block: block.doubtful):
             with_gaps |= arrow_columns.gaps_in(table)
+            large |= arrow_columns.large_in(table)
+        # Every start of a leaf's name, since that of its column may hold a slash too.
+        at_risk = {
+            x for name in with_gaps - large for x in accumulate(name.split("/"), "{}/{}".format)
+        }
+        for table in _inspected(found, lambda file, block: file.unbounded & at_risk):
             large |= arrow_columns.large_in(table)
         self.form = arrow_columns.form_of(self.schema, with_gaps, large)
 
@@ -197,12 +206,17 @@ def _outline(kind: Any) -> str:
     return "text" if arrow_columns.is_text(kind) else str(kind)
 
 
-def _doubtful_parts(found: Sequence[TableFile]) -> Iterator[Any]:
-    """Up to a bound, so that opening is quick. A gap met only later is an error in its row."""
+def _inspected(
+    found: Sequence[TableFile], columns_of: Callable[[TableFile, Block], Iterable[str]]
+) -> Iterator[Any]:
+    """Some columns of each block, up to a bound that keeps opening quick.
+
+    What does not fit and is met only later is an error in its row.
+    """
     spent = Counter[str]()
     for file in found:
         for number, block in enumerate(file.blocks):
-            if names := [x for x in block.doubtful if spent[x] < _MOST_INSPECTED_BYTES]:
+            if names := [x for x in columns_of(file, block) if spent[x] < _MOST_INSPECTED_BYTES]:
                 with contextlib.suppress(DataLossError):  # Its rows will say so.
                     yield (table := file.read(number, names))
                     spent.update({name: table.column(name).nbytes for name in names})

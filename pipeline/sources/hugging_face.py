@@ -1,14 +1,12 @@
 """A Hugging Face dataset read by columns, with no Python object for each number."""
 
-import itertools
 from typing import Any
 
-import numpy as np
-
-from ...engine import dtypes, nest
+from ...engine import dtypes
 from ...engine.core.columns import Column
 from ...engine.spec import TensorSpec
 from ...engine.util.lazy import lazy_import
+from . import arrow_columns
 
 pa = lazy_import("pyarrow")
 
@@ -27,46 +25,34 @@ def read_columns(table: Any, positions: list[int], spec: Any) -> list[Column] | 
     """What the rows would give. None if any needs a closer look, as an image or a null does."""
     try:
         (batch,) = table[positions].combine_chunks().to_batches()
-        columns = _columns(batch.to_struct_array(), spec)
+        is_plain = _is_plain(batch.to_struct_array(), spec)
+        return arrow_columns.chunk_of(batch, spec).columns if is_plain else None
     except (ValueError, pa.ArrowException):
         return None
-    return columns if all(map(_fits, columns, nest.flatten(spec))) else None
 
 
-def _columns(array: Any, spec: Any) -> list[Column]:
-    kind, types = array.type, pa.types
+def _is_plain(array: Any, spec: Any) -> bool:
+    """Whether it is stored as the kind of value that `spec` has, and its nulls have one meaning."""
+    kind = array.type
     dtype = spec.dtype if type(spec) is TensorSpec else None
-    if dtype and dtype.is_floating and types.is_floating(kind):
-        return [array.to_numpy(zero_copy_only=False).astype(dtype.as_numpy_dtype)]
-    if dtype is dtypes.string and kind in _texts():
-        return [array.cast(pa.large_binary()).fill_null(b"").to_numpy(zero_copy_only=False)]
+    if pa.types.is_floating(kind):
+        return dtype is not None and dtype.is_floating
+    if arrow_columns.is_text(kind):
+        return dtype is dtypes.string
     if array.null_count:
-        raise ValueError("What a null means here is decided row by row.")
-    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
-        lengths = array.value_lengths().to_numpy()
-        return [_split(column, lengths) for column in _columns(array.flatten(), spec)]
-    if types.is_struct(kind) and isinstance(spec, dict) and {f.name for f in kind} == set(spec):
-        return [c for key, part in nest.items(spec) for c in _columns(array.field(key), part)]
-    if dtype and (types.is_integer(kind) if dtype.is_integer else dtype.is_bool and kind == "bool"):
-        exact = array.cast(pa.from_numpy_dtype(dtype.as_numpy_dtype))  # Refuses what does not fit.
-        return [exact.to_numpy(zero_copy_only=False, writable=True)]
-    raise ValueError(f"{kind} is not stored as {spec}.")
+        return False
+    if arrow_columns.is_any(kind, "list large_list fixed_size_list"):
+        is_shaped = array.value_lengths().to_numpy().all() or not _holds_lists(kind.value_type)
+        return is_shaped and _is_plain(array.flatten(), spec)
+    if pa.types.is_struct(kind) and isinstance(spec, dict) and set(kind.names) == set(spec):
+        return all(_is_plain(array.field(key), part) for key, part in spec.items())
+    if pa.types.is_integer(kind):
+        return dtype is not None and dtype.is_integer
+    return pa.types.is_boolean(kind) and dtype is dtypes.bool
 
 
-def _texts() -> list[Any]:
-    return [pa.string(), pa.large_string(), pa.binary(), pa.large_binary()]
-
-
-def _split(values: Column, lengths: np.ndarray) -> Column:
-    if isinstance(values, list) or not len(lengths) or (values.ndim > 1 and not lengths.all()):
-        raise ValueError("The inner lists differ in length.")
-    if (lengths == lengths[0]).all():
-        return values.reshape(len(lengths), lengths[0], *values.shape[1:])
-    return [values[a:b] for a, b in itertools.pairwise([0, *lengths.cumsum().tolist()])]
-
-
-def _fits(column: Column, spec: TensorSpec) -> bool:
-    rows = [min(column, key=len), max(column, key=len)] if isinstance(column, list) else []
-    return all(
-        map(spec.shape.is_compatible_with, [x.shape for x in rows] or [np.shape(column)[1:]])
-    )
+def _holds_lists(kind: Any) -> bool:
+    """If so, an empty list of these has a shape that only the row tells."""
+    if pa.types.is_struct(kind):
+        return any(_holds_lists(field.type) for field in kind)
+    return arrow_columns.is_list(kind)

@@ -13,8 +13,6 @@ from .arrow_tables import Block, Ranges, TableFile, TableRows
 pa = lazy_import("pyarrow")
 pq = lazy_import("pyarrow.parquet")
 
-_SPAN_BYTES = 16  # Where a text starts and stops.
-_ARRAY_BYTES = 120  # What NumPy spends on a row's own array.
 _SAMPLED_GROUPS = 4
 _PAGE_HEADER_BYTES = 32
 
@@ -25,8 +23,8 @@ class _Leaf(NamedTuple):
     column: str
     name: str
     type: Any
-    in_list: bool = False
-    in_fixed_list: bool = False
+    lists: tuple[Any, ...] = ()
+    """The types of those around it."""
 
 
 def _leaves(leaf: _Leaf) -> Iterator[_Leaf]:
@@ -35,8 +33,8 @@ def _leaves(leaf: _Leaf) -> Iterator[_Leaf]:
         for field in kind:
             yield from _leaves(leaf._replace(name=f"{leaf.name}/{field.name}", type=field.type))
     elif arrow_columns.is_list(kind):
-        item, is_fixed = arrow_columns.item_of(kind).type, pa.types.is_fixed_size_list(kind)
-        yield from _leaves(leaf._replace(type=item, in_list=True, in_fixed_list=is_fixed))
+        item = arrow_columns.item_of(kind).type
+        yield from _leaves(leaf._replace(type=item, lists=(*leaf.lists, kind)))
     else:
         yield leaf._replace(type=kind)
 
@@ -53,24 +51,25 @@ class ParquetFile(TableFile):
         chosen = set(self.schema.names)
         self._columns = {at: x.column for at, x in enumerate(leaves) if x.column in chosen}
         groups = list(map(self.footer.row_group, range(self.footer.num_row_groups)))
-        widths = self._widths(groups, leaves)
-        for group in groups:
-            size, doubtful = 0, set()
-            for at in self._columns:
-                leaf, part = leaves[at], group.column(at)
-                size += max(part.total_uncompressed_size, int(part.num_values * widths[at]))
-                size += part.num_values * _SPAN_BYTES * arrow_columns.is_text(leaf.type)
-                size += group.num_rows * _ARRAY_BYTES * (leaf.in_list and not leaf.in_fixed_list)
-                if self.footer.schema.column(at).max_definition_level and not self._note(
-                    leaf, part
-                ):
-                    doubtful.add(leaf.column)
-            self.add(Block(group.num_rows, size, sorted(doubtful)))
+        sizes, doubtful = [0] * len(groups), [set[str]() for _ in groups]
+        for at, width in self._widths(groups, leaves).items():
+            leaf = leaves[at]
+            per_value = arrow_columns.overhead_of(leaf.type)
+            per_row = sum(map(arrow_columns.overhead_of, leaf.lists))
+            is_fixed = any(map(pa.types.is_fixed_size_list, leaf.lists))
+            may_lack = self.footer.schema.column(at).max_definition_level
+            gaps_matter = may_lack and (is_fixed or arrow_columns.is_whole(leaf.type))
+            for number, group in enumerate(groups):
+                count = (part := group.column(at)).num_values
+                sizes[number] += max(part.total_uncompressed_size, int(count * width))
+                sizes[number] += count * per_value + group.num_rows * per_row
+                if gaps_matter and count and not self._note(leaf, part):
+                    doubtful[number].add(leaf.column)
+        for group, size, names in zip(groups, sizes, doubtful):
+            self.add(Block(group.num_rows, size, sorted(names)))
 
     def _note(self, leaf: _Leaf, part: Any) -> bool:
         """Notes what a column's statistics tell of its gaps, and says whether that is enough."""
-        if not (part.num_values and (arrow_columns.is_whole(leaf.type) or leaf.in_fixed_list)):
-            return True
         if (told := part.statistics) is None or not told.has_null_count:
             return False
         if told.has_min_max and part.physical_type == "INT64":
@@ -78,9 +77,11 @@ class ParquetFile(TableFile):
             ends = (told.min_raw, told.max_raw) if is_time else (told.min, told.max)
             if max(map(abs, ends)) > arrow_columns.EXACT_IN_FLOAT64:
                 self.large.add(leaf.name)
-        if told.null_count and not leaf.in_list:  # There, an empty list counts as a null too.
+        elif part.physical_type == "INT64" and told.num_values:
+            self.unbounded.add(leaf.column)
+        if told.null_count and not leaf.lists:  # There, an empty list counts as a null too.
             self.with_gaps.add(leaf.name)
-            return told.has_min_max or not told.num_values
+            return part.physical_type != "INT96"
         return not told.null_count
 
     def _widths(self, groups: list[Any], leaves: list[_Leaf]) -> dict[int, float]:

@@ -105,6 +105,12 @@ def hugging_face(settings):
         return _output_of(settings, "hugging_face_race.py", folder, count, settings.rounds)
 
 
+def parquet(settings):
+    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+        count = 60_000 // settings.shrink
+        return _output_of(settings, "parquet_race.py", folder, count, settings.rounds)
+
+
 def growth(settings):
     rows = [
         [f"{cost.examples:,}", *(f"{figure:,.1f}" for figure in cost[1:])]
@@ -116,5 +122,6 @@ def growth(settings):
 
 
 STUDIES = {
-    study.__name__: study for study in (epochs, scale, cold, gil, store, hugging_face, growth)
+    study.__name__: study
+    for study in (epochs, scale, cold, gil, store, hugging_face, parquet, growth)
 }

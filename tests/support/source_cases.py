@@ -10,11 +10,15 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from PIL import Image
 
 from feedline import datasets
 from feedline.compat import tf
 from feedline.pipeline import Dataset, FixedLengthRecordDataset, TextLineDataset, TFRecordDataset
+from feedline.pipeline.sources.arrow import ArrowRows
+from feedline.pipeline.sources.parquet import ParquetRows
 
 INT = tf.TensorSpec([], tf.int64)
 
@@ -54,6 +58,16 @@ def _write_csv(path, numbers):
 
 def _write_fixed(path, numbers):
     path.write_text("head" + "".join(f"{number:03}" for number in numbers) + "..")
+
+
+def _write_parquet(path, numbers):
+    pq.write_table(pa.table({"number": numbers}), path, row_group_size=3)
+
+
+def _write_arrow(path, numbers):
+    table = pa.table({"number": numbers})
+    with pa.ipc.new_stream(path, table.schema) as writer:
+        writer.write_table(table, max_chunksize=3)
 
 
 @functools.cache
@@ -106,6 +120,10 @@ def _csv(length):
     return rows.map(lambda text, number: number)
 
 
+def _table(rows, write):
+    return lambda length: Dataset(rows(_files(write, length))).map(lambda row: row["number"])
+
+
 def _file_names(length):
     names = Dataset.list_files(str(_photos(length) / "*" / "*.png"), shuffle=False)
     return _parsed(names.map(lambda name: tf.strings.substr(name, -7, 3)))
@@ -141,6 +159,8 @@ SOURCES = {
     "lines, gzip": lambda n: _lines(n, compression_type="GZIP"),
     "CSV": _csv,
     "fixed length": lambda n: _parsed(FixedLengthRecordDataset(_files(_write_fixed, n), 3, 4, 2)),
+    "Parquet": _table(ParquetRows, _write_parquet),
+    "Arrow": _table(ArrowRows, _write_arrow),
     "load": _never_empty(_loaded),
     "ImageFolder": _never_empty(_image_folder),
 }
