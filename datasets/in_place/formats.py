@@ -37,7 +37,8 @@ class Format(enum.StrEnum):
         """Only now is the format's module imported, and the libraries behind it."""
         if self in _TABLES:
             tables = importlib.import_module(".tables", __package__)
-            return tables.open_splits(splits, columns, root, tables.Options(**_TABLES[self]))
+            with tables.without_flags():
+                return tables.open_splits(splits, columns, root, tables.Options(**_TABLES[self]))
         return importlib.import_module(f".{self}", __package__).open_splits(splits, columns, root)
 
 

@@ -4,6 +4,7 @@ These decisions look at cells alone, however they were read. A reading that chan
 evidence from the value's own column. Other columns can only back that evidence or cast doubt.
 """
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -14,15 +15,25 @@ from typing import Any
 import numpy as np
 
 from ...engine.strings import spelling
-from . import numbers
+from . import kernels, numbers
 from .columns import Column, Rule, tensor
-from .rows import Place, brief, feature_flag, notice
+from .kernels import Array, as_numpy, matching, pa, pc
+from .rows import Place, Places, brief, feature_flag, notice
 from .values import TEXT
 
 _TRUTH = {"true": True, "false": False}
 _PLAIN = {"f": float, "b": bool}
-_SHORT_INTEGER = re.compile("0|-?[1-9][0-9]{0,14}")
+_INTEGER = "0|-?[1-9][0-9]{0,14}"
+_SHORT_INTEGER = re.compile(_INTEGER)
+_LONG_INTEGER = "[1-9][0-9]{15,17}|[1-8][0-9]{18}"
+_DECIMALS = {
+    mark: f"-?(0|[1-9][0-9]{{0,14}})[{mark}][0-9]{{1,40}}([eE][-+]?[0-9][0-9]?)?"
+    for mark in numbers.MARKS
+}
+_THOUSANDS = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
 _CLEARLY_TEXT = 100
+_ENOUGH_MISFITS = 2000  # They only decide whether the user is told why a column is text.
+_FIRST_CELLS = 32
 _WORDS = ("None", "null", "NULL")  # They mark a gap among numbers, but may also name a class.
 
 Witness = tuple[Place, str]
@@ -37,8 +48,16 @@ class Notation:
     delimiter: str | None = None
     columns: list["Cells"] = dataclasses.field(default_factory=list)
 
+    @property
+    def gaps(self) -> Collection[str]:
+        return spelling.MISSING if self.missing is None else self.missing
+
     def is_gap(self, text: str) -> bool:
-        return not text or text in (spelling.MISSING if self.missing is None else self.missing)
+        return not text or text in self.gaps
+
+    def are_gaps(self, cells: Array) -> Array:
+        """Finds the gaps that have no space around them."""
+        return pc.is_in(cells, pa.array(["", None, *self.gaps], pa.string()))
 
     def class_name(self, cell: str, column: str, place: Place) -> str | None:
         """The class that a cell of a label's column names, if any."""
@@ -64,7 +83,7 @@ class Cells(Column):
         super().__init__(name)
         notation.columns.append(self)
         self._notation, self._dtype = notation, dtype
-        self._numbers = self._truths = self._others = 0
+        self._numbers = self._truths = self._others = self._misfit_count = 0
         self._misfits: dict[str, Witness] = {}  # By decimal mark, as the next four are.
         self._fractions: set[str] = set()
         self._large: dict[str, Witness] = {}
@@ -78,15 +97,53 @@ class Cells(Column):
     def may_be_numbers(self) -> bool:
         return self._dtype is not None or len(self._misfits) < len(numbers.MARKS)
 
-    def _observe(self, value: Any, place: Place) -> None:
-        if not isinstance(value, str) or self._others > max(self._numbers, _CLEARLY_TEXT):
+    @property
+    def _is_text(self) -> bool:
+        """Whether no further cell could matter."""
+        return self._others > max(self._numbers, _CLEARLY_TEXT) or (
+            self._misfit_count > _ENOUGH_MISFITS and self._numbers > 0
+        )
+
+    def observe_all(self, values: Array, place: Places) -> None:
+        """Only counts the cells that are like earlier ones. The others may teach it more."""
+        rows, step, applied = np.arange(len(values)), _FIRST_CELLS, ""
+        while len(rows) and not self._is_text:
+            if (pattern := self._familiar()) != applied:
+                familiar, applied = matching(values, pattern), pattern
+                if self._notation.missing is not None:
+                    familiar = pc.and_not(familiar, self._notation.are_gaps(values))
+                self._count(values, familiar)
+                rows, values = rows[~as_numpy(familiar)], values.filter(pc.invert(familiar))
+            for cell, at, count in kernels.distinct(values[:step]) if len(rows) else ():
+                self._observe(cell, place(rows[at]), count)
+            rows, values, step = rows[step:], values[step:], 8 * step
+
+    def _familiar(self) -> str:
+        """A pattern of the numbers that would tell `_observe` nothing new, but for versions."""
+        is_known = {
+            _INTEGER: self._has_bare,
+            _LONG_INTEGER: len(self._large) == len(numbers.MARKS),
+            _THOUSANDS: self._doubt and self._has_round and "." in self._fractions,
+            **{_DECIMALS[mark]: mark in self._fractions for mark in self.proofs},
+        }
+        return "|".join(pattern for pattern, known in is_known.items() if known)
+
+    def _count(self, cells: Array, familiar: Array) -> None:
+        self._numbers += familiar.true_count
+        if self._versions.are_possible and self._fractions:
+            texts = cells.filter(pc.and_(familiar, pc.match_substring(cells, ".")))
+            for text in texts.unique().to_pylist():
+                self._versions.observe(text)
+
+    def _observe(self, value: Any, place: Place, count: int = 1) -> None:
+        if not isinstance(value, str) or self._is_text:
             return
         text = value.strip()
         if self._notation.is_gap(text):
             self.first_gap = self.first_gap or place
             return
         if _SHORT_INTEGER.fullmatch(text):  # The commonest cell, which reads alike everywhere.
-            self._numbers += 1
+            self._numbers += count
             self._has_bare = True
             return
         witness = place, text
@@ -100,15 +157,16 @@ class Cells(Column):
             elif abs(number) > numbers.EXACT_IN_FLOAT64:
                 self._large.setdefault(mark, witness)
         point, comma = readings.values()
+        self._misfit_count += not self.may_be_numbers
         if point is None and comma is None:
             if text.lower() in _TRUTH:
-                self._truths += 1
+                self._truths += count
             elif numbers.is_amount(text):  # Stays text, but the user is told why.
-                self._numbers += 1
+                self._numbers += count
             else:
-                self._others += 1
+                self._others += count
         elif text[-1] not in "fFyYnN":  # A column of "inf" and "NaN" alone is text.
-            self._numbers += 1
+            self._numbers += count
             self._versions.observe(text)
             if point != comma:
                 self._note_signs(numbers.signs(text, point, comma), witness)
@@ -170,7 +228,11 @@ class Cells(Column):
             return TEXT
         if dtype.kind == "f":
             self.report_gaps("NaN")
-        return Rule(tensor(dtype), lambda value, _: self._convert(value, dtype, mark))
+        return Rule(
+            tensor(dtype),
+            lambda value, _: self._convert(value, dtype, mark),
+            convert_all=lambda cells: self._convert_all(cells, dtype, mark),
+        )
 
     def _fitting_dtype(self, mark: str) -> np.dtype | None:
         if self._truths and not self._numbers and not self._others:
@@ -186,6 +248,27 @@ class Cells(Column):
             return None
         self._refuse_versions()
         return np.dtype(float if is_float else np.int64)
+
+    def _convert_all(self, cells: Array, dtype: np.dtype, mark: str) -> Array | None:
+        convert = functools.partial(self._convert, dtype=dtype, mark=mark)
+        if dtype.kind == "b":
+            return kernels.map_distinct(convert, cells, dtype)
+        wide, pattern = pa.int64(), f"{_INTEGER}|{_LONG_INTEGER}"
+        if dtype.kind == "f":
+            wide, pattern = pa.float64(), f"{pattern}|{_DECIMALS[mark]}"
+        if self.first_gap:
+            cells = pc.if_else(self._notation.are_gaps(cells), pa.scalar(None, pa.string()), cells)
+        if self._dtype is None and mark == ".":  # Every cell is known to be a number.
+            with contextlib.suppress(pa.ArrowInvalid):
+                return cells.cast(wide)
+        is_plain = as_numpy(matching(cells, pattern).fill_null(False))
+        plain = as_numpy(pc.replace_substring(cells.filter(is_plain), mark, ".").cast(wide))
+        if len(plain) and not all(_holds(dtype, end.item()) for end in (plain.min(), plain.max())):
+            return None
+        result = np.empty(len(cells), dtype)
+        result[is_plain] = plain
+        result[~is_plain] = as_numpy(kernels.map_distinct(convert, cells.filter(~is_plain), dtype))
+        return pa.array(result)
 
     def _convert(self, value: Any, dtype: np.dtype, mark: str) -> Any:
         number = value

@@ -4,7 +4,7 @@ import abc
 import contextlib
 import os
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, KeysView, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +14,10 @@ from numpy.typing import DTypeLike
 from ...engine.image import codecs
 from ...engine.util.limits import COLUMNS
 from .. import features
-from . import photos
+from . import kernels, photos
+from .kernels import Array, pa
 from .numbers import parse
-from .rows import Place, brief, feature_flag, notice
+from .rows import Place, Places, brief, feature_flag, notice
 
 
 class Rule(NamedTuple):
@@ -25,6 +26,8 @@ class Rule(NamedTuple):
     feature: Any
     convert: Callable[[Any, Place], Any]
     is_slow: bool = False  # It decodes photos, to check them, which threads can share.
+    convert_all: Callable[[Array], Array | None] = lambda values: None
+    """The same for many values. Where it gives None or raises, `convert` gets each alone."""
 
 
 class Column(abc.ABC):
@@ -40,6 +43,15 @@ class Column(abc.ABC):
 
     def _observe(self, value: Any, place: Place) -> None:  # noqa: B027
         """Looks at a value that is there."""
+
+    def observe_all(self, values: Array, place: Places) -> None:
+        """Does what `observe` would do for each of a table's cells, or of `arrow_type`'s values."""
+        for value, row, _ in kernels.distinct(values):
+            self.observe(value, place(row))
+
+    def arrow_type(self) -> Any:
+        """The type that holds the JSON values so far exactly, if there is one."""
+        return None
 
     @abc.abstractmethod
     def rule(self) -> Rule: ...
@@ -66,15 +78,32 @@ class Fields(Column):
 
     def observe(self, value: Any, place: Place) -> None:
         value = value or {}
-        if not value.keys() <= self.columns.keys():
-            new = [key for key in value if key not in self.columns and key not in self.dropped]
+        self._meet(value.keys(), place)
+        for key, column in self.columns.items():
+            column.observe(value.get(key), place)
+
+    def observe_all(self, values: Array, place: Places) -> None:
+        parts = _parts(values)
+        self._meet(parts.keys(), place(0))
+        for key, column in self.columns.items():
+            if key in parts:
+                column.observe_all(parts[key], place)
+            else:
+                column.observe(None, place(0))
+
+    def arrow_type(self) -> Any:
+        types = {key: column.arrow_type() for key, column in self.columns.items()}
+        is_known = not self.dropped and all(each is not None for each in types.values())
+        return pa.struct(types) if is_known else None
+
+    def _meet(self, keys: KeysView[Any], place: Place) -> None:
+        if not keys <= self.columns.keys():
+            new = [key for key in keys if key not in self.columns and key not in self.dropped]
             if new:
                 COLUMNS.check(f"{place}: {self.name or 'the data'}", len(self.columns) + len(new))
             for key in new:
                 self._add(key, place)
         self._first = self._first or place
-        for key, column in self.columns.items():
-            column.observe(value.get(key), place)
 
     def _add(self, key: Any, place: Place) -> None:
         if not isinstance(key, str) or not key:
@@ -100,22 +129,46 @@ class Fields(Column):
                     raise ValueError(f"in {key!r}, {error}") from error
             return converted
 
-        described = {key: rule.feature for key, rule in rules.items()}
-        return Rule(
-            features.FeaturesDict(described), convert, any(r.is_slow for r in rules.values())
-        )
+        def convert_all(values: Array) -> Array | None:
+            parts, gaps = _parts(values), pa.nulls(len(values), pa.string())
+            converted = [rule.convert_all(parts.get(key, gaps)) for key, rule in rules.items()]
+            is_done = all(part is not None for part in converted)
+            return pa.StructArray.from_arrays(converted, list(rules)) if is_done else None
+
+        described = features.FeaturesDict({key: rule.feature for key, rule in rules.items()})
+        return Rule(described, convert, any(r.is_slow for r in rules.values()), convert_all)
+
+
+def _parts(struct: Array) -> dict[str, Array]:
+    return dict(zip(struct.type.names, struct.flatten()))
 
 
 class Labels(Column):
-    """Classes, named by the values that occur. An example with none gets -1."""
+    """Classes, named by the values that occur. An example with none gets -1.
 
-    def __init__(self, name: str) -> None:
+    `read_cell` gives None for a cell of a table that marks a gap.
+    """
+
+    def __init__(self, name: str, read_cell: Callable[[Any, str, Place], Any] | None = None):
         super().__init__(name)
+        self._read_cell = read_cell
         self._names: set[str] = set()
+        self._types: set[type] = set()
+
+    def _class_of(self, value: Any, place: Place) -> str | None:
+        if self._read_cell and value is not None:
+            value = self._read_cell(value, self.name, place)
+        return _class_name(value)
+
+    def arrow_type(self) -> Any:
+        if self._types <= {str, type(None)}:
+            return pa.string()
+        return pa.int64() if self._types <= {int, type(None)} else None
 
     def observe(self, value: Any, place: Place) -> None:
+        self._types.add(type(value))
         if _is_single(value):  # Any other is refused in the second pass, where it may be skipped.
-            super().observe(_class_name(value), place)
+            super().observe(self._class_of(value, place), place)
 
     def _observe(self, value: Any, place: Place) -> None:
         self._names.add(value)
@@ -132,9 +185,12 @@ class Labels(Column):
         def convert(value: Any, place: Place) -> int:
             if not _is_single(value):
                 raise ValueError(f"{brief(value)} is not the name of one class.")
-            return numbers[_class_name(value)]
+            return numbers[self._class_of(value, place)]
 
-        return Rule(features.ClassLabel(names=names), convert)
+        def convert_all(values: Array) -> Array:
+            return kernels.map_distinct(lambda value: convert(value, Place("")), values, np.int64)
+
+        return Rule(features.ClassLabel(names=names), convert, convert_all=convert_all)
 
     def _report_renumbering(self, names: list[str]) -> None:
         for number, name in enumerate(names):
@@ -246,6 +302,9 @@ class Given(Column):
         super().__init__(name)
         self._feature = feature
 
+    def observe_all(self, values: Array, place: Places) -> None:
+        """The feature is settled."""
+
     def rule(self) -> Rule:
         def convert(value: Any, place: Place) -> Any:
             if place.unit == "line":  # The writer checks it too, but cannot name the line.
@@ -259,9 +318,9 @@ class Given(Column):
 
 
 def tensor(dtype: Any, shape: tuple[int | None, ...] = ()) -> Any:
-    """The feature that stores such arrays exactly: TFDS's plain lists hold only float32."""
+    """The feature for such values. An array of numbers is stored as one buffer."""
     is_text = np.dtype(dtype).kind in "OSUT"
-    raw = not is_text and (shape or np.dtype(dtype) == np.float64)
+    raw = shape and not is_text
     return features.Tensor(
         shape=shape, dtype=np.str_ if is_text else dtype, encoding="bytes" if raw else "none"
     )

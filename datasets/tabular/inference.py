@@ -1,7 +1,7 @@
 """The first pass: the features of a source, inferred or as the user declares them."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..features import FeatureConnector
 from ..progress import counted
 from .cells import Cells, Notation
 from .columns import Column, Declared, Fields, Given, Labels, Photos, Rule
-from .rows import Place, Splits
+from .rows import Place, Row, Splits
 from .values import Texts, Values
 
 _KINDS: dict[str, Callable[[str], Column]] = {
@@ -28,6 +28,37 @@ _DTYPES = [
 ]
 
 
+class Inference:
+    """Its `root` observes whole rows. With a `notation`, their values are the cells of a table."""
+
+    def __init__(
+        self, features: Mapping[str, Any], label: str | None, notation: Notation | None = None
+    ) -> None:
+        chosen = {label: "label", **features} if label else features
+        declared = {name: _declared(name, kind, notation) for name, kind in chosen.items()}
+        self._declared: Declared = declared
+        self.root = Fields(
+            "", declared, lambda name: Cells(name, notation) if notation else Values(name, declared)
+        )
+
+    def observe(self, rows: Iterable[Row], skip_bad: bool) -> None:
+        for place, row in rows:
+            if not isinstance(row, ValueError):
+                self.root.observe(row, place)
+            elif not skip_bad:
+                raise bad_row(place, row)
+
+    def rule(self) -> Rule:
+        names = [*self.root.columns, *self.root.dropped]
+        if not self.root.columns:
+            raise ValueError("There is nothing to store: the data has no sound row with a column.")
+        for name in self._declared:
+            raise ValueError(
+                f"No column is named {name!r}: there are {names}.{did_you_mean(name, names)}"
+            )
+        return self.root.rule()
+
+
 def infer(
     splits: Splits,
     features: Mapping[str, Any],
@@ -36,27 +67,11 @@ def infer(
     notation: Notation | None = None,
     skip_bad: bool = False,
 ) -> Rule:
-    """The rule for whole rows. With a `notation`, their values are the cells of a table."""
-    spelling = notation or Notation(mark=".")
-    chosen = {label: "label", **features} if label else features
-    declared: Declared = {name: _declared(name, kind, spelling) for name, kind in chosen.items()}
-    root = Fields(
-        "", declared, lambda name: Cells(name, notation) if notation else Values(name, declared)
-    )
+    """The rule for rows that come one at a time."""
+    inference = Inference(features, label, notation)
     for split, rows in splits.items():
-        for place, row in counted(rows(), f"Reading {split}"):
-            if not isinstance(row, ValueError):
-                root.observe(row, place)
-            elif not skip_bad:
-                raise bad_row(place, row)
-    names = [*root.columns, *root.dropped]
-    if not root.columns:
-        raise ValueError("There is nothing to store: the data has no sound row with a column.")
-    for name in declared:
-        raise ValueError(
-            f"No column is named {name!r}: there are {names}.{did_you_mean(name, names)}"
-        )
-    return root.rule()
+        inference.observe(counted(rows(), f"Reading {split}"), skip_bad)
+    return inference.rule()
 
 
 def bad_row(place: Place, error: ValueError) -> ValueError:
@@ -66,16 +81,18 @@ def bad_row(place: Place, error: ValueError) -> ValueError:
     return ValueError(message)
 
 
-def _declared(name: str, kind: Any, notation: Notation) -> Column | None:
+def _declared(name: str, kind: Any, notation: Notation | None) -> Column | None:
     if isinstance(kind, FeatureConnector):
         return Given(name, kind)
     if not isinstance(kind, str):
         kind = getattr(kind, "name", None) or np.dtype(kind).name
         kind = "text" if kind in ("str", "string") else kind
+    if kind == "label" and notation:
+        return Labels(name, notation.class_name)
     if kind in _KINDS:
         return _KINDS[kind](name)
     if kind in _DTYPES:
-        return Cells(name, notation, np.dtype(kind))
+        return Cells(name, notation or Notation(mark="."), np.dtype(kind))
     if kind == "drop":
         return None
     known = [*_KINDS, "drop", *_DTYPES]

@@ -19,6 +19,10 @@ _UNIT = re.compile(r"\D*[^\s\d?.*-]\D*[23]?[)\]]?")
 _LONGEST_STEP = 10  # Between the years of a header.
 
 
+def is_blank(cells: Cells) -> bool:
+    return not any(map(str.strip, cells))
+
+
 def is_title(cells: Cells, width: int) -> bool:
     """Whether a row is too bare to name `width` columns."""
     return 2 * len(_filled(cells)) <= width and (len(cells) < width or not cells[-1].strip())

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ...engine.core.origin import user_stacklevel
+from ...engine.errors import InvalidArgumentError
 
 
 class Place(NamedTuple):
@@ -23,6 +24,11 @@ class Place(NamedTuple):
 Row = tuple[Place, Mapping[str, Any] | ValueError]
 Rows = Iterator[Row]
 Splits = Mapping[str, Callable[[], Rows]]
+Places = Callable[[int], Place]  # Of the values in an array.
+
+
+class BadRowError(InvalidArgumentError):
+    """A row that cannot be read, or does not fit its features. It hides no other row."""
 
 
 def notice(message: str) -> None:

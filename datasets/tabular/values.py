@@ -11,10 +11,11 @@ import numpy as np
 
 from ...engine.util.limits import NESTING_DEPTH
 from .. import features
-from . import photos
+from . import kernels, photos
 from .columns import Column, Declared, Fields, Photos, Rule, tensor
+from .kernels import Array, pa, pc
 from .numbers import EXACT_IN_FLOAT64
-from .rows import Place, notice
+from .rows import Place, Places, notice
 
 _KINDS: dict[Any, str] = {
     str | bytes: "text",
@@ -46,11 +47,21 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-TEXT = Rule(features.Text(), _text)
+def _all_text(values: Array) -> Array | None:
+    return values.cast(pa.string()) if values.type in (pa.string(), pa.null()) else None
+
+
+TEXT = Rule(features.Text(), _text, convert_all=_all_text)
 
 
 class Texts(Column):
     """Text. Any other value is stored as its JSON."""
+
+    def observe_all(self, values: Array, place: Places) -> None:
+        """Any value will do."""
+
+    def arrow_type(self) -> Any:
+        return pa.string()
 
     def rule(self) -> Rule:
         return TEXT
@@ -96,6 +107,41 @@ class Values(Column):
             self._photos.observe(value, place)
         elif kind == "an array":
             self._observe_array(np.asarray(value), place)
+
+    def observe_all(self, values: Array, place: Places) -> None:
+        if values.null_count:
+            self.first_gap = self.first_gap or place(kernels.first(values.is_null()))
+        if values.null_count == len(values):
+            self._fields.observe(None, place(0))
+        elif pa.types.is_struct(values.type):
+            self._fields.observe_all(values, place)
+        elif pa.types.is_list(values.type):
+            if self._items and len(items := values.flatten()):
+                rows = values.value_parent_indices()
+                self._items.observe_all(items, lambda at: place(rows[at].as_py()))
+        elif pa.types.is_int64(values.type):
+            for end in pc.min_max(values).as_py().values():
+                self._observe(end, place(0))
+        elif pa.types.is_floating(values.type):
+            if (nans := values.is_nan().fill_null(False)).true_count:
+                self._observe(math.nan, place(kernels.first(nans)))
+        else:
+            row = kernels.first(values.is_valid())
+            self._observe(values[row].as_py(), place(row))
+
+    def arrow_type(self) -> Any:
+        match [*self._kinds]:
+            case [] if not self._dtypes:
+                return pa.null()
+            case ["text"]:
+                return pa.string()
+            case ["a number" | "a truth value"] if self._largest < 2**63:
+                return pa.from_numpy_dtype(np.result_type(*self._dtypes))
+            case ["a dict"] if self._fields.columns:
+                return self._fields.arrow_type()
+            case ["a list"] if self._items and (item := self._items.arrow_type()) is not None:
+                return pa.list_(item)
+        return None
 
     def _kind(self, value: Any, place: Place) -> str:
         for types, kind in _KINDS.items():
@@ -156,7 +202,11 @@ class Values(Column):
             notice(f"{self.name!r} is stored as text, because {dtype} cannot hold all its digits.")
             return TEXT
         self.report_gaps("NaN")
-        return Rule(tensor(dtype), lambda value, _: math.nan if value is None else value)
+        return Rule(
+            tensor(dtype),
+            lambda value, _: math.nan if value is None else value,
+            convert_all=lambda values: values,
+        )
 
     def _arrays(self) -> Rule:
         if self.first_gap:
@@ -176,12 +226,18 @@ class Values(Column):
         # One buffer for a whole list of floats, where TFDS can read that.
         is_scalar = type(item.feature) is features.Tensor and item.feature.shape == ()
         if is_scalar and item.feature.np_dtype == np.float64 and not self._in_list:
-            feature = tensor(np.float64, (None,))
+            feature: Any = features.Tensor(shape=(None,), dtype=np.float64)
         else:
             feature = features.Sequence(item.feature)
-        return Rule(
-            feature, lambda value, place: [item.convert(each, place) for each in _items(value)]
-        )
+
+        def convert(value: Any, place: Place) -> list[Any]:
+            return [item.convert(each, place) for each in _items(value)]
+
+        def convert_all(lists: Array) -> Array | None:
+            items = item.convert_all(lists.flatten())
+            return None if items is None else kernels.with_items(lists, items)
+
+        return Rule(feature, convert, convert_all=convert_all)
 
 
 def _items(value: Any) -> Any:

@@ -8,10 +8,8 @@ MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None")
 _CODE = re.compile(r"-?0[0-9].*|\+[0-9]+|[0-9]{2,}[eE][0-9]+")
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _VERSION = re.compile(r"([0-9]{1,4})\.(0|[1-9][0-9]{0,2})")
-_TOTAL = re.compile(
-    r"((grand |sub-?)?totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale|итого|合计|合計):?",
-    re.IGNORECASE,
-)
+TOTAL = "((grand |sub-?)?totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale|итого|合计|合計):?"
+_TOTAL = re.compile(TOTAL, re.IGNORECASE)
 
 
 def is_code(text: str) -> bool:
@@ -36,20 +34,20 @@ class Versions:
     """
 
     def __init__(self) -> None:
-        self._are_possible = True
+        self.are_possible = True
         self._padded: dict[str, str] = {}  # By the part before the point, as the next is.
         self._short: dict[str, str] = {}
 
     def observe(self, text: str) -> None:
-        if not self._are_possible or text.isdigit():
+        if not self.are_possible or text.isdigit():
             return
         if not (match := _VERSION.fullmatch(text)):
-            self._are_possible = False
+            self.are_possible = False
         elif len(match[2]) == 1:
             self._short.setdefault(match[1], text)
         elif text.endswith("0"):
             self._padded.setdefault(match[1], text)
 
     def pair(self) -> tuple[str, str] | None:
-        majors = self._padded.keys() & self._short.keys() if self._are_possible else ()
+        majors = self._padded.keys() & self._short.keys() if self.are_possible else ()
         return (self._padded[min(majors)], self._short[min(majors)]) if majors else None

@@ -1,0 +1,122 @@
+"""The first pass over files of rows, which finds their blocks and their features."""
+
+import dataclasses
+import itertools
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from ...engine import files
+from ...engine.errors import did_you_mean
+from ..features import FeatureConnector, Tensor
+from ..progress import progress
+from .cells import Notation
+from .header import Head
+from .inference import Inference, bad_row
+from .json_files import json_file
+from .row_file import Batch, Content, RowFile
+from .sources import Converter, Surveyed
+from .table import Table
+from .text import TextFile
+
+_FIRST_ROWS = 100  # They show pyarrow the types of JSON's values.
+_BLOCK_OF_PATHS = 2**10  # The files that its rows name are all in memory at once.
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """The arguments of `prepare_from_files` that say how to read rows."""
+
+    format: str
+    """`csv`, `jsonl` or `lines`."""
+    features: Mapping[str, Any] | None = None
+    label: str | None = None
+    skip_bad: bool = False
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    decimal: str | None = None
+    header_line: int | None = None
+    columns: Sequence[str] | None = None
+    quotes: bool | None = None
+    notes: str | None = None
+    missing: Collection[str] | None = None
+
+
+class Survey:
+    def __init__(self, splits: Mapping[str, Sequence[str]], options: Options) -> None:
+        self._options = options
+        opened = {split: list(map(self._open, paths)) for split, paths in splits.items()}
+        notation = None
+        if tables := [f for group in opened.values() for f in group if isinstance(f, Table)]:
+            notation = Notation(options.decimal, options.missing, tables[0].dialect.delimiter)
+        for group in opened.values():
+            _check_alike([file for file in group if isinstance(file, Table)])
+        self._inference = Inference(options.features or {}, options.label, notation)
+        self.splits: dict[str, list[Surveyed]] = {}
+        for split, group in opened.items():
+            with progress(f"Reading {split}", unit="examples") as bar:
+                self.splits[split] = [self._survey(file, bar) for file in group]
+
+    def converter(self, columns: Sequence[str] | None) -> Converter:
+        """For the named columns. What is unclear in the others is then no error."""
+        root = self._inference.root
+        arrow_type, names = root.arrow_type(), list(root.columns)
+        if columns is not None:
+            for name in set(columns) - set(names):
+                first = next(each for group in self.splits.values() for each in group)
+                raise ValueError(
+                    f"{first.file.content.name} has no column {name!r}: there are {names}."
+                    + did_you_mean(name, names)
+                )
+            root.columns = {name: root.columns[name] for name in columns}
+        return Converter(self._inference.rule(), arrow_type)
+
+    def _open(self, path: str) -> RowFile:
+        options = self._options
+        content = Content(path, options.encoding)
+        start = content.start()
+        file: RowFile
+        if options.format == "csv":
+            given = options.delimiter, options.header_line, options.columns, options.quotes
+            file = Table(content, start, Head(content, *given), options.notes)
+        else:
+            file = (json_file if options.format == "jsonl" else TextFile)(content, start)
+        if any(map(_may_be_file, (options.features or {}).values())):
+            file.block_bytes = _BLOCK_OF_PATHS
+        return file
+
+    def _survey(self, file: RowFile, bar: Any) -> Surveyed:
+        surveyed = Surveyed(file, files.status(file.content.path), [])
+        for block, batch in file.scan():
+            self._observe(file, batch)
+            surveyed.blocks.append(block)
+            bar.update(block.rows)
+        return surveyed
+
+    def _observe(self, file: RowFile, batch: Batch) -> None:
+        root, skip_bad, lines = self._inference.root, self._options.skip_bad, batch.sound_lines
+        for row, fault in () if skip_bad else batch.faults.items():
+            raise bad_row(file.place(batch.lines[row]), fault)
+        values = batch.cells
+        if values is None:
+            rows = zip(map(file.place, lines), batch.by_rows())
+            if not root.columns:
+                self._inference.observe(itertools.islice(rows, _FIRST_ROWS), skip_bad)
+            if (values := batch.by_columns(root.arrow_type())) is None:
+                self._inference.observe(rows, skip_bad)
+        if values:
+            root.observe_all(values, lambda row: file.place(lines[row]))
+
+
+def _may_be_file(kind: Any) -> bool:
+    if isinstance(kind, FeatureConnector):
+        return not isinstance(kind, Tensor) or kind.shape != ()
+    return isinstance(kind, str) and kind.startswith("image")
+
+
+def _check_alike(tables: Sequence[Table]) -> None:
+    for table in tables[1:]:
+        if odd := set(tables[0].names) ^ set(table.names):
+            raise ValueError(
+                f"Only one of {tables[0].content.name} and {table.content.name} has the columns "
+                f"{sorted(odd)}. Give the path of one table, or a folder of tables that are alike."
+            )
