@@ -2,8 +2,8 @@
 
 from . import core, decode, download, features
 from .download import GenerateMode
-from .importing import ImageFolder, prepare_from_examples, prepare_from_files
-from .in_place import read
+from .importing import prepare_from_examples, prepare_from_files
+from .in_place import ImageFolder, read
 from .loading import builder, builder_from_directories, builder_from_directory, data_source, load
 from .metadata import Split
 from .metadata.slicing import even_splits, split_for_jax_process

@@ -6,4 +6,3 @@ each column, and a second pass converts and writes them, so no source has to fit
 
 from .from_examples import prepare_from_examples as prepare_from_examples
 from .from_files import prepare_from_files as prepare_from_files
-from .image_folder import ImageFolder as ImageFolder

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...engine import files
 from ...engine.util.lazy import lazy_import
-from . import listing
+from ..in_place import listing
 
 metadata = lazy_import("importlib.metadata")
 

@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import pickle
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import IO, Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from ...engine import files
 from ...engine.util.lazy import lazy_import
 from ..builders import DatasetBuilder
 from ..features import FeaturesDict
+from ..in_place.listing import is_split
 from ..tabular.columns import Rule
-from ..tabular.inference import infer
-from ..tabular.rows import Place, Rows
-from .builder import ImportBuilder
-from .listing import is_split
+from ..tabular.inference import bad_row, infer
+from ..tabular.rows import Place, Row, Rows
+from .builder import Content, ImportBuilder, supervised_keys
+from .records import in_threads
 
 tempfile = lazy_import("tempfile")
 
@@ -60,7 +62,24 @@ def prepare_from_examples(
             rule = infer(splits, features or {}, label=label)
         if not label and all(map(_holds_arrays, parts.values())):
             label = "label"
-        return builder.write(splits, rule, label=label, shuffle=shuffle, overwrite=overwrite)
+        examples = {name: functools.partial(_examples, rows, rule) for name, rows in splits.items()}
+        keys = supervised_keys(rule.feature, label)
+        return builder.write(Content(rule.feature, examples, keys, shuffle), overwrite=overwrite)
+
+
+def _examples(read: Callable[[], Rows], rule: Rule) -> Iterator[tuple[int, Any]]:
+    def convert(row: Row) -> Any:
+        place, values = row
+        try:
+            return rule.convert(values, place)
+        except ValueError as error:
+            return bad_row(place, error)
+
+    converted = in_threads(convert, read()) if rule.is_slow else ([convert(row)] for row in read())
+    for number, example in enumerate(itertools.chain.from_iterable(converted)):
+        if isinstance(example, ValueError):
+            raise example
+        yield number, example
 
 
 def _is_column(data: Any) -> bool:

@@ -1,21 +1,28 @@
-"""A dataset from a file or a folder."""
+"""A dataset from files: whatever `read` takes, and folders of documents."""
 
 import functools
 import os
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...engine import files
 from ...engine.errors import did_you_mean
+from .. import folders
 from ..builders import DatasetBuilder
+from ..features import Audio, FeaturesDict, Image
+from ..features.flat import flatten_features
+from ..in_place import listing, open_in_place, places
+from ..in_place.finding import find
+from ..in_place.formats import Format, formats_of
+from ..in_place.opened import Opened
 from ..tabular import photos
 from ..tabular.cells import Notation
 from ..tabular.inference import infer
-from ..tabular.rows import Place, Rows, Splits
-from . import listing, text
-from .builder import ImportBuilder
+from ..tabular.rows import Place, Rows
+from . import records, text
+from .builder import Content, ImportBuilder, supervised_keys
 from .tables import Table
 
 
@@ -23,19 +30,36 @@ def _plain_or_gzip(*suffixes: str) -> tuple[str, ...]:
     return *suffixes, *(f"{suffix}.gz" for suffix in suffixes)
 
 
-FORMATS = {
+_SUFFIXES = {
     "photos": photos.SUFFIXES,
     "csv": _plain_or_gzip(".csv", ".tsv"),
     "jsonl": _plain_or_gzip(".jsonl", ".ndjson", ".json"),
     "lines": _plain_or_gzip(".txt"),
     "documents": _plain_or_gzip(".txt", ".md"),
 }
+FORMATS = [*map(str, Format), "lines", "documents"]
+_NAMES: dict[str | None, str] = {"text": "lines", "tsv": "csv"}  # Here, for those of `read`.
 _ROW_FORMATS = ("csv", "jsonl", "lines")
+_BESIDE_SHARDS = re.compile(r".*\.(json|labels\.txt|md)", re.IGNORECASE)
+
+
+class _Choices(NamedTuple):
+    """The arguments of `prepare_from_files` that decide what is stored."""
+
+    table: dict[str, Any]
+    format: str | None
+    features: Mapping[str, Any] | None
+    label: str | None
+    shuffle: bool
+    skip_bad: bool
+    splits: Mapping[str, str | Sequence[str]] | None
+    split_folders: bool | None
+    encoding: str
 
 
 def prepare_from_files(
     name: str,
-    path: files.Location,
+    path: places.Place,
     *,
     data_dir: files.Location | None = None,
     format: str | None = None,
@@ -54,15 +78,18 @@ def prepare_from_files(
     quotes: bool | None = None,
     notes: str | None = None,
     missing: Collection[str] | None = None,
+    scheduler: Any = None,
 ) -> DatasetBuilder:
-    """Prepares a file or a folder as the dataset `name`, prints its features and gives its builder.
+    """Prepares files as the dataset `name`, prints its features and gives its builder.
 
     Args:
         name: `name[/config][:version]`. The version is 1.0.0 unless it is given.
-        format: `photos` or text `documents`, one a file, in a folder for each class; or `csv`,
-            `jsonl` or text `lines`, one example a row. By default the files' names tell.
+        path: A file, folder, pattern, list or URL, as `read` takes it.
+        format: Any of `read`, or text `documents`, one a file, in a folder for each class. By
+            default the files' names tell.
         features: For some columns, a feature, or the name of a type: a dtype, `text`, `label`,
             `image` (for paths) or `drop`. The features of the others are inferred.
+            Where the files state their types, as Parquet does, only `drop` applies.
         label: The column that holds the classes, for `as_supervised=True`.
         shuffle: Stores rows in a fixed random order. Photos and documents always are.
         skip_bad: Leaves out a bad row or photo with a warning, where it would raise an error.
@@ -71,70 +98,161 @@ def prepare_from_files(
         decimal: The mark before a number's decimals, `.` or `,`.
         header_line: The line of a table that names the columns, counted from 1.
         columns: The names of a table's columns. It has no header then, but for a `header_line`.
+            In other formats, the only columns to read.
         quotes: False if quotes are plain text in a table. True if they may join lines that look
             like rows.
         notes: Whether to `keep` or `drop` rows that look like totals, units or a footnote.
         missing: The cells that mean "no value" among numbers and labels, in place of `NA` and
             the like.
+        scheduler: The address of a Dask cluster to build on, or a client of one.
     """
     builder = ImportBuilder(name, data_dir)
-    source = listing.local_path(path)
-    table_options: dict[str, Any] = {
+    table: dict[str, Any] = {
         "delimiter": delimiter,
         "header_line": header_line,
         "columns": columns,
         "quotes": quotes,
         "notes": notes,
+        "decimal": decimal,
+        "missing": missing,
     }
-    options = table_options | {"decimal": decimal, "missing": missing}
-    others = [format, features, label, shuffle, skip_bad, splits, split_folders, encoding]
-    prepared = builder.unchanged(source, options | {"others": others})
-    if prepared is not None and not overwrite:
-        return prepared
-    root = source if source.is_dir() else source.parent
-    format, paths = _select(source, format, splits)
-    _check_options(format, options, splits, split_folders)
-    features, notation, inputs = dict(features or {}), None, None
-    if format in ("photos", "documents"):
-        inputs = "image" if format == "photos" else "text"
-        readers, has_classes = _file_splits(root, paths, inputs, encoding, split_folders)
-        features.setdefault(inputs, inputs)
-        label, shuffle = label or ("label" if has_classes else None), True
-    else:
-        if splits:
-            groups = listing.by_pattern(root, paths, splits)
-        else:
-            groups = listing.by_split(root, paths) if source.is_dir() else {"train": paths}
-        reader = text.json_rows if format == "jsonl" else text.line_rows
-        read: Callable[[Path], Rows] = functools.partial(reader, encoding=encoding)
-        if format == "csv":
-            tables = _tables(groups, encoding=encoding, **table_options)
-            delimiter = next(iter(tables.values())).delimiter
-            notation = Notation(decimal, missing, delimiter)
-            kinds = {label: "label", **features} if label else features
-            labels = [name for name, kind in kinds.items() if kind == "label"]
-            read = functools.partial(_table_rows, tables, labels, notation)
-        readers = {split: functools.partial(_chain, read, group) for split, group in groups.items()}
-    rule = infer(readers, features, label=label, notation=notation, skip_bad=skip_bad)
-    return builder.write(
-        readers,
-        rule,
-        label=label,
-        inputs=inputs,
-        shuffle=shuffle,
-        skip_bad=skip_bad,
-        overwrite=overwrite,
+    choices = _Choices(
+        table, format, features, label, shuffle, skip_bad, splits, split_folders, encoding
     )
+    if format and format not in FORMATS:
+        raise ValueError(
+            f"The formats are {', '.join(FORMATS)}: got {format!r}.{did_you_mean(format, FORMATS)}"
+        )
+    if source := _on_disk(path):
+        prepared = builder.unchanged(source, table | {"others": choices[1:]})
+        if prepared is not None and not overwrite:
+            return prepared
+    if source and _is_loose(source, choices):
+        content = _from_loose_files(source, choices)
+    else:
+        content = _as_read(path, choices)
+    return builder.write(content, overwrite=overwrite, scheduler=scheduler)
+
+
+def _on_disk(path: places.Place) -> Path | None:
+    """The one local file or folder that a place names, if it does."""
+    if not isinstance(path, str | bytes | os.PathLike) or files.is_url(path):
+        return None
+    source = Path(files.location(path)).expanduser()
+    return source if source.exists() else None
+
+
+def _is_loose(source: Path, choices: _Choices) -> bool:
+    """Whether it is mostly photos, tables or text, and not shards that state their own types."""
+    if choices.format or choices.splits:
+        return _NAMES.get(choices.format, choices.format) in (None, *_SUFFIXES)
+    found = listing.walk(source) if source.is_dir() else [source]
+    paths = [path for path in found if path.is_file() and not listing.is_hidden(path.name)]
+    suffixes = [suffix for each in _SUFFIXES.values() for suffix in each]
+    loose = {path for path in paths if listing.has_suffix(path, suffixes)}
+    shards = sum(map(bool, formats_of([str(path) for path in paths if path not in loose])))
+    return shards <= sum(not _BESIDE_SHARDS.fullmatch(path.name) for path in loose)
+
+
+def _from_loose_files(source: Path, choices: _Choices) -> Content:
+    root = source if source.is_dir() else source.parent
+    format, paths = _select(source, _NAMES.get(choices.format, choices.format), choices.splits)
+    if format not in _ROW_FORMATS:
+        return _from_each_file(root, paths, format, choices)
+    if choices.splits:
+        groups = listing.by_pattern(root, paths, choices.splits)
+    else:
+        groups = listing.by_split(root, paths) if source.is_dir() else {"train": paths}
+    return _from_tables(groups, str(root), format, choices)
+
+
+def _as_read(path: places.Place, choices: _Choices) -> Content:
+    if choices.format == "documents":
+        raise ValueError("Documents are prepared from one local folder. Copy the files to one.")
+    if choices.splits or choices.split_folders is not None:
+        raise ValueError(
+            "The options splits and split_folders are for a local folder of tables, text or "
+            "photos. Here the splits are those that read() finds."
+        )
+    format = "text" if choices.format == "lines" else choices.format
+    if not (isinstance(path, str | os.PathLike) and folders.is_prepared(files.location(path))):
+        found = find(path, Format(format) if format else None)
+        if (kind := _NAMES.get(found.format, found.format.value)) in _ROW_FORMATS:
+            return _from_tables(
+                found.files, found.root, kind, choices._replace(format=found.format)
+            )
+    builder = open_in_place(path, columns=choices.table["columns"], format=format)
+    _check_options(builder.format, choices._replace(table=choices.table | {"columns": None}))
+    if dropped := _dropped(builder.opened.features, choices):
+        kept = [name for name in builder.opened.features if name not in dropped]
+        builder = open_in_place(path, columns=kept, format=format)
+    shuffle = choices.shuffle or builder.format is Format.PHOTOS
+    return _content(builder.opened, builder.files, choices._replace(shuffle=shuffle))
+
+
+def _dropped(features: FeaturesDict, choices: _Choices) -> list[str]:
+    for name, kind in (choices.features or {}).items():
+        if name not in features:
+            raise ValueError(features.unknown(name))
+        if kind != "drop":
+            raise ValueError(
+                f"The files state that {name!r} is {features[name]}, so it can only be dropped. "
+                "To convert it, map what read() gives, and pass that to prepare_from_examples()."
+            )
+    return list(choices.features or ())
+
+
+def _content(opened: Opened, splits: Iterable[str], choices: _Choices) -> Content:
+    features, label = opened.features, choices.label
+    return Content(
+        features,
+        {
+            split: records.of_dataset(opened.rows(split), features, skip_bad=choices.skip_bad)
+            for split in splits
+        },
+        supervised_keys(features, label) if label else opened.supervised_keys,
+        choices.shuffle,
+        names_files=any(
+            isinstance(flat.feature, Image | Audio) for flat in flatten_features(features).values()
+        ),
+    )
+
+
+def _from_tables(
+    groups: Mapping[str, Sequence[Any]], root: str, format: str, choices: _Choices
+) -> Content:
+    _check_options(format, choices)
+    options = dict(choices.table)
+    if choices.format == "tsv":
+        options["delimiter"] = options["delimiter"] or "\t"
+    features, label, notation = dict(choices.features or {}), choices.label, None
+    decimal, missing = options.pop("decimal"), options.pop("missing")
+    groups = {split: list(map(Path, group)) for split, group in groups.items()}
+    reader = text.json_rows if format == "jsonl" else text.line_rows
+    read: Callable[[Path], Rows] = functools.partial(reader, encoding=choices.encoding)
+    if format == "csv":
+        tables = _tables(groups, encoding=choices.encoding, **options)
+        notation = Notation(decimal, missing, next(iter(tables.values())).delimiter)
+        kinds = {label: "label", **features} if label else features
+        labels = [name for name, kind in kinds.items() if kind == "label"]
+        read = functools.partial(_table_rows, tables, labels, notation)
+    readers = {split: functools.partial(_chain, read, group) for split, group in groups.items()}
+    rule = infer(readers, features, label=label, notation=notation, skip_bad=choices.skip_bad)
+    read_all = functools.partial(_chain, read)
+    splits = {
+        split: records.of_files(read_all, group, rule, skip_bad=choices.skip_bad)._replace(
+            rows=None
+        )
+        for split, group in groups.items()
+    }
+    keys = supervised_keys(rule.feature, label)
+    return Content(rule.feature, splits, keys, choices.shuffle, names_files=rule.is_slow)
 
 
 def _select(
     source: Path, format: str | None, splits: Mapping[str, str | Sequence[str]] | None
 ) -> tuple[str, list[Path]]:
     """The format, which is by default the commonest, and its files."""
-    if format and format not in FORMATS:
-        raise ValueError(
-            f"The formats are {', '.join(FORMATS)}: got {format!r}.{did_you_mean(format, FORMATS)}"
-        )
     found = list(listing.walk(source)) if source.is_dir() else [source]
     if splits:
         root = source if source.is_dir() else source.parent
@@ -143,13 +261,13 @@ def _select(
     data = [path for path in found if path.parent != source or not listing.is_about(path.name)]
     matches = {
         each: [path for path in data if listing.has_suffix(path, suffixes)]
-        for each, suffixes in FORMATS.items()
+        for each, suffixes in _SUFFIXES.items()
     }
     if format is None:
-        format = max([*FORMATS][:-1], key=lambda each: len(matches[each]))
+        format = max([*_SUFFIXES][:-1], key=lambda each: len(matches[each]))
         if not matches[format]:
             raise ValueError(
-                f"{source} has no file that is named like a photo, CSV, TSV, JSON Lines or text. "
+                f"{source} has no file whose name or first bytes tell its format. "
                 f"Say what it holds with --format (format=): {', '.join(FORMATS)}."
             )
         classes = {p.parent for p in matches[format] if not listing.is_split(p.parent.name)}
@@ -175,7 +293,7 @@ def _refuse_to_leave_out(
     }
 
     def may_hold_rows(path: Path) -> bool:
-        is_packed = any(suffix.lower() in FORMATS[format] for suffix in path.suffixes[-2:])
+        is_packed = any(suffix.lower() in _SUFFIXES[format] for suffix in path.suffixes[-2:])
         return is_packed or path in tied or bool(listing.split_words(Path(path.name)))
 
     others = (path for path in found if path not in own and not listing.is_hidden(path.name))
@@ -186,9 +304,8 @@ def _refuse_to_leave_out(
         )
 
 
-def _check_options(
-    format: str, table: dict[str, Any], splits: object, split_folders: bool | None
-) -> None:
+def _check_options(format: str, choices: _Choices) -> None:
+    table, splits, split_folders = choices.table, choices.splits, choices.split_folders
     given = [name for name, value in table.items() if value is not None]
     unused = [] if format == "csv" else given
     if split_folders is not None and format in _ROW_FORMATS:
@@ -237,10 +354,11 @@ def _chain(read: Callable[[Path], Rows], paths: list[Path]) -> Rows:
         yield from read(path)
 
 
-def _file_splits(
-    root: Path, paths: list[Path], kind: str, encoding: str, split_folders: bool | None
-) -> tuple[Splits, bool]:
-    """The splits where each file is an example, and whether any file has a class."""
+def _from_each_file(root: Path, paths: list[Path], format: str, choices: _Choices) -> Content:
+    """Photos or documents, where each file is an example."""
+    _check_options(format, choices)
+    kind = "image" if format == "photos" else "text"
+    split_folders, encoding = choices.split_folders, choices.encoding
     if split_folders is None and (split_folders := listing.has_split_folders(root, paths)) is None:
         raise ValueError(
             f"In {root}, the first folder of {paths[-1].relative_to(root)} could be a split or a "
@@ -260,4 +378,12 @@ def _file_splits(
                 row.update({"label": label} if has_classes else {})
             yield Place(str(path)), row
 
-    return {split: functools.partial(rows, group) for split, group in groups.items()}, has_classes
+    label = choices.label or ("label" if has_classes else None)
+    readers = {split: functools.partial(rows, group) for split, group in groups.items()}
+    features = {kind: kind, **(choices.features or {})}
+    rule = infer(readers, features, label=label, skip_bad=choices.skip_bad)
+    splits = {
+        split: records.of_files(rows, group, rule, skip_bad=choices.skip_bad)
+        for split, group in groups.items()
+    }
+    return Content(rule.feature, splits, supervised_keys(rule.feature, label, kind), shuffled=True)

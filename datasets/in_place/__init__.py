@@ -2,4 +2,5 @@
 
 from .builder import InPlaceBuilder as InPlaceBuilder
 from .builder import open_in_place as open_in_place
+from .image_folder import ImageFolder as ImageFolder
 from .reading import read as read

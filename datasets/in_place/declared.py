@@ -8,8 +8,7 @@ from typing import Any
 from ...engine import files
 from ...engine.util.lazy import lazy_import
 from .. import documents
-from ..importing import listing
-from . import places
+from . import listing, places
 
 yaml = lazy_import("yaml")
 

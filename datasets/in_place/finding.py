@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...engine import files
-from ..importing import listing
 from ..metadata import Version
-from . import declared, places
+from . import declared, listing, places
 from .formats import NAMES, Format, formats_of
 from .places import Given, Listed
 

@@ -12,11 +12,10 @@ from ...engine.errors import InvalidArgumentError
 from ...engine.image import codecs
 from ...pipeline import AUTOTUNE, Dataset
 from ..features import ClassLabel, FeaturesDict, Image, Text
-from ..importing import listing
-from ..importing.photo_files import PhotoFiles
 from ..tabular.photos import upright
-from . import places
+from . import listing, places
 from .opened import Opened, only
+from .photo_files import PhotoFiles
 
 
 def open_splits(

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ...engine import files
 from ...engine.files import patterns
 from ...pipeline.tfrecord import index
-from ..importing import listing
+from . import listing
 
 Place = files.Location | Iterable[files.Location]
 

@@ -110,7 +110,7 @@ def test_a_readme_chooses_its_default_config_or_asks(tmp_path):
     with pytest.raises(ValueError, match=r"no single default: de \(de/\*\), en"):
         fl.read(tmp_path)
     (tmp_path / "README.md").write_text(card(configs[0], configs[1][:-1] + ", default: true}"))
-    with pytest.warns(UserWarning, match="Left out.*de/a.parquet"):
+    with pytest.warns(UserWarning, match=r"Left out.*de/a.parquet"):
         assert splits_of(tmp_path) == {"train": ["en/a.parquet"]}
 
 
@@ -179,11 +179,11 @@ def test_two_splits_never_get_one_name(tmp_path):
 @pytest.mark.parametrize(
     ("names", "expectation"),
     [
-        (["train.parquet", "extra.parquet"], pytest.raises(ValueError, match="extra.* unclear")),
+        (["train.parquet", "extra.parquet"], pytest.raises(ValueError, match=r"extra.* unclear")),
         (["data/train-00001-of-00002.parquet"], pytest.raises(FileNotFoundError, match="2 shards")),
         (
             ["data/train-00000-of-00001.parquet", "extra.parquet"],
-            pytest.warns(UserWarning, match="Left out.*extra"),
+            pytest.warns(UserWarning, match=r"Left out.*extra"),
         ),
         (["part-0", "part-1.bin"], contextlib.nullcontext()),
     ],

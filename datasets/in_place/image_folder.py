@@ -7,36 +7,28 @@ from typing import Any
 import numpy as np
 
 from ...engine import files
-from ...engine.errors import InvalidArgumentError, UnimplementedError
+from ...engine.errors import InvalidArgumentError
 from ...engine.image import codecs
 from ...engine.spec import TensorSpec
 from ...pipeline import AUTOTUNE, Dataset
 from .. import features
-from ..builders import DatasetBuilder
 from ..features.decoders import SkipDecoding
-from ..metadata import DatasetInfo, SplitDict, SplitInfo, Version
+from ..metadata import DatasetInfo, SplitDict, SplitInfo
 from ..metadata.slicing import AbstractSplit, SplitArg
 from ..reading.config import ReadConfig
 from ..reading.examples import chosen_features
-from . import listing, photos
+from ..tabular import photos
+from . import listing
 from .photo_files import PhotoFiles
-
-_RECORD_OPTIONS = (
-    "add_tfds_id",
-    "experimental_interleave_sort_fn",
-    "input_context",
-    "repeat_filenames",
-)
+from .unprepared import UnpreparedBuilder
 
 
-class ImageFolder(DatasetBuilder, skip_registration=True):
+class ImageFolder(UnpreparedBuilder, skip_registration=True):
     """The photos in `root_dir/<split>/<class>/`, or in `root_dir/<class>/` as the split `train`.
 
     An example has `image`, `label` and `image/filename`. `shape` and `dtype` are those of the
     `Image` feature; with no `dtype`, 16-bit photos are uint16. Nothing needs to be prepared.
     """
-
-    VERSION = Version("1.0.0")
 
     def __init__(self, root_dir: files.Location, *, shape: Any = None, dtype: Any = None) -> None:
         root = listing.local_path(root_dir)
@@ -75,25 +67,9 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
             split_dict=SplitDict(SplitInfo(s, [len(each)], 0) for s, each in self._photos.items()),
         )
 
-    def is_prepared(self) -> bool:
-        return True
-
-    def download_and_prepare(self, **options: Any) -> None:
-        """Does nothing: the photos are read where they lie."""
-
-    def as_data_source(self, *args: Any, **kwargs: Any) -> Any:
-        raise UnimplementedError(
-            "An ImageFolder has no records. Index as_dataset(split)[i] instead."
-        )
-
     def _as_dataset(
         self, split: SplitArg, decoders: Any, read_config: ReadConfig, shuffle_files: bool
     ) -> Dataset:
-        for option in filter(vars(read_config).get, _RECORD_OPTIONS):
-            raise UnimplementedError(
-                f"An ImageFolder has no shards, so {option} does not apply. "
-                "Make a dataset of its photos with prepare_from_files()."
-            )
         lengths = {name: [len(examples)] for name, examples in self._photos.items()}
         ranges = AbstractSplit.from_spec(split).ranges(lengths)
         examples = [each for r in ranges for each in self._photos[r.split][r.start : r.stop]]
@@ -103,13 +79,7 @@ class ImageFolder(DatasetBuilder, skip_registration=True):
         dataset = Dataset(
             PhotoFiles([str(path) for path, _ in examples], labels, "image" in chosen)
         )
-        if shuffle_files:
-            reshuffle = read_config.shuffle_reshuffle_each_iteration
-            dataset = dataset.shuffle(
-                seed=read_config.shuffle_seed, reshuffle_each_iteration=reshuffle is not False
-            )
-        if read_config.options is not None:
-            dataset = dataset.with_options(read_config.options)
+        dataset = self._configured(dataset, read_config, shuffle_files)
         decoders = dict(decoders or {})
         if "image" in chosen:
             # Turning a file encodes it again, so unless the user decodes, the pixels are turned.
