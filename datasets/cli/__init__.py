@@ -23,6 +23,7 @@ examples:
   feedline list
   feedline prepare mnist
   feedline info mnist
+  feedline head data/train.parquet
   feedline report mnist -o mnist.html
   feedline prepare --help
 

@@ -1,9 +1,9 @@
-"""Print the first examples of a dataset or of TFRecord files.
+"""Print the first examples of a dataset or of files.
 
 examples:
   feedline head titanic
   feedline head imdb_reviews --split test -n 2
-  feedline head data/train.tfrecord --json
+  feedline head data/train.jsonl.gz --json
 """
 
 import argparse
@@ -12,11 +12,18 @@ from collections.abc import Iterator
 
 from ...engine.util.markup import visible
 from ..features.flat import FlatFeature, flatten_features
+from ..in_place.bare_files import BareFiles
 from ..viewing import terminal
-from ..viewing.bare_files import BareFiles
 from ..viewing.examples import Example, first_split, flat_examples
 from ..viewing.values import as_json, as_text
-from ._viewing import add_dataset_or_files, add_json, add_split, count, find_builder_or_files
+from ._viewing import (
+    add_dataset_or_files,
+    add_json,
+    add_split,
+    count,
+    find_viewed_or_records,
+    reading_meant,
+)
 
 _LINES_PER_VALUE = 4
 
@@ -42,10 +49,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _open(args: argparse.Namespace) -> tuple[dict[str, FlatFeature], Iterator[Example]]:
-    found = find_builder_or_files(args)
+    found = find_viewed_or_records(args, reading_meant(args))
     if isinstance(found, BareFiles):
         if args.split:
-            raise ValueError("--split needs a dataset: bare files have no splits.")
+            raise ValueError("--split needs a dataset: bare records have no splits.")
         return {}, found.examples()
     info = found._prepared_info()
     split = args.split or first_split(info)

@@ -3,6 +3,7 @@
 examples:
   feedline show oxford_iiit_pet -o pets.png
   feedline show mnist --split test --rows 4 --cols 8 --size 100
+  feedline show 'shards/train-{000..146}.tar' -o shards.png
 """
 
 import argparse
@@ -11,12 +12,19 @@ from ...engine import files
 from ..viewing import terminal
 from ..viewing.examples import first_split
 from ..viewing.grid import show_examples
-from ._arguments import add_dataset, find_prepared
-from ._viewing import add_output, add_split, count, output_path
+from ._viewing import (
+    add_dataset_or_files,
+    add_output,
+    add_split,
+    count,
+    find_viewed,
+    output_path,
+    reading_meant,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_dataset(parser)
+    add_dataset_or_files(parser)
     add_output(parser, ".png")
     add_split(parser)
     add = parser.add_argument
@@ -28,13 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    builder = find_prepared(args)
+    builder = find_viewed(args, reading_meant(args))
+    info = builder._prepared_info()
     path = output_path(args, builder, ".png")
     if not 30 <= args.size <= 2000:
         raise ValueError(f"--size must be from 30 to 2000: got {args.size}.")
     grid = show_examples(
-        builder.as_dataset(args.split or first_split(builder.info)).take(args.rows * args.cols),
-        builder.info,
+        builder.as_dataset(args.split or first_split(info)).take(args.rows * args.cols),
+        info,
         rows=args.rows,
         cols=args.cols,
         plot_scale=args.size / 100,

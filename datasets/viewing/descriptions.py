@@ -10,17 +10,21 @@ from ...engine.spec import TensorSpec
 from ...pipeline import DatasetSpec
 from ..features.flat import FlatFeature, flatten_features
 from ..features.tensor_info import map_leaves
+from ..in_place.bare_files import BareFiles, Guess
+from ..in_place.formats import Format
 from ..metadata import overview
 from ..metadata.overview import how_many
 from ..metadata.size import Size
 from . import inventory, snippets
-from .bare_files import BareFiles, Guess
-from .examples import first_split
+from .examples import first_split, is_in_place
 from .terminal import columns, wrapped
 
 Description = tuple[dict[str, Any], list[list[str]]]
 
 _NAMES_SHOWN = 120
+_BYTES_COUNTED = 2**24
+_COUNTED_BY_A_PASS = (Format.TFRECORD, Format.WEBDATASET)
+_NOT_COUNTED = "not counted"
 
 
 def of_dataset(builder: Any) -> Description:
@@ -61,14 +65,16 @@ def of_dataset(builder: Any) -> Description:
     blocks = [[name, *about], splits]
     if info.features is None:
         return _with_inferred_features(document, blocks, info, columns(settings, ""))
-    blocks += [
+    blocks += _feature_blocks(features, spec)
+    return document, [*blocks, columns(settings, ""), _code_lines(document["code"])]
+
+
+def _feature_blocks(features: dict[str, FlatFeature], spec: Any) -> list[list[str]]:
+    return [
         ["Features", *columns(overview.feature_rows(features))],
         *(_class_lines(key, flat.class_names) for key, flat in features.items()),
         ["Element spec", *columns(_spec_rows(spec))],
-        columns(settings, ""),
-        _code_lines(document["code"]),
     ]
-    return document, blocks
 
 
 def _with_inferred_features(
@@ -125,14 +131,52 @@ def _code_lines(code: str) -> list[str]:
     return ["In Python", *(f"  {line}" for line in code.split("\n"))]
 
 
-def of_files(bare: BareFiles) -> Description:
+def of_files(builder: Any, reading: snippets.Reading) -> Description:
+    info = builder.info
+    features = flatten_features(info.features)
+    spec = builder.as_dataset(first_split(info)).element_spec
+    counts = {name: _count_if_quick(builder, name) for name in info.splits}
+    document = {
+        "format": builder.format.value,
+        "files": [files.redact(path) for paths in builder.files.values() for path in paths],
+        "splits": {
+            name: {"examples": counts[name], "shards": split.num_shards, "size": split.num_bytes}
+            for name, split in info.splits.items()
+        },
+        "features": {key: _feature_document(flat) for key, flat in features.items()},
+        "element_spec": map_leaves(repr, spec),
+        "supervised_keys": info.supervised_keys,
+        "code": snippets.reading_code(reading, info),
+    }
+    rows = [
+        [name, _NOT_COUNTED if n is None else n, len(builder.files[name]), repr(split.num_bytes)]
+        for (name, split), n in zip(info.splits.items(), counts.values())
+    ]
+    return document, [
+        [reading.title, f"  {builder.format}, read in place"],
+        ["Splits", *columns([["NAME", "EXAMPLES", "FILES", "SIZE"], *rows])],
+        *_feature_blocks(features, spec),
+        _code_lines(document["code"]),
+    ]
+
+
+def _count_if_quick(builder: Any, name: str) -> int | None:
+    split = builder.info.splits[name]
+    is_large = is_in_place(builder.info) and split.num_bytes > _BYTES_COUNTED
+    if is_large and (builder.format in _COUNTED_BY_A_PASS or not split.rows._node.indexed):
+        return None
+    return split.num_examples
+
+
+def of_records(bare: BareFiles) -> Description:
     paths = [files.redact(path) for path in bare.paths]
-    size, records = Size(sum(map(files.size, bare.paths))), bare.count()
+    size = Size(sum(map(files.size, bare.paths)))
+    records = bare.count() if size <= _BYTES_COUNTED else None
     document = {"files": paths, "compression": bare.compression, "size": size, "records": records}
-    facts = [how_many(records, "record"), repr(size) if size else "", bare.compression]
-    title = paths[0] + (f" and {how_many(len(paths) - 1, 'more file')}" if paths[1:] else "")
+    count = _NOT_COUNTED if records is None else how_many(records, "record")
+    facts = filter(None, [count, repr(size) if size else "", bare.compression])
     inferred, blocks = _inferred(bare)
-    return document | inferred, [[title, f"  {', '.join(filter(None, facts))}"], *blocks]
+    return document | inferred, [[snippets.Reading(paths).title, f"  {', '.join(facts)}"], *blocks]
 
 
 def _inferred(bare: BareFiles) -> Description:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...engine import nest
 from ..features.plain import as_plain
+from ..in_place.splits import FileSplit
 
 Example = dict[str, Any]
 
@@ -52,7 +53,12 @@ def items_of(value: Any, depth: int) -> Any:
     return items
 
 
+def is_in_place(info: Any) -> bool:
+    """Whether its splits are files of any format, which it may take a whole pass to count."""
+    return any(isinstance(split, FileSplit) for split in info.splits.values())
+
+
 def first_split(info: Any) -> str:
     """The split to look at when none is named."""
-    filled = [name for name, split in info.splits.items() if split.num_examples]
+    filled = [name for name, s in info.splits.items() if is_in_place(info) or s.num_examples]
     return "train" if "train" in filled else next(iter(filled or info.splits), "train")

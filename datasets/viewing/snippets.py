@@ -1,11 +1,41 @@
-"""The Python that loads a dataset, or parses bare files. Every name in it is quoted by `repr`."""
+"""The Python that loads a dataset, reads files or parses records. `repr` quotes every name."""
+
+from typing import NamedTuple
 
 from ...engine import files
 from .. import folders
+from ..in_place.bare_files import LIST_MARK, BareFiles, Guess
 from ..metadata import DatasetInfo
-from .bare_files import LIST_MARK, BareFiles, Guess
+from ..metadata.overview import how_many
 from .examples import first_split
 from .inventory import loadable_name
+
+
+class Reading(NamedTuple):
+    """The arguments of `read`, as the user wrote them."""
+
+    paths: list[str]
+    columns: list[str] | None = None
+    format: str | None = None
+
+    @property
+    def path(self) -> str | list[str]:
+        return self.paths if self.paths[1:] else self.paths[0]
+
+    @property
+    def title(self) -> str:
+        more = self.paths[1:] and f" and {how_many(len(self.paths) - 1, 'more path')}"
+        return files.redact(self.paths[0]) + (more or "")
+
+    def call(self, split: str) -> str:
+        path = self._replace(paths=list(map(files.redact, self.paths))).path
+        options = {"split": split, "columns": self.columns, "format": self.format}
+        given = (f"{name}={value!r}" for name, value in options.items() if value)
+        return f"fl.read({path!r}, {', '.join(given)})"
+
+
+def reading_code(reading: Reading, info: DatasetInfo) -> str:
+    return f"import feedline as fl\nds = {reading.call(first_split(info))}"
 
 
 def loading_code(info: DatasetInfo) -> str:

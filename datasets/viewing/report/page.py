@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ....engine import nest
 from ....engine.util.markup import Html, join, table, tag, visible
 from ...metadata import overview
 from ...metadata.overview import how_many
-from ..examples import Example, first_split
+from ..examples import Example, first_split, is_in_place
 from ..pictures import Painter, embedded
+from ..snippets import Reading
 from ..values import as_text
 from . import charts
 from .duplicates import Duplicates, Group, Place
@@ -43,11 +44,15 @@ def findings(survey: Survey) -> list[Finding]:
     ]
 
 
-def render(survey: Survey) -> str:
-    info = survey.info
+def render(survey: Survey, reading: Reading | None = None) -> str:
+    info, split = survey.info, first_split(survey.info)
+    name = reading.title if reading else info.full_name
+    source = f'datasets.data_source(name, split="{split}")'
+    if reading and is_in_place(info):
+        source = reading.call(split)
     sections = {
         "examples": ("Examples", _examples(survey)),
-        "features": ("Splits and features", _structure(info)),
+        "features": ("Splits and features", _structure(survey)),
         "classes": ("Class balance", _classes(survey)),
         "distributions": ("Sizes, lengths and values", _distributions(survey)),
         "missing": ("Missing values", _missing(survey)),
@@ -60,12 +65,12 @@ def render(survey: Survey) -> str:
         tag("meta", charset="utf-8"),
         tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", f"{info.full_name} · Feedline report"),
+        tag("title", f"{name} · Feedline report"),
         tag("style", Html(Path(__file__).with_name("page.css").read_text("utf-8"))),
     )
     body = tag(
         "body",
-        tag("header", tag("h1", info.full_name), overview.description_html(info)),
+        tag("header", tag("h1", name), overview.description_html(info)),
         tag("nav", (_tile(tile, is_check=tile is not tiles[0]) for tile in tiles)),
         (
             tag("section", tag("h2", title), content, id=anchor)
@@ -74,8 +79,9 @@ def render(survey: Survey) -> str:
         ),
         tag(
             "footer",
-            "An example is named by its split and its position in stored order: train[7] is ",
-            tag("code", 'datasets.data_source(name, split="train")[7]'),
+            f"An example is named by its split and its position in stored order: {split}[7] is ",
+            "element 7 of ",
+            tag("code", source),
             ".",
         ),
     )
@@ -146,8 +152,10 @@ def _card(survey: Survey, painter: Painter, place: Place) -> Html:
     return tag("figure", _picture(painter, example), caption, tag("dl", facts), class_="card")
 
 
-def _structure(info: Any) -> Iterator[Html]:
-    yield _scrolling(table(["Split", "Examples", "Shards", "Size"], overview.split_rows(info)))
+def _structure(survey: Survey) -> Iterator[Html]:
+    info = survey.info
+    rows = [[k, survey.sizes[k], s.num_shards, repr(s.num_bytes)] for k, s in info.splits.items()]
+    yield _scrolling(table(["Split", "Examples", "Shards", "Size"], rows))
     yield _scrolling(overview.features_html(info))
 
 

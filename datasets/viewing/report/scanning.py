@@ -19,6 +19,7 @@ from ...features.decoders import SkipDecoding
 from ...features.flat import FlatFeature
 from ...features.plain import as_plain
 from ...reading.examples import stored_records
+from ..examples import is_in_place
 
 
 def is_plain_image(feature: Any) -> bool:
@@ -30,11 +31,11 @@ class Scan:
 
     def __init__(self, builder: Any, features: Mapping[str, FlatFeature], split: str):
         self._optional: list[Wanted] = []
-        if builder.info.splits[split].filename_template:  # Prepared shards.
-            rows = self._parsed(Dataset(stored_records(builder.info, split)), features)
-        else:
+        if is_in_place(builder.info):
             nested = builder.as_dataset(split, decoders=_skipping_images(builder.info.features))
             rows = nested.map(lambda example: (_flat(example, features),))
+        else:
+            rows = self._parsed(Dataset(stored_records(builder.info, split)), features)
         self._node = rows._node
         learn_specs(self._node)
         self._cursor = self.start()

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from ....pipeline.core.lazy import LazyChunk
 from ....pipeline.executor.cores import usable_cores
 from ...progress import progress
+from ..examples import is_in_place
 from .distribution import Distribution
 from .duplicates import Digests, Duplicates, Place
 from .items import as_binary
@@ -45,10 +46,7 @@ class Survey:
         self.failures: dict[Place, str] = {}
         self.samples: dict[str, list[int]] = collections.defaultdict(list)
         self._free_texts: set[str] = set()
-        is_prepared = all(split.filename_template for split in self.info.splits.values())
-        total = (
-            self.info.splits.total_num_examples if is_prepared else None
-        )  # Else it takes a pass.
+        total = None if is_in_place(self.info) else self.info.splits.total_num_examples
         with contextlib.ExitStack() as stack:
             digests = {
                 subject: stack.enter_context(contextlib.closing(Digests(list(self.info.splits))))

@@ -204,11 +204,11 @@ def test_bare_files_have_their_features_inferred(compression):
     write_records("part[1]", map(record, range(3, 5)), compression)
     text = " ".join(run("info", "part*").out.split())
     for part in (
-        "5 records",
-        "ids int64 0 to 4 values",
-        "make string 1 value photo string 1 value JPEG image",
-        "point float32 2 values",
-        "rare int64 1 value absent from 4 records",
+        "train 5 2",
+        "ids Tensor int64 (None,)",
+        "make Tensor string photo Image uint8 (None, None, 3)",
+        "point Tensor float32 (2,)",
+        "rare Tensor int64 (None,)",
     ):
         assert part in text
     parsed = list(dataset_of(run("info", "part[0]", "part[1]", "--json").json["code"]))
@@ -219,16 +219,29 @@ def test_bare_files_have_their_features_inferred(compression):
             "make": "BMW",
             "photo": {"shape": [24, 40, 3], "dtype": "uint8"},
             "point": [3, 0.5],
+            "rare": [],
         }
     ]
+
+
+def test_records_that_read_refuses_can_still_be_seen():
+    write_records("plain.tfrecord", [b"\xffone", b"\xfftwo"])
+    assert "2 records" in (text := run("info", "plain.tfrecord").out)
+    assert "The records are not Examples." in text
+    assert len(list(dataset_of(run("info", "plain.tfrecord", "--json").json["code"]))) == 2
+    assert "two" in run("head", "plain.tfrecord").out
+    assert "not all Examples" in run("report", "plain.tfrecord").err
+    os.truncate("plain.tfrecord", 30)
+    assert "one" in run("head", "plain.tfrecord", "-n", 1).out
 
 
 @needs_real_data
 @pytest.mark.parametrize("path", sorted(DATA.glob("tfrecords/*")), ids=lambda path: path.name)
 def test_the_printed_code_reads_real_files(path):
     document = run("info", path, "--json").json
-    assert sum(1 for _ in dataset_of(document["code"])) == document["records"] > 0
-    assert len(run("head", path, "--json").json) == min(document["records"], 5)
+    count = document.get("records") or document["splits"]["train"]["examples"]
+    assert sum(1 for _ in dataset_of(document["code"])) == count > 0
+    assert len(run("head", path, "--json").json) == min(count, 5)
 
 
 @needs_real_data
@@ -258,11 +271,16 @@ def test_show_writes_a_grid():
         ("head scenes --split trian", "train"),
         ("head scenes -n 0", "at least 1"),
         ("head flawed", "cut short"),
-        ("head table.csv", "not a TFRecord file"),
+        ("head table.csv --format tfrecord", "not a TFRecord file"),
+        ("head table.csv --format cvs", "invalid choice"),
+        ("head table.csv --columns nme", "nme"),
+        ("head scenes --format csv", "write ./"),
+        ("show table.csv", "no image"),
         ("head cut.tfrecord --split test", "no splits"),
         ("info cut.tfrecord", "record 1 of"),
-        ("info absent.tfrecord", "No file matches"),
-        ("info scenes flawed", "Give one dataset"),
+        ("info absent.tfrecord", "No such file"),
+        ("info data/absent.csv", "No such file"),
+        ("info scenes flawed", "No such file"),
         ("show scenes -o grid.pdf", "must end in .png"),
         ("show scenes --image foto", "Did you mean 'photo'"),
         ("show scenes --size 1", "from 30"),

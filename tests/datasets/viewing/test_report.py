@@ -1,3 +1,5 @@
+import collections
+import contextlib
 import re
 import tracemalloc
 from pathlib import Path
@@ -13,6 +15,7 @@ from real_data import DATA, needs_real_data
 from viewed_datasets import MARKUP, prepare_flawed, prepare_hostile, prepare_in_order, run
 
 from feedline.datasets import features
+from feedline.datasets.viewing.report import duplicates, survey
 from feedline.datasets.viewing.report.distribution import Distribution
 from feedline.datasets.viewing.report.survey import Survey
 
@@ -70,12 +73,65 @@ def test_nested_sequences_and_equal_looking_values(tmp_path):
     nested = [[[b"a"], [b"b"]], [[b"a", b"b"]], [[b"ab"]], [[], [b"a", b"b"]], [], [[b"ab"]]]
     declared = {"words": features.Sequence(features.Sequence(features.Text()))}
     splits = {"train": [{"words": words} for words in nested], "empty": []}
-    survey = Survey(prepare_in_order(tmp_path, "nested", declared, splits))
-    assert [group.places for group in survey.duplicates[""].groups] == [
-        [("train", 2), ("train", 5)]
+    found = Survey(prepare_in_order(tmp_path, "nested", declared, splits))
+    assert [group.places for group in found.duplicates[""].groups] == [[("train", 2), ("train", 5)]]
+    assert found.distributions["words", "length"].counts.tolist() == [1, 3, 2]
+    assert found.distributions["words", "inner length"].counts.tolist() == [1, 4, 2]
+
+
+@pytest.mark.parametrize("chunk", [1, 3, 1000])
+def test_findings_are_those_of_a_plain_count_in_chunks_of_any_size(chunk, tmp_path, monkeypatch):
+    monkeypatch.setattr(survey, "_CHUNK_EXAMPLES", chunk)
+    rng = np.random.default_rng(0)
+
+    def some(values):
+        return rng.choice(values, rng.integers(3)).tolist()
+
+    rows = [
+        {
+            "age": [None, 0][rng.integers(2)],
+            "words": [some(["", "a"]) for _ in range(rng.integers(2))],
+            "wave": some([0.0, np.nan]),
+        }
+        for _ in range(120)
     ]
-    assert survey.distributions["words", "length"].counts.tolist() == [1, 3, 2]
-    assert survey.distributions["words", "inner length"].counts.tolist() == [1, 4, 2]
+    declared = {
+        "age": features.Scalar(np.int64, optional=True),
+        "words": features.Sequence(features.Sequence(features.Text())),
+        "wave": features.Tensor(shape=(None,), dtype=np.float32),
+    }
+    found = Survey(prepare_in_order(tmp_path, "mixed", declared, {"train": rows}))
+    assert found.duplicates[""].counts == {("train", "train"): 120 - len(set(map(repr, rows)))}
+    assert {gap: counts["train"] for gap, counts in found.gaps.items()} == {
+        ("age", "absent"): sum(row["age"] is None for row in rows),
+        ("words", "empty text"): sum(any("" in x for x in row["words"]) for row in rows),
+        ("wave", "NaN"): sum(np.isnan(row["wave"]).any() for row in rows),
+    }
+    lengths = found.distributions["wave", "length"]
+    assert lengths.counts.tolist() == np.bincount([len(row["wave"]) for row in rows]).tolist()
+
+
+def test_duplicates_are_found_across_the_runs_on_disk(monkeypatch):
+    monkeypatch.setattr(duplicates, "_RUN_ENTRIES", 50)
+    rng = np.random.default_rng(0)
+    words = rng.integers(2**64, size=(300, 2), dtype=np.uint64)
+    words[:100, 0] = words[100:200, 0]  # Equal in their first word only.
+    drawn = {"a": rng.integers(300, size=400), "b": rng.integers(300, size=200)}
+    with contextlib.closing(duplicates.Digests(list(drawn))) as digests:
+        for split, numbers in drawn.items():
+            for positions in np.array_split(np.arange(len(numbers)), 20):
+                digests.add(words[numbers[positions]], split, positions)
+        found = digests.duplicates()
+    assert found.counts == {
+        (a, b): np.isin(drawn[a], drawn[b]).sum() - (a == b) * len(set(drawn[a]))
+        for a in drawn
+        for b in drawn
+    }
+    sizes = collections.Counter(np.concatenate(list(drawn.values())))
+    shared = sorted((sizes[n] for n in np.intersect1d(*drawn.values())), reverse=True)
+    assert [group.size for group in found.groups] == shared[: duplicates.GROUPS_KEPT]
+    for group in found.groups:
+        assert len({drawn[split][position] for split, position in group.places}) == 1
 
 
 def test_the_steps_of_an_episode_may_differ_in_shape(tmp_path):
