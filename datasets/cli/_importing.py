@@ -40,7 +40,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--columns": {
         "metavar": "A,B,C",
         "type": lambda text: text.split(","),
-        "help": "the names of the columns, for a table with no header",
+        "help": "the names of the columns, for a CSV file with no header; else the ones to read",
     },
     "--quotes": {
         "action": argparse.BooleanOptionalAction,
@@ -58,7 +58,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 _DOWNLOAD_OPTIONS = (
     *("config", "mirror", "manual_dir", "download_dir"),
-    *("no_verify", "register_checksums", "scheduler"),
+    *("no_verify", "register_checksums"),
 )
 
 
@@ -68,7 +68,7 @@ def add_import_arguments(parser: argparse.ArgumentParser) -> None:
         "--from",
         dest="source",
         metavar="PATH",
-        help="a file or a folder: photos by class, CSV, TSV, JSON, JSON Lines or text",
+        help="a file, folder, pattern or URL: Parquet, Arrow, tar, photos, tables, text and more",
     )
     actions = [group.add_argument(flag, default=None, **how) for flag, how in _OPTIONS.items()]
     parser.set_defaults(import_flags={action.dest: action.option_strings[0] for action in actions})
@@ -87,7 +87,7 @@ def import_source(args: argparse.Namespace) -> tuple[DatasetBuilder, bool] | Non
     if "splits" in given:
         given["splits"] = _patterns_by_split(given["splits"])
     was_there = ImportBuilder(args.dataset, args.data_dir).is_prepared() and not args.overwrite
-    given |= {"data_dir": args.data_dir, "overwrite": args.overwrite}
+    given |= {"data_dir": args.data_dir, "overwrite": args.overwrite, "scheduler": args.scheduler}
     return prepare_from_files(args.dataset, args.source, **given), was_there
 
 

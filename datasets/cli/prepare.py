@@ -5,6 +5,7 @@ examples:
   feedline prepare 'oxford_iiit_pet:3.*.*' --manual-dir ~/Downloads
   feedline prepare my_dataset/builder.py --overwrite
   feedline prepare reviews --from reviews.csv --label stars
+  feedline prepare photos --from 's3://bucket/photos/*.parquet' --shuffle
   feedline prepare mnist --data-dir s3://bucket/datasets --scheduler tcp://10.0.0.1:8786
 """
 

@@ -1,7 +1,8 @@
 """Datasets from a user's own files and arrays, with no builder to write.
 
-A reader turns a source into rows. One pass over the rows finds a feature that fits every value of
-each column, and a second pass converts and writes them, so no source has to fit in memory.
+Files are opened as `read` opens them, and written by columns. Photos, documents and Python's values
+go one by one: a first pass finds their features, and a second converts and writes them. No source
+has to fit in memory.
 """
 
 from .from_examples import prepare_from_examples as prepare_from_examples

@@ -1,34 +1,47 @@
-"""The second pass: the builder that converts rows and writes them."""
+"""The builder that writes an import, or checks that it is what is there already."""
 
 import contextlib
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...engine import files
 from ...engine.errors import DataLossError
-from ...engine.util.lazy import lazy_import
 from ...engine.util.markup import visible_lines
-from ...pipeline.executor.cores import usable_cores
 from .. import registry
 from ..builders import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder, ReadOnlyBuilder
 from ..builders.generating import KeyedExamples
 from ..download import DownloadConfig, DownloadManager
-from ..features.exact import stored_exactly
-from ..metadata import DatasetInfo, Version
+from ..features import FeaturesDict
+from ..features.by_columns import storable
+from ..metadata import DatasetInfo, SplitDict, SplitInfo, Version
 from ..metadata.info import saved_files
 from ..metadata.manifest import Manifest
 from ..naming import parse_name
-from ..tabular.columns import Rule
-from ..tabular.inference import bad_row
-from ..tabular.rows import Row, Rows, Splits, notice
-from ..writing.splits import changed_split
+from ..writing.job import Target
+from ..writing.numbered import Numbered
+from ..writing.splits import changed_numbered, changed_split, write_numbered
 from .fingerprint import fingerprint
 
-pool = lazy_import("multiprocessing.pool")
 
-_PHOTOS_AT_ONCE = 32
+class Content(NamedTuple):
+    """What an import holds. All its splits are records, or all yield keyed examples."""
+
+    features: FeaturesDict
+    splits: Mapping[str, Numbered] | Mapping[str, Callable[[], KeyedExamples]]
+    supervised_keys: Any
+    shuffled: bool
+    names_files: bool = False
+    """Some values may come from files that its source's fingerprint does not cover."""
+
+
+def supervised_keys(features: FeaturesDict, label: str | None, inputs: str | None = None) -> Any:
+    """`inputs` names the feature that goes with the label; by default all the others do."""
+    if label and label not in features:
+        raise ValueError(f"The label must be a feature. {features.unknown(label)}")
+    others = [inputs] if inputs else [name for name in features if name != label]
+    given = others[0] if len(others) == 1 else {name: name for name in others}
+    return (given, label) if label and others else None
 
 
 class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
@@ -68,32 +81,16 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
                 return ReadOnlyBuilder(self.data_dir)
         return None
 
-    def write(
-        self,
-        splits: Splits,
-        rule: Rule,
-        *,
-        label: str | None,
-        shuffle: bool,
-        overwrite: bool,
-        skip_bad: bool = False,
-        inputs: str | None = None,
-    ) -> DatasetBuilder:
-        """Prepares the rows. A version that is there must hold just these, or be overwritten.
-
-        `inputs` names the feature that goes with the label; by default all the others do.
-        """
-        if label and label not in rule.feature:
-            raise ValueError(f"The label must be a feature. {rule.feature.unknown(label)}")
-        self._splits, self._rule, self._shuffle, self._skip_bad = splits, rule, shuffle, skip_bad
-        others = [inputs] if inputs else [name for name in rule.feature if name != label]
-        given = others[0] if len(others) == 1 else {name: name for name in others}
-        self._supervised_keys: Any = (given, label) if label and others else None
-        print(visible_lines(f"The features of {self.name}: {rule.feature}"), flush=True)
-        if rule.is_slow and not inputs:  # A table names photos, which may lie anywhere.
+    def write(self, content: Content, *, overwrite: bool, scheduler: Any = None) -> DatasetBuilder:
+        """Prepares it. A version that is there must hold just this, or be overwritten."""
+        self._features = storable(content.features)
+        self._supervised_keys, self._shuffled = content.supervised_keys, content.shuffled
+        self._splits: Mapping[str, Any] = content.splits
+        print(visible_lines(f"The features of {self.name}: {content.features}"), flush=True)
+        if content.names_files:
             self._source_fingerprint = None
         self._built = False
-        self.download_and_prepare(overwrite=overwrite)
+        self.download_and_prepare(overwrite=overwrite, scheduler=scheduler)
         prepared = ReadOnlyBuilder(self.data_dir)
         if not self._built and (difference := self._difference_from(prepared.info)):
             raise FileExistsError(
@@ -103,31 +100,43 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
             )
         return prepared
 
+    @property
+    def _has_records(self) -> bool:
+        return any(isinstance(split, Numbered) for split in self._splits.values())
+
     def _download_and_prepare(
         self, dl_manager: DownloadManager, download_config: DownloadConfig
     ) -> None:
-        super()._download_and_prepare(dl_manager, download_config)
+        if self._has_records:
+            self._features._layout.check_readable()
+            target = Target(self.data_dir, self.name, download_config, self._shuffled)
+            written = write_numbered(self._splits, target, vars(self).pop("_scheduler"))
+            self.info.set_splits(SplitDict(SplitInfo(name, *s) for name, s in written.items()))
+        else:
+            super()._download_and_prepare(dl_manager, download_config)
         self._built = True
 
     def _difference_from(self, stored: DatasetInfo) -> str | None:
-        features = stored_exactly(self._rule.feature)
         if stored.features is None or (
-            saved_files(features.save_config) != saved_files(stored.features.save_config)
+            saved_files(self._features.save_config) != saved_files(stored.features.save_config)
         ):
             return "its features or class names differ"
         if stored.supervised_keys != self._supervised_keys:
             return "its label differs"
-        if stored.disable_shuffling == self._shuffle:
+        if stored.disable_shuffling == self._shuffled:
             return "its order differs"
-        split = changed_split(self._examples(), features.serialize_example, stored)
+        if self._has_records:
+            split = changed_numbered(self._splits, stored)
+        else:
+            split = changed_split(self._examples(), self._features.serialize_example, stored)
         return split and f"the split {split!r} differs"
 
     def _info(self) -> DatasetInfo:
         return DatasetInfo(
             builder=self,
-            features=self._rule.feature,
+            features=self._features,
             supervised_keys=self._supervised_keys,
-            disable_shuffling=not self._shuffle,
+            disable_shuffling=not self._shuffled,
         )
 
     def _split_generators(self, dl_manager: DownloadManager) -> dict[str, KeyedExamples]:
@@ -137,36 +146,4 @@ class ImportBuilder(GeneratorBasedBuilder, skip_registration=True):
         return {split: self._generate_examples(split) for split in self._splits}
 
     def _generate_examples(self, split: str) -> KeyedExamples:
-        kept = skipped = 0
-        for place, example in self._converted(self._splits[split]()):
-            if not isinstance(example, ValueError):
-                yield kept, example
-                kept += 1
-            elif self._skip_bad:
-                notice(f"Skipped {place}: {example}")
-                skipped += 1
-            else:
-                raise bad_row(place, example)
-        if skipped and not kept:
-            raise ValueError(f"None of the {skipped:,} examples of the split {split!r} is sound.")
-        if skipped:
-            notice(
-                f"Skipped {skipped:,} of the {kept + skipped:,} examples of the split {split!r}."
-            )
-
-    def _converted(self, rows: Rows) -> Iterator[Row]:
-        if not self._rule.is_slow:
-            yield from map(self._convert, rows)
-            return
-        with pool.ThreadPool(usable_cores()) as threads:
-            while batch := list(itertools.islice(rows, _PHOTOS_AT_ONCE)):
-                yield from threads.map(self._convert, batch, chunksize=1)
-
-    def _convert(self, row: Row) -> Row:
-        place, values = row
-        if isinstance(values, ValueError):
-            return row
-        try:
-            return place, self._rule.convert(values, place)
-        except ValueError as error:
-            return place, error
+        return self._splits[split]()

@@ -1,14 +1,16 @@
 """A dataset from files: whatever `read` takes, and folders of documents."""
 
+import dataclasses
 import functools
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...engine import files
 from ...engine.errors import did_you_mean
+from ...engine.util.lazy import lazy_import
 from .. import folders
 from ..builders import DatasetBuilder
 from ..features import Audio, FeaturesDict, Image
@@ -17,25 +19,25 @@ from ..in_place import listing, open_in_place, places
 from ..in_place.finding import find
 from ..in_place.formats import Format, formats_of
 from ..in_place.opened import Opened
-from ..tabular import photos
-from ..tabular.cells import Notation
+from ..tabular import photos, text
 from ..tabular.inference import infer
 from ..tabular.rows import Place, Rows
-from . import records, text
+from . import records
 from .builder import Content, ImportBuilder, supervised_keys
-from .tables import Table
+
+tables = lazy_import(f"{places.__package__}.tables")
 
 
-def _plain_or_gzip(*suffixes: str) -> tuple[str, ...]:
-    return *suffixes, *(f"{suffix}.gz" for suffix in suffixes)
+def _plain_or_packed(*suffixes: str) -> tuple[str, ...]:
+    return tuple(suffix + packing for suffix in suffixes for packing in ("", ".gz", ".zst"))
 
 
 _SUFFIXES = {
     "photos": photos.SUFFIXES,
-    "csv": _plain_or_gzip(".csv", ".tsv"),
-    "jsonl": _plain_or_gzip(".jsonl", ".ndjson", ".json"),
-    "lines": _plain_or_gzip(".txt"),
-    "documents": _plain_or_gzip(".txt", ".md"),
+    "csv": _plain_or_packed(".csv", ".tsv"),
+    "jsonl": _plain_or_packed(".jsonl", ".ndjson", ".json"),
+    "lines": _plain_or_packed(".txt"),
+    "documents": (".txt", ".md", ".txt.gz", ".md.gz"),
 }
 FORMATS = [*map(str, Format), "lines", "documents"]
 _NAMES: dict[str | None, str] = {"text": "lines", "tsv": "csv"}  # Here, for those of `read`.
@@ -131,6 +133,8 @@ def prepare_from_files(
         content = _from_loose_files(source, choices)
     else:
         content = _as_read(path, choices)
+        if source and source.is_dir():  # No path in a shard may lead out of its folder.
+            content = content._replace(names_files=False)
     return builder.write(content, overwrite=overwrite, scheduler=scheduler)
 
 
@@ -175,7 +179,7 @@ def _as_read(path: places.Place, choices: _Choices) -> Content:
             "photos. Here the splits are those that read() finds."
         )
     format = "text" if choices.format == "lines" else choices.format
-    if not (isinstance(path, str | os.PathLike) and folders.is_prepared(files.location(path))):
+    if not (isinstance(path, str | os.PathLike) and folders.is_prepared(places.spelled(path))):
         found = find(path, Format(format) if format else None)
         if (kind := _NAMES.get(found.format, found.format.value)) in _ROW_FORMATS:
             return _from_tables(
@@ -219,34 +223,16 @@ def _content(opened: Opened, splits: Iterable[str], choices: _Choices) -> Conten
 
 
 def _from_tables(
-    groups: Mapping[str, Sequence[Any]], root: str, format: str, choices: _Choices
+    groups: Mapping[str, Sequence[str | Path]], root: str, format: str, choices: _Choices
 ) -> Content:
     _check_options(format, choices)
-    options = dict(choices.table)
-    if choices.format == "tsv":
-        options["delimiter"] = options["delimiter"] or "\t"
-    features, label, notation = dict(choices.features or {}), choices.label, None
-    decimal, missing = options.pop("decimal"), options.pop("missing")
-    groups = {split: list(map(Path, group)) for split, group in groups.items()}
-    reader = text.json_rows if format == "jsonl" else text.line_rows
-    read: Callable[[Path], Rows] = functools.partial(reader, encoding=choices.encoding)
-    if format == "csv":
-        tables = _tables(groups, encoding=choices.encoding, **options)
-        notation = Notation(decimal, missing, next(iter(tables.values())).delimiter)
-        kinds = {label: "label", **features} if label else features
-        labels = [name for name, kind in kinds.items() if kind == "label"]
-        read = functools.partial(_table_rows, tables, labels, notation)
-    readers = {split: functools.partial(_chain, read, group) for split, group in groups.items()}
-    rule = infer(readers, features, label=label, notation=notation, skip_bad=choices.skip_bad)
-    read_all = functools.partial(_chain, read)
-    splits = {
-        split: records.of_files(read_all, group, rule, skip_bad=choices.skip_bad)._replace(
-            rows=None
-        )
-        for split, group in groups.items()
-    }
-    keys = supervised_keys(rule.feature, label)
-    return Content(rule.feature, splits, keys, choices.shuffle, names_files=rule.is_slow)
+    options = tables.Options(
+        format, choices.features, choices.label, choices.skip_bad, choices.encoding, **choices.table
+    )
+    if choices.format == "tsv" and not options.delimiter:
+        options = dataclasses.replace(options, delimiter="\t")
+    paths = {split: list(map(os.fspath, group)) for split, group in groups.items()}
+    return _content(tables.open_splits(paths, None, root, options), paths, choices)
 
 
 def _select(
@@ -286,7 +272,7 @@ def _select(
 def _refuse_to_leave_out(
     root: Path, found: list[Path], format: str, matches: dict[str, list[Path]]
 ) -> None:
-    """A file of another format may hold rows too: `test.jsonl`, `part-9.csv.zst`, or as many."""
+    """A file of another format may hold rows too: `test.jsonl`, `part-9.csv.xz`, or as many."""
     own = set(matches[format])
     tied = {
         path for each in _ROW_FORMATS if len(matches[each]) == len(own) for path in matches[each]
@@ -325,33 +311,6 @@ def _check_options(format: str, choices: _Choices) -> None:
     for option in ("columns", "missing"):
         if isinstance(names := table[option] or [], str) or len(set(names)) < len(names):
             raise ValueError(f"{option} is a list of different names: got {names!r}.")
-
-
-def _tables(groups: dict[str, list[Path]], **options: Any) -> dict[Path, Table]:
-    tables = {path: Table(path, **options) for group in groups.values() for path in group}
-    for first, *others in groups.values():
-        for path in others:
-            if odd := set(tables[first].names) ^ set(tables[path].names):
-                raise ValueError(
-                    f"Only one of {first} and {path} has the columns {sorted(odd)}. "
-                    "Give the path of one table, or a folder of tables that are alike."
-                )
-    return tables
-
-
-def _table_rows(
-    tables: dict[Path, Table], labels: list[str], notation: Notation, path: Path
-) -> Rows:
-    """The rows of one table, with None for a label that marks a gap."""
-    for place, row in tables[path].rows():
-        if isinstance(row, dict):
-            row |= {key: notation.class_name(row[key], key, place) for key in labels if key in row}
-        yield place, row
-
-
-def _chain(read: Callable[[Path], Rows], paths: list[Path]) -> Rows:
-    for path in paths:
-        yield from read(path)
 
 
 def _from_each_file(root: Path, paths: list[Path], format: str, choices: _Choices) -> Content:

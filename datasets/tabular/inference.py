@@ -64,11 +64,10 @@ def infer(
     features: Mapping[str, Any],
     *,
     label: str | None,
-    notation: Notation | None = None,
     skip_bad: bool = False,
 ) -> Rule:
     """The rule for rows that come one at a time."""
-    inference = Inference(features, label, notation)
+    inference = Inference(features, label)
     for split, rows in splits.items():
         inference.observe(counted(rows(), f"Reading {split}"), skip_bad)
     return inference.rule()

@@ -23,27 +23,36 @@ class WrittenSplit(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Job:
-    """What it takes to write a dataset's splits. A cluster's workers each get a copy."""
+class Target:
+    """Where and how a dataset's splits are stored."""
 
-    generate: Generate
-    serialize: Serialize
     folder: str
     dataset_name: str
     config: DownloadConfig
     shuffled: bool
+
+    @property
+    def scratch_folder(self) -> str | None:
+        # The system's temporary folder is often small, or held in memory.
+        return None if files.is_url(self.folder) else self.folder
+
+    def shard_paths(self, split: str, count: int) -> list[str]:
+        return ShardedFileTemplate(self.folder, self.dataset_name, split).sharded_filepaths(count)
+
+
+@dataclasses.dataclass(frozen=True)
+class Job(Target):
+    """What it takes to write a builder's splits. A cluster's workers each get a copy."""
+
+    generate: Generate
+    serialize: Serialize
 
     def splits(self) -> dict[str, Iterator[Placed]]:
         """Runs the builder's `_split_generators`. The examples are made when they are read."""
         splits = self.generate()
         if not splits:
             raise ValueError(f"_split_generators() of {self.dataset_name} gave no split.")
-        for split in splits:
-            if split.lower() == "all" or not re.fullmatch(r"[\w.-]+", split):
-                raise ValueError(
-                    f"A split cannot be named {split!r}. Its name has letters, digits and '_.-' "
-                    "only, and 'all' stands for all splits together."
-                )
+        check_split_names(splits)
         limit = self.config.max_examples_per_split
         return {
             split: placed(split, itertools.islice(examples, limit), shuffled=self.shuffled)
@@ -51,12 +60,16 @@ class Job:
         }
 
     def sorter(self, split: str) -> Sorter:
-        # The system's temporary folder is often small, or held in memory.
-        scratch = None if files.is_url(self.folder) else self.folder
-        return Sorter(split, scratch, ignore_duplicates=self.config.ignore_duplicates)
+        return Sorter(split, self.scratch_folder, ignore_duplicates=self.config.ignore_duplicates)
 
-    def shard_paths(self, split: str, count: int) -> list[str]:
-        return ShardedFileTemplate(self.folder, self.dataset_name, split).sharded_filepaths(count)
+
+def check_split_names(splits: Iterable[str]) -> None:
+    for split in splits:
+        if split.lower() == "all" or not re.fullmatch(r"[\w.-]+", split):
+            raise ValueError(
+                f"A split cannot be named {split!r}. Its name has letters, digits and '_.-' "
+                "only, and 'all' stands for all splits together."
+            )
 
 
 def write_shard(path: str, payloads: Iterable[bytes]) -> ShardWriter:

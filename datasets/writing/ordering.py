@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from ...pipeline.tfrecord.frames_twin import FRAMING
 from ..download import DownloadConfig
 
@@ -28,6 +30,13 @@ def place(split: str, key: Key, *, shuffled: bool) -> Place:
             f"type {type(key).__name__}. Convert it with int() or str()."
         )
     return hashlib.md5(split.encode() + text, usedforsecurity=False).digest() if shuffled else key
+
+
+def hashed_numbers(split: str, keys: range) -> np.ndarray:
+    """The shuffled place of each key, as two uint64: its high and its low half."""
+    texts = map((split.encode() + b"%d").__mod__, keys)
+    digests = [hashlib.md5(text, usedforsecurity=False).digest() for text in texts]
+    return np.frombuffer(b"".join(digests), ">u8").reshape(-1, 2).astype(np.uint64)
 
 
 def placed(split: str, examples: Iterable[Any], *, shuffled: bool) -> Iterator[Placed]:

@@ -18,11 +18,16 @@ _DTYPE_NAMES = {"bytes_list": "string", "float_list": "float32", "int64_list": "
 _KEYS_SHOWN = 30
 
 
+def field_head(number: int, size: int) -> bytes:
+    """What stands before `size` bytes of content in a message."""
+    return b"%c%b" % (number << 3 | 2, varint(size))
+
+
 def _field(number: int, content: bytes) -> bytes:
     size = len(content)
     if size < 0x80:
         return b"%c%c%b" % (number << 3 | 2, size, content)
-    return b"%c%b%b" % (number << 3 | 2, varint(size), content)
+    return field_head(number, size) + content
 
 
 def _encode_list(kind: int, values: Any) -> bytes:

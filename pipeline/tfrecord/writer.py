@@ -1,7 +1,9 @@
 """Writing TFRecord files."""
 
+import itertools
 import os
 import zlib
+from collections.abc import Sequence
 from typing import Any, Self
 
 from ...engine import files
@@ -103,6 +105,16 @@ class ShardWriter:
         self._file.write(frame)
         end = offset_of(self._table, -1) + len(frame)
         self._table += entry(end, int.from_bytes(frame[-FOOTER.size :], "little"))
+
+    def write_all(self, records: Sequence[bytes]) -> None:
+        """As `write` for each, in a fraction of the time."""
+        sizes = list(map(len, records))
+        headers = {size: frames.header_for(size) for size in set(sizes)}
+        footers = map(FOOTER.pack, map(frames.kernels.masked_crc, records))
+        parts = zip(map(headers.__getitem__, sizes), records, footers)
+        block = b"".join(itertools.chain.from_iterable(parts))
+        self._file.write(block)
+        self._table += frames.kernels.scan(block, offset_of(self._table, -1))
 
     def __enter__(self) -> Self:
         return self

@@ -56,7 +56,7 @@ def test_the_same_data_are_accepted_and_untouched_files_are_not_read(source, mon
     before = read(prepare_from_files("own", source, shuffle=shuffle).data_dir)
     copy = shutil.copytree(source, source.with_name("copy"))
     assert read(prepare_from_files("own", copy, shuffle=shuffle).data_dir) == before
-    monkeypatch.delattr(from_files, "infer")
+    monkeypatch.delattr(from_files, "_from_tables")
     assert read(prepare_from_files("own", source, shuffle=shuffle).data_dir) == before
 
 

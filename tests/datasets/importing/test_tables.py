@@ -408,7 +408,7 @@ def test_patterns_of_splits_must_fit(prepare, splits, message):
 
 
 @pytest.mark.parametrize(
-    "names", ["train.csv dev.csv test.jsonl", "a.csv b.csv c.csv.zst", "a.csv b.jsonl"]
+    "names", ["train.csv dev.csv test.jsonl", "a.csv b.csv c.csv.xz", "a.csv b.jsonl"]
 )
 def test_rows_in_another_format_are_left_out_only_on_request(prepare, names):
     with pytest.raises(ValueError, match=f"{names.split()[-1]} may hold rows too.*--format csv"):
