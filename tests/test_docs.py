@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import json
 import os
 import re
 import shutil
@@ -7,12 +8,18 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from real_data import ROOT
 from small_datasets import prepare_small_datasets
 
+from feedline.engine.image import codecs
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OPTIONAL = {
+    "README.md": ["torch"],
     "clusters-and-stores.md": ["fsspec"],
     "inspecting.md": ["pandas"],
     "training.md": ["jax", "torch"],
@@ -29,6 +36,18 @@ def program_of(page):
     return "\n".join(lines)
 
 
+def write_parquet_photos(folder):
+    """Laid out as on Hugging Face's hub."""
+    label = {"_type": "ClassLabel", "names": ["cat", "dog"]}
+    features = {"image": {"_type": "Image"}, "label": label}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    image = {"bytes": codecs.encode_png(np.zeros((8, 8, 3), np.uint8)), "path": "a.png"}
+    table = pa.table({"image": [image] * 80, "label": [0, 1] * 40}, metadata=metadata)
+    (folder / "data").mkdir(parents=True)
+    for split in ("train", "test"):
+        pq.write_table(table, folder / "data" / f"{split}-00000-of-00001.parquet")
+
+
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
     prepare_small_datasets(folder := tmp_path_factory.mktemp("prepared"))
@@ -41,6 +60,8 @@ def test_examples_run(page, prepared, tmp_path):
         pytest.skip(f"needs {' and '.join(missing)}")
     shutil.copytree(prepared, tmp_path / "data")
     (tmp_path / "work").mkdir()
+    if page.name in ("README.md", "reading.md"):
+        write_parquet_photos(tmp_path / "work" / "photos")
     (script := tmp_path / f"{page.stem}_page.py").write_text(program_of(page))
     environment = {**os.environ, "FEEDLINE_DATA_DIR": str(tmp_path / "data")}
     result = subprocess.run(
