@@ -111,6 +111,12 @@ def parquet(settings):
         return _output_of(settings, "parquet_race.py", folder, count, settings.rounds)
 
 
+def tar(settings):
+    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+        count = 16_000 // settings.shrink
+        return _output_of(settings, "tar_race.py", folder, count, settings.rounds)
+
+
 def growth(settings):
     rows = [
         [f"{cost.examples:,}", *(f"{figure:,.1f}" for figure in cost[1:])]
@@ -123,5 +129,5 @@ def growth(settings):
 
 STUDIES = {
     study.__name__: study
-    for study in (epochs, scale, cold, gil, store, hugging_face, parquet, growth)
+    for study in (epochs, scale, cold, gil, store, hugging_face, parquet, tar, growth)
 }

@@ -6,6 +6,8 @@ scalars in any fixed order. Files are written once for each length, under the wo
 
 import functools
 import gzip
+import importlib.util
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -13,10 +15,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
+from shard_formats import write_array_record
+from tar_files import numbered, write_tar
 
 from feedline import datasets
 from feedline.compat import tf
 from feedline.pipeline import Dataset, FixedLengthRecordDataset, TextLineDataset, TFRecordDataset
+from feedline.pipeline.sources.array_record import ArrayRecords
 from feedline.pipeline.sources.arrow import ArrowRows
 from feedline.pipeline.sources.parquet import ParquetRows
 
@@ -124,6 +129,29 @@ def _table(rows, write):
     return lambda length: Dataset(rows(_files(write, length))).map(lambda row: row["number"])
 
 
+@functools.cache
+def _tables(length, suffix):
+    paths = _files(_write_csv, length, zipped=bool(suffix))
+    return [shutil.copy(path, f"{path}.csv{suffix}") for path in paths]
+
+
+def _read_csv(length, suffix=""):
+    return datasets.read(_tables(length, suffix)).map(lambda row: row["number"])
+
+
+def _write_tar(path, numbers):
+    write_tar(path, numbered(numbers))
+
+
+def _tar(length, **options):
+    samples = datasets.read(_files(_write_tar, length, **options), format="webdataset")
+    return samples.map(lambda sample: sample["cls"])
+
+
+def _write_array_record(path, numbers):
+    write_array_record(path, [b"%d" % number for number in numbers])
+
+
 def _file_names(length):
     names = Dataset.list_files(str(_photos(length) / "*" / "*.png"), shuffle=False)
     return _parsed(names.map(lambda name: tf.strings.substr(name, -7, 3)))
@@ -158,9 +186,17 @@ SOURCES = {
     "lines": _lines,
     "lines, gzip": lambda n: _lines(n, compression_type="GZIP"),
     "CSV": _csv,
+    "read CSV": _never_empty(_read_csv),
+    "read CSV, gzip": _never_empty(lambda n: _read_csv(n, ".gz")),
     "fixed length": lambda n: _parsed(FixedLengthRecordDataset(_files(_write_fixed, n), 3, 4, 2)),
     "Parquet": _table(ParquetRows, _write_parquet),
     "Arrow": _table(ArrowRows, _write_arrow),
+    "tar": _never_empty(_tar),
+    "tar, gzip": _never_empty(lambda n: _tar(n, zipped=True)),
     "load": _never_empty(_loaded),
     "ImageFolder": _never_empty(_image_folder),
 }
+if importlib.util.find_spec("array_record"):
+    SOURCES["ArrayRecord"] = lambda n: _parsed(
+        Dataset(ArrayRecords(_files(_write_array_record, n)))
+    )

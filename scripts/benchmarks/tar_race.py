@@ -1,0 +1,74 @@
+"""`read` beside webdataset, over the same tar shards: shuffled samples, undecoded."""
+
+import os
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import webdataset
+from tables import table, with_spread
+
+import feedline as fl
+
+SHARDS, BUFFER = 8, 1000
+FIELDS = "__key__", "jpg", "cls"
+
+
+def write_shards(folder, count, size):
+    """Nothing decodes the photos, so random bytes stand for them."""
+    rng = np.random.default_rng(0)
+    paths = [str(folder / f"train-{size}-{number}.tar") for number in range(SHARDS)]
+    for path, numbers in zip(paths, np.array_split(np.arange(count), SHARDS)):
+        with webdataset.TarWriter(path) as writer:
+            for number in numbers.tolist():
+                photo = b"\xff\xd8\xff" + rng.bytes(rng.integers(size // 2, size * 3 // 2))
+                writer.write({"__key__": f"{number:08}", "jpg": photo, "cls": number % 1000})
+    return paths
+
+
+def values(samples):
+    return sorted((os.fsencode(each["__key__"]), each["jpg"], int(each["cls"])) for each in samples)
+
+
+def race(paths, count, rounds):
+    start = time.perf_counter()
+    ours = fl.read(paths, decoders={"jpg": fl.datasets.decode.SkipDecoding()}).shuffle(seed=0)
+    len(ours)
+    indexing = (time.perf_counter() - start) / count
+    theirs = webdataset.WebDataset(paths, shardshuffle=SHARDS).shuffle(BUFFER)
+    contestants = {"Feedline": ours.as_numpy_iterator, "webdataset": theirs.__iter__}
+    if values(contestants["Feedline"]()) != values(contestants["webdataset"]()):
+        sys.exit("The outputs of tar differ.")
+    walls, cpus = ({who: [] for who in contestants} for _ in range(2))
+    for number in range(rounds):
+        for who in reversed(contestants) if number % 2 else contestants:
+            wall, cpu = time.perf_counter(), time.process_time()
+            for _ in contestants[who]():
+                pass
+            walls[who].append(count / (time.perf_counter() - wall))
+            cpus[who].append((time.process_time() - cpu) / count)
+    rates = [
+        f"{with_spread(walls[who])} ({statistics.median(cpus[who]) * 1e6:.1f})" for who in walls
+    ]
+    ratio = statistics.median(walls["Feedline"]) / statistics.median(walls["webdataset"])
+    return [*rates, f"{ratio:.1f}×", f"{indexing * 1e6:.0f}"]
+
+
+def main(folder, count, rounds):
+    lines = [
+        [f"{size:,}", f"{samples:,}", *race(write_shards(folder, samples, size), samples, rounds)]
+        for size, samples in [(2_000, count), (100_000, count // 8)]
+    ]
+    print(
+        f"Shuffled, undecoded samples a second from {SHARDS} tar shards, one at a time, and in "
+        f"brackets the microseconds of CPU time for one. webdataset {webdataset.__version__} "
+        f"shuffles its shards and a buffer of {BUFFER:,}; Feedline shuffles all.\n"
+    )
+    header = ["Bytes a photo", "Samples", "Feedline", "webdataset", "Ratio", "µs to index, once"]
+    print(table(header, lines))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))
