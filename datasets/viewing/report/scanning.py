@@ -98,7 +98,7 @@ def _skipping_images(feature: Any) -> Any:
 
 
 def _flat(value: Any, features: Mapping[str, FlatFeature], path: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, part in value.items():
         name = path + key
         flat |= {name: part} if name in features else _flat(part, features, f"{name}/")
