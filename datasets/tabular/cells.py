@@ -118,6 +118,14 @@ class Cells(Column):
                 self._observe(cell, place(rows[at]), count)
             rows, values, step = rows[step:], values[step:], 8 * step
 
+    def knowledge(self) -> object:
+        if not self.may_be_numbers and (self._numbers or self._others):
+            return "text"
+        marks = self._misfits, self._fractions, self._large, self.proofs, self.hints
+        signs = self._has_bare, self._has_round, self._has_comma, self._doubt
+        seen = self._numbers, self._truths, self.first_gap, *signs
+        return [*map(sorted, marks)], [*map(bool, seen)], self._versions.knowledge()
+
     def _familiar(self) -> str:
         """A pattern of the numbers that would tell `_observe` nothing new, but for versions."""
         is_known = {

@@ -53,6 +53,10 @@ class Column(abc.ABC):
         """The type that holds the JSON values so far exactly, if there is one."""
         return None
 
+    def knowledge(self) -> object:
+        """Plain values that change whenever an inferred column learns what bears on its rule."""
+        raise NotImplementedError
+
     @abc.abstractmethod
     def rule(self) -> Rule: ...
 
@@ -95,6 +99,9 @@ class Fields(Column):
         types = {key: column.arrow_type() for key, column in self.columns.items()}
         is_known = not self.dropped and all(each is not None for each in types.values())
         return pa.struct(types) if is_known else None
+
+    def knowledge(self) -> object:
+        return [(key, column.knowledge()) for key, column in self.columns.items()]
 
     def _meet(self, keys: KeysView[Any], place: Place) -> None:
         if not keys <= self.columns.keys():

@@ -44,7 +44,34 @@ class Surveyed(NamedTuple):
     def path(self) -> str:
         return self.file.content.path
 
-    def check_unchanged(self) -> None:
+    def texts(self, blocks: Sequence[Block]) -> Iterator[tuple[Block, bytes]]:
+        """Some of its blocks, in rising order, with their content."""
+        if self.file.content.is_seekable:
+            for block in blocks:
+                text = files.read_range(self.path, block.start, block.stop)
+                self._check_unchanged()
+                yield block, text
+            return
+        self._check_unchanged()
+        pieces, piece, end = iter(self.file.content), b"", 0
+        for block in blocks:
+            parts = []
+            while True:
+                start = end - len(piece)
+                parts.append(piece[max(block.start - start, 0) : block.stop - start])
+                if end >= block.stop:
+                    break
+                end += len(piece := self._next(pieces))
+            yield block, b"".join(parts)
+
+    def _next(self, pieces: Iterator[bytes]) -> bytes:
+        try:
+            return next(pieces)
+        except (StopIteration, ValueError) as error:
+            self._check_unchanged()
+            raise DataLossError(str(error) or f"{self.file.content.name} ends early.") from None
+
+    def _check_unchanged(self) -> None:
         now = files.status(self.path)
         if not files.is_url(self.path):  # A new link or mode changes the revision too.
             now = now._replace(revision=self.status.revision)
@@ -162,8 +189,7 @@ class IndexedRows(_Rows, BlockSource):
     def read_block(self, number: int) -> Chunk:
         surveyed, block = self._parts[number]
         with files.op_errors():
-            text = files.read_range(surveyed.path, block.start, block.stop)
-            surveyed.check_unchanged()
+            [(_, text)] = surveyed.texts([block])
         return self.converter.chunk(surveyed.file, block, text)
 
     def describe(self, position: int) -> str:
@@ -188,8 +214,7 @@ class StreamedRows(_Rows):
         for surveyed in self.surveyed:
             try:
                 with files.op_errors():
-                    surveyed.check_unchanged()
-                    for block, text in _texts(surveyed):
+                    for block, text in surveyed.texts(surveyed.blocks):
                         chunk = functools.partial(self.converter.chunk, surveyed.file, block, text)
                         read = functools.partial(_take, functools.cache(chunk))
                         yield LazyChunk(block.rows, read)
@@ -199,17 +224,3 @@ class StreamedRows(_Rows):
 
 def _take(chunk: Any, rows: np.ndarray) -> Chunk:
     return chunk().take(rows)
-
-
-def _texts(surveyed: Surveyed) -> Iterator[tuple[Block, bytes]]:
-    pieces, text, offset = iter(surveyed.file.content), bytearray(), 0
-    for block in surveyed.blocks:
-        try:
-            while offset + len(text) < block.stop:
-                text += next(pieces)
-        except (StopIteration, ValueError) as error:
-            surveyed.check_unchanged()
-            raise DataLossError(str(error) or f"{surveyed.file.content.name} ends early.") from None
-        yield block, bytes(text[block.start - offset : block.stop - offset])
-        del text[: block.stop - offset]
-        offset = block.stop

@@ -1,23 +1,33 @@
-"""The first pass over files of rows, which finds their blocks and their features."""
+"""The first pass over files of rows, which finds their blocks and their features.
+
+A file's stored index lists its blocks, and marks the few that taught the columns something. A later
+process reads only those, and so comes to the same features.
+"""
 
 import dataclasses
 import itertools
+import zlib
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ...engine import files
 from ...engine.errors import did_you_mean
+from ...engine.util.limits import ROW_CHARACTERS, UNPACKED_BYTES
+from ...pipeline.sources.index_cache import SMALL_FILE, StoredOffsets
 from ..features import FeatureConnector, Tensor
 from ..progress import progress
 from .cells import Notation
 from .header import Head
 from .inference import Inference, bad_row
 from .json_files import json_file
-from .row_file import Batch, Content, RowFile
+from .row_file import Batch, Block, Content, RowFile
 from .sources import Converter, Surveyed
 from .table import Table
 from .text import TextFile
 
+_RULES_VERSION = 1  # Raise it when files are cut differently, or other ones are refused.
 _FIRST_ROWS = 100  # They show pyarrow the types of JSON's values.
 _BLOCK_OF_PATHS = 2**10  # The files that its rows name are all in memory at once.
 
@@ -86,11 +96,46 @@ class Survey:
 
     def _survey(self, file: RowFile, bar: Any) -> Surveyed:
         surveyed = Surveyed(file, files.status(file.content.path), [])
+        index = self._index(surveyed)
+        if index and (stored := index.load()) is not None:
+            if blocks := self._replay(surveyed, stored):
+                return surveyed._replace(blocks=blocks)
+            index = None
+        entries, known = [], index and self._knowledge()
         for block, batch in file.scan():
             self._observe(file, batch)
             surveyed.blocks.append(block)
+            before, known = known, index and self._knowledge()
+            entries += [*block, known != before]
             bar.update(block.rows)
+        if index:
+            index.save(np.array([*entries, self._checksum()], np.int64))
         return surveyed
+
+    def _index(self, surveyed: Surveyed) -> StoredOffsets | None:
+        """It holds for these options, and for columns that know what they now know."""
+        options = self._options
+        is_plain = not (options.features or options.label or options.skip_bad or options.notes)
+        if not is_plain or surveyed.status.size <= SMALL_FILE:
+            return None
+        limits = ROW_CHARACTERS.value, UNPACKED_BYTES.value, surveyed.file.block_bytes
+        rules = _RULES_VERSION, options, limits, self._knowledge()
+        return StoredOffsets(surveyed.path, surveyed.status, repr(rules))
+
+    def _replay(self, surveyed: Surveyed, stored: np.ndarray) -> list[Block] | None:
+        """All blocks, if the marked ones teach just what they once did."""
+        entries = stored[:-1].reshape(-1, len(Block._fields) + 1).tolist()
+        marked = [Block(*fields) for *fields, has_taught in entries if has_taught]
+        for block, text in surveyed.texts(marked):
+            self._observe(surveyed.file, surveyed.file.parse_again(text, block))
+        is_same = self._checksum() == stored[-1]
+        return [Block(*fields) for *fields, _ in entries] if is_same else None
+
+    def _knowledge(self) -> object:
+        return self._inference.root.knowledge()
+
+    def _checksum(self) -> int:
+        return zlib.crc32(ascii(self._knowledge()).encode())
 
     def _observe(self, file: RowFile, batch: Batch) -> None:
         root, skip_bad, lines = self._inference.root, self._options.skip_bad, batch.sound_lines

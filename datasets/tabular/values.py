@@ -143,6 +143,11 @@ class Values(Column):
                 return pa.list_(item)
         return None
 
+    def knowledge(self) -> object:
+        sizes = self._largest > EXACT_IN_FLOAT64, self._largest >= 2**63
+        inner = self._fields.knowledge(), self._items and self._items.knowledge()
+        return [*self._kinds], sorted(map(str, self._dtypes)), sizes, bool(self.first_gap), inner
+
     def _kind(self, value: Any, place: Place) -> str:
         for types, kind in _KINDS.items():
             if isinstance(value, types):

@@ -48,6 +48,9 @@ class Versions:
         elif text.endswith("0"):
             self._padded.setdefault(match[1], text)
 
+    def knowledge(self) -> object:
+        return self.are_possible and (sorted(self._padded), sorted(self._short))
+
     def pair(self) -> tuple[str, str] | None:
         majors = self._padded.keys() & self._short.keys() if self.are_possible else ()
         return (self._padded[min(majors)], self._short[min(majors)]) if majors else None

@@ -61,6 +61,10 @@ def _write_csv(path, numbers):
     path.write_text("text,number\n" + "".join(f'"a,\nb",{number}\n' for number in numbers))
 
 
+def _write_table(path, numbers):
+    path.write_text("text,number\n" + "".join(f'"a\nb",{number}\n' for number in numbers))
+
+
 def _write_fixed(path, numbers):
     path.write_text("head" + "".join(f"{number:03}" for number in numbers) + "..")
 
@@ -131,7 +135,7 @@ def _table(rows, write):
 
 @functools.cache
 def _tables(length, suffix):
-    paths = _files(_write_csv, length, zipped=bool(suffix))
+    paths = _files(_write_table, length, zipped=bool(suffix))
     return [shutil.copy(path, f"{path}.csv{suffix}") for path in paths]
 
 

@@ -8,7 +8,7 @@ import math
 import pytest
 from own_data import column, rows
 
-from feedline.datasets.importing import text
+from feedline.datasets.tabular import row_file
 from feedline.engine.errors import ResourceExhaustedError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -34,7 +34,7 @@ def test_a_carriage_return_inside_a_line_stays(prepare, newline):
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("block", [4, 11, 2**16])
 def test_a_json_array_loads(prepare, monkeypatch, indent, block):
-    monkeypatch.setattr(text, "_BLOCK", block)
+    monkeypatch.setattr(row_file, "BLOCK_BYTES", block)
     values = [{"text": f"{line}],", "sizes": [10**n]} for n, line in enumerate(LINES)]
     content = "\ufeff\n" + json.dumps(values, indent=indent).replace("\n", "\r\n")
     assert rows(prepare(content, "rows.json")) == values
