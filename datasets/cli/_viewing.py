@@ -9,7 +9,7 @@ from .. import registry
 from ..builders import DatasetBuilder
 from ..in_place import InPlaceBuilder, open_in_place
 from ..in_place.bare_files import BareFiles
-from ..in_place.builder import _is_version
+from ..in_place.builder import is_version
 from ..in_place.finding import find
 from ..in_place.formats import Format
 from ..naming import is_name, parse_name
@@ -64,7 +64,7 @@ def _means_files(args: argparse.Namespace) -> bool:
     """A prepared name comes before files that bear it, such as those that it was made from."""
     given = args.dataset
     if (directory := directory_meant(args)) is not None:
-        return not (files.isdir(directory) and any(map(_is_version, versions_in(directory))))
+        return not (files.isdir(directory) and any(map(is_version, versions_in(directory))))
     if not is_name(given):
         return True
     if versions_named(given, args.data_dir):

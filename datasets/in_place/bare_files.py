@@ -12,6 +12,7 @@ from ...engine import dtypes, files
 from ...engine.errors import InvalidArgumentError
 from ...engine.image import codecs
 from ...engine.util.lazy import lazy_import
+from ...pipeline import Dataset, TFRecordDataset
 from ...pipeline.example import messages
 from ...pipeline.sources.tfrecord import RecordReader
 from ...pipeline.tfrecord import frames
@@ -63,6 +64,9 @@ class BareFiles:
     def __init__(self, paths: Sequence[str]):
         self.paths = list(paths)
         self.compression = _compression(self.paths[0])
+
+    def dataset(self) -> Dataset:
+        return TFRecordDataset(self.paths, compression_type=self.compression)
 
     def records(self) -> Iterator[bytes]:
         if not self.compression:

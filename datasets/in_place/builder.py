@@ -100,14 +100,14 @@ def open_in_place(
             raise ValueError(f"columns= is a list of names, or None for all: got {columns!r}.")
         columns = list(dict.fromkeys(columns))
     wanted = None if format is None else Format(format)
-    if isinstance(path, str | bytes | os.PathLike) and _is_version(folder := places.spelled(path)):
+    if isinstance(path, str | bytes | os.PathLike) and is_version(folder := places.spelled(path)):
         return _PreparedBuilder(folder, columns)
     found = find(path, wanted)
     opened = found.format.open_splits(found.files, columns, found.root)
     return InPlaceBuilder(found, opened, columns)
 
 
-def _is_version(place: str) -> bool:
+def is_version(place: str) -> bool:
     """Hugging Face writes a dataset_info.json too, but with no `name` in it."""
     if not (places.is_folder(place) and folders.is_prepared(place)):
         return False

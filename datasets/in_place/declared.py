@@ -8,6 +8,7 @@ from typing import Any
 from ...engine import files
 from ...engine.util.lazy import lazy_import
 from .. import documents
+from ..tabular.rows import notice
 from . import listing, places
 
 yaml = lazy_import("yaml")
@@ -16,6 +17,7 @@ BY_NAMES = ""
 """In place of a split, for a config that names only a folder: its files' names tell theirs."""
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t\r]*\n(.*?)\n---\s*?$", re.DOTALL | re.MULTILINE)
+_KEYS = {"config_name", "data_dir", "data_files", "default", "description", "version"}
 _WAY_OUT = "Give the folder, or a pattern, of the files to read."
 
 
@@ -41,7 +43,7 @@ def in_readme(root: str, paths: Sequence[str]) -> dict[str, list[str]] | None:
     if not (configs := _configs(readme)):
         return None
     with documents.interpreting(readme):
-        by_name = {str(config.get("config_name", "default")): config for config in configs}
+        by_name = {_name(config.get("config_name", "default")): config for config in configs}
         defaults = [n for n, config in by_name.items() if n == "default" or config.get("default")]
         patterns = {name: _patterns(config) for name, config in by_name.items()}
     chosen = list(by_name) if len(by_name) == 1 else defaults
@@ -53,6 +55,8 @@ def in_readme(root: str, paths: Sequence[str]) -> dict[str, list[str]] | None:
             f"{files.redact(readme)} has {len(by_name)} configs and no single default: "
             f"{', '.join(choices[:10] or by_name)}. {_WAY_OUT}"
         )
+    if options := sorted(map(str, by_name[chosen[0]].keys() - _KEYS)):
+        notice(f"The options {options} in {files.redact(readme)} are not applied.")
     names = {path: places.relative(root, path) for path in paths}
 
     def matches(pattern: str) -> list[str]:
@@ -100,10 +104,16 @@ def _patterns(config: Mapping[str, Any]) -> dict[str, list[str]]:
         split, own = (
             (entry["split"], entry["path"]) if isinstance(entry, dict) else ("train", entry)
         )
-        if not isinstance(split, str):
-            raise ValueError("the name of a split is not text")
-        splits.setdefault(split, []).extend(posixpath.join(folder, each) for each in _as_list(own))
+        splits.setdefault(_name(split), []).extend(
+            posixpath.join(folder, each) for each in _as_list(own)
+        )
     return splits
+
+
+def _name(value: Any) -> str:
+    if not isinstance(value, str | int | float):
+        raise ValueError(f"expected a name, and got a {type(value).__name__}")
+    return str(value)
 
 
 def _as_list(value: Any) -> list[Any]:

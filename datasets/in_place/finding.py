@@ -56,11 +56,10 @@ def find(place: places.Place, format: Format | None) -> Found:
     if listed.given is Given.FOLDER:
         _check_shards(listed)
     if sharded := _by_shard_names(listed):
-        if len(sharded) > 1 or (
-            listed.given is Given.FOLDER and all(map(listing.is_split, sharded))
-        ):
+        (name, paths), *others = sharded.items()
+        has_split_word = listing.split_words(Path(files.basename(paths[0])))
+        if others or (listed.given is Given.FOLDER and has_split_word):
             return Found(root, format, sharded)
-        ((name, paths),) = sharded.items()
         return _as_train(listed._replace(paths=paths), format, [name])
     splits = _by_words(listed, format)
     if listed.given is Given.PATTERN and len(splits) == 1:
@@ -125,11 +124,11 @@ def _refuse_versions(listed: Listed) -> None:
 
 
 def _check_shards(listed: Listed) -> None:
-    shards = filter(None, (_SHARD.match(str(listed.relative(path))) for path in listed.paths))
+    shards = filter(None, (_SHARD.match(path, len(listed.root)) for path in listed.paths))
     counts = collections.Counter((shard["stem"], shard["count"]) for shard in shards)
     for (stem, stated), count in counts.items():
         if count < int(stated):
-            pattern = files.join(files.redact(listed.root), f"{stem}-*")
+            pattern = f"{files.redact(listed.root)}{stem}-*"
             raise FileNotFoundError(
                 f"{pattern} should be {int(stated):,} shards, and there are {count:,}. Fetch the "
                 "others, or give that pattern to read those that are there."
@@ -143,24 +142,28 @@ def _by_shard_names(listed: Listed) -> Splits:
     splits: Splits = {}
     others = []
     for path in listed.paths:
-        name = listed.relative(path)
-        shard = _SHARD.match(name.name)
-        if shard and name.parent in folders and _SPLIT_NAME.fullmatch(shard["stem"]):
+        shard = _SHARD.match(path.rpartition("/")[2])
+        if (
+            shard
+            and listed.relative(path).parent in folders
+            and _SPLIT_NAME.fullmatch(shard["stem"])
+        ):
             splits.setdefault(shard["stem"], []).append(path)
         else:
-            others.append(name)
+            others.append(path)
     if splits:
-        listing.report_left_out(listed.root, others, "since they are no shards of a split in data/")
+        names = list(map(listed.relative, others))
+        listing.report_left_out(listed.root, names, "since they are no shards of a split in data/")
     return splits
 
 
 def _by_words(listed: Listed, format: Format) -> Splits:
-    paths = {listed.relative(path): path for path in listed.paths}
-    if format is Format.PHOTOS and any(len(name.parts) > 1 for name in paths):
+    if format is Format.PHOTOS and any(len(listed.relative(p).parts) > 1 for p in listed.paths):
         names = places.photo_names(listed.root, listed.paths)
         paths = {name: path for path, name in names.items()}
         split_folders = listing.has_split_folders(listed.root, list(paths)) is not False
         classes = listing.by_split_and_class(listed.root, list(paths), split_folders)
         return {split: [paths[name] for name, _ in own] for split, own in classes.items()}
+    paths = {listed.relative(path): path for path in listed.paths}
     splits = listing.by_split(listed.root, list(paths), _ADVICE)
     return {split: [paths[name] for name in own] for split, own in splits.items()}

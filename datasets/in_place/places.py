@@ -7,12 +7,13 @@ import itertools
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from ...engine import files
 from ...engine.files import patterns
+from ...engine.files.web import is_web
 from ...pipeline.tfrecord import index
 from . import listing
 
@@ -21,7 +22,7 @@ Place = files.Location | Iterable[files.Location]
 _BRACES = re.compile(r"\{(?:(\d+)\.\.(\d+)|([^{},]*(?:,[^{},]*)+))\}")
 _WILDCARD = re.compile(r"[*?[]")
 _BOOKKEEPING = re.compile(
-    r"(dataset_infos?|dataset_dict|features)\.json|_SUCCESS|_(common_)?metadata|.*\.md"
+    r"(dataset_infos?|dataset_dict|features)\.json|_SUCCESS|_(common_)?metadata"
 )
 
 
@@ -41,12 +42,21 @@ class Listed(NamedTuple):
 
 
 def relative(root: str, path: str) -> Path:
-    return Path(files.redact(path).removeprefix(files.redact(root)).lstrip("/"))
+    return Path(_relative_text(root, path))
+
+
+def _relative_text(root: str, path: str) -> str:
+    name = _without_query(path).removeprefix(root).lstrip("/")
+    return files.redact(name) if "://" in name else name  # A list may span several stores.
+
+
+def _without_query(path: str) -> str:
+    return path.partition("?")[0] if is_web(path) else path
 
 
 def photo_names(root: str, paths: Iterable[str]) -> dict[str, Path]:
     """Each path from its split's or its class's folder on, without a `data/` around them all."""
-    names = {path: relative(root, path).parts for path in paths}
+    names = {path: _relative_text(root, path).split("/") for path in paths}
     while len(tops := {parts[0] for parts in names.values()}) == 1:
         if listing.is_split(*tops) or min(map(len, names.values())) <= 2:
             break
@@ -66,18 +76,22 @@ def is_folder(place: str) -> bool:
 
 
 def list_files(place: Place) -> Listed:
+    if isinstance(place, Mapping):
+        raise TypeError("Expected a path or a list of them, and got a dict. Read each split alone.")
     if not isinstance(place, str | bytes | os.PathLike):
         return _joined([list_files(each) for each in place])
-    text = spelled(place)
+    # Only what the user wrote can be a pattern, and not the name of the working folder.
+    written, text = files.location(place), spelled(place)
     if is_folder(text):
         return Listed(Given.FOLDER, text, _data_among(text, _walk(text)))
     if files.exists(text):
-        return Listed(Given.FILES, files.dirname(text), [text])
-    if _BRACES.search(text):
-        return _joined([list_files(each) for each in _expanded(text)])
-    if wildcard := _WILDCARD.search(text):
-        root = files.dirname(text[: wildcard.start()])
-        return Listed(Given.PATTERN, root, _data_among(root, _matches(root, text), text))
+        return Listed(Given.FILES, files.dirname(_without_query(text)), [text])
+    if _BRACES.search(written):
+        return _joined([list_files(each) for each in _expanded(written)])
+    if wildcard := _WILDCARD.search(written):
+        folder = files.dirname(written[: wildcard.start()])
+        root, pattern = spelled(folder), written.removeprefix(folder).strip("/")
+        return Listed(Given.PATTERN, root, _data_among(root, _matches(root, pattern), text))
     raise FileNotFoundError(
         errno.ENOENT, "No such file or folder (a dataset's name goes to load)", files.redact(text)
     )
@@ -131,9 +145,8 @@ def _walk(folder: str) -> list[str]:
 
 def _matches(root: str, pattern: str) -> list[str]:
     if "**" in pattern:
-        rest = pattern.removeprefix(root).lstrip("/")
-        return [path for path in _walk(root) if fits(rest, relative(root, path).as_posix())]
-    found = files.glob(pattern)
+        return [path for path in _walk(root) if fits(pattern, _relative_text(root, path))]
+    found = files.glob(files.join(_WILDCARD.sub(r"\\\g<0>", root), pattern))
     # A store would be asked about each match, so there one with a suffix passes for a file.
     doubtful = {path for path in found if not (files.is_url(path) and "." in files.basename(path))}
     folders = set(filter(is_folder, doubtful))
@@ -142,9 +155,9 @@ def _matches(root: str, pattern: str) -> list[str]:
 
 def _data_among(root: str, paths: list[str], pattern: str | None = None) -> list[str]:
     def is_data(path: str) -> bool:
-        name = relative(root, path)
-        is_about = listing.is_about(name.name) or _BOOKKEEPING.fullmatch(name.name)
-        return not (is_about or any(map(listing.is_hidden, name.parts)) or index.is_index(path))
+        parts = _relative_text(root, path).split("/")
+        is_about = listing.is_about(parts[-1]) or _BOOKKEEPING.fullmatch(parts[-1])
+        return not (is_about or any(map(listing.is_hidden, parts)) or index.is_index(path))
 
     if not (data := list(filter(is_data, paths))):
         problem = "The pattern fits no file of data" if pattern else "The folder holds no data"

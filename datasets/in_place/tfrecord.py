@@ -11,7 +11,7 @@ from ...engine.core.op import PureOp
 from ...engine.errors import InvalidArgumentError
 from ...engine.files import redact
 from ...engine.spec import TensorSpec
-from ...pipeline import AUTOTUNE, Dataset, TFRecordDataset
+from ...pipeline import AUTOTUNE, Dataset
 from ..features import FeaturesDict, Image, Tensor
 from ..features.decoders import SkipDecoding
 from .bare_files import BareFiles, Guess, parse_record
@@ -23,7 +23,10 @@ _WAY_OUT = "Read them with TFRecordDataset, and parse them with fl.io."
 def open_splits(
     files: Mapping[str, Sequence[str]], columns: Sequence[str] | None, root: str
 ) -> Opened:
-    bare = {split: BareFiles(paths) for split, paths in files.items()}
+    return open_examples({split: BareFiles(paths) for split, paths in files.items()}, columns)
+
+
+def open_examples(bare: Mapping[str, BareFiles], columns: Sequence[str] | None) -> Opened:
     guesses: dict[str, list[Guess]] = collections.defaultdict(list)
     sampled = 0
     for each in bare.values():
@@ -48,8 +51,7 @@ def open_splits(
         return features.deserialize_example(record, decoders=skipped)
 
     def rows(split: str) -> Dataset:
-        records = TFRecordDataset(bare[split].paths, compression_type=bare[split].compression)
-        return records.map(parse, num_parallel_calls=AUTOTUNE)
+        return bare[split].dataset().map(parse, num_parallel_calls=AUTOTUNE)
 
     return Opened(features, rows)
 

@@ -57,6 +57,7 @@ LAYOUTS = {
         },
         None,
     ),
+    "one odd split": ({"test_hard": ["data/test_hard-00000-of-00001.parquet"]}, None),
     "readme": (
         {"train": ["x/1.parquet", "x/y/2.parquet"], "held": ["train.parquet"]},
         card(
@@ -114,6 +115,33 @@ def test_a_readme_chooses_its_default_config_or_asks(tmp_path):
         assert splits_of(tmp_path) == {"train": ["en/a.parquet"]}
 
 
+def test_a_readmes_options_are_not_passed_over_in_silence(tmp_path):
+    write(tmp_path, "a.parquet")
+    (tmp_path / "README.md").write_text(card("- {data_files: a.parquet, columns: [row]}"))
+    with pytest.warns(UserWarning, match=r"\['columns'\] in .*README\.md"):
+        fl.read(tmp_path)
+
+
+@pytest.mark.parametrize("compression", ["", "gzip", "zstd"])
+@pytest.mark.parametrize(
+    ("format", "suffix", "content"),
+    [
+        ("csv", ".csv", "text,n\na b,1\nc,2\n"),
+        ("tsv", ".tsv", "text\tn\na b\t1\nc\t2\n"),
+        ("jsonl", ".jsonl", '{"text": "a b"}\n{"text": "c"}\n'),
+        ("text", ".txt", "a b\nc\n"),
+    ],
+)
+def test_tables_are_told_by_name_or_by_format(tmp_path, format, suffix, content, compression):
+    ending = {"": "", "gzip": ".gz", "zstd": ".zst"}[compression]
+    for name, given in [(f"a{suffix}{ending}", None), (f"b.dat{ending}", format)]:
+        with pa.output_stream(str(tmp_path / name), compression=compression or None) as file:
+            file.write(content.encode())
+        dataset, info = fl.read(tmp_path / name, format=given, with_info=True)
+        assert [row["text"] for row in dataset.as_numpy_iterator()] == [b"a b", b"c"]
+        assert info.splits["train"].num_examples == 2
+
+
 @pytest.mark.parametrize(
     ("line", "error"),
     [
@@ -166,6 +194,13 @@ def test_braces_expand_and_a_missing_file_is_an_error(tmp_path):
     assert names_in(fl.read(tmp_path / "{b,a}-{09..10}.parquet")) == names
     with pytest.raises(FileNotFoundError, match=r"a-11\.parquet"):
         fl.read(tmp_path / "a-{09..99999999999}.parquet")
+
+
+def test_the_working_folders_name_is_no_pattern(tmp_path, monkeypatch):
+    write(folder := tmp_path / "run[1]{a,b}", "a.parquet")
+    monkeypatch.chdir(folder)
+    for place in (".", "*.parquet", "**/*", "{a,a}.parquet"):
+        assert set(names_in(fl.read(place))) == {"a.parquet"}
 
 
 def test_two_splits_never_get_one_name(tmp_path):

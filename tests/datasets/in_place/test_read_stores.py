@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from http_server import serve
 from hub_server import REPOSITORY, serve_hub
 from PIL import Image
 from s3_server import s3_server, s3_url  # noqa: F401
@@ -78,6 +79,14 @@ def test_photos_are_read_from_s3(tmp_path, s3_url):  # noqa: F811
     upload(tmp_path / "set", s3_url)
     rows = fl.read(s3_url).as_numpy_iterator()
     assert sorted((row["label"], row["image"].max()) for row in rows) == [(0, 0), (1, 1)]
+
+
+def test_a_web_address_may_have_a_query(tmp_path):
+    pytest.importorskip("aiohttp")
+    pytest.importorskip("fsspec")
+    with serve(parquet_folder(tmp_path / "set")) as server:
+        url = f"{server.url}/data/fit-1.parquet?signature=a/b"
+        assert numbers(fl.read(url, columns=["cls"])) == list(range(10, 20))
 
 
 def read_from_hub(hub, home, *paths):
