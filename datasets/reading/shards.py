@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import dtypes, files
+from ...engine.core.columns import Strings, dense
 from ...engine.errors import DataLossError, OpError, UnimplementedError
 from ...engine.spec import TensorSpec
 from ...pipeline.core.chunk import Chunk
@@ -52,7 +53,8 @@ class ParquetRecords(BlockSource):
             if count != expected:
                 raise DataLossError(
                     f"{files.redact(path)} holds {count:,} records, and its dataset's metadata "
-                    f"says {expected:,}. Restore the file, or prepare the dataset again."
+                    f"says {expected:,}. TFDS 4.9.10 loses examples when it writes over 100 to a "
+                    "Parquet shard. Restore the file, or prepare the dataset in another format."
                 )
         if self.paths and rows.spec != {"data": self.spec}:
             raise DataLossError(
@@ -66,7 +68,9 @@ class ParquetRecords(BlockSource):
         return self._rows.blocks
 
     def read_block(self, number: int) -> Chunk:
-        return self._rows.read_block(number)
+        block = self._rows.read_block(number)
+        records = map(Strings.of, map(dense, block.columns))  # The parser takes no Arrow buffer.
+        return Chunk(list(records), block.size, block.errors)
 
     def describe(self, position: int) -> str:
         return self._rows.describe(position)
