@@ -170,6 +170,13 @@ def take_rows(column: Any, rows: np.ndarray | slice) -> Any:
     return column.take(rows, axis=0) if column.flags.c_contiguous else column[rows]
 
 
+def pick_rows(column: Column, rows: np.ndarray) -> Column:
+    """`take_rows`, for a few that will be mixed with others. Text is then copied only once."""
+    if isinstance(column, Strings):
+        return Strings(column.data, column.spans.take(rows, axis=0)).__array__()
+    return take_rows(column, rows)
+
+
 def join_columns(parts: Sequence[Column]) -> Column:
     parts = [part for part in parts if len(part)] or parts[:1]
     if len(parts) == 1:

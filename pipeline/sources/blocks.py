@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...engine.core.columns import pick_rows
 from ...engine.errors import OpError
 from ..core.chunk import Chunk
 from ..core.description import frozen
@@ -66,11 +67,12 @@ class BlockSource(Source):
         # The rest of the room is for a window's last blocks, while the next window's arrive.
         room = run.block_budget * 5 // 4 if run.block_budget else self._unshuffled_room
         parts: dict[int, Chunk] = {}
+        is_mixed = bool((np.diff(numbers) < 0).any())
 
         def take(at: int, wait: bool) -> None:
             number, own = groups[at][0], rows[groups[at][1]]
             if block := cache.get(self, number, len(own), room, wait):
-                parts[at] = _rows_of(block, own)
+                parts[at] = _rows_of(block, own, is_mixed)
 
         # First what is here, then what no other thread is loading, and only then wait for those.
         missing = [at for at, (number, _) in enumerate(groups) if not cache.has(number)]
@@ -97,7 +99,9 @@ class BlockSource(Source):
         return {}
 
 
-def _rows_of(block: Chunk | OpError, rows: np.ndarray) -> Chunk:
+def _rows_of(block: Chunk | OpError, rows: np.ndarray, is_mixed: bool) -> Chunk:
+    if isinstance(block, Chunk) and is_mixed and not block.errors:
+        return Chunk([pick_rows(column, rows) for column in block.columns], len(rows))
     if isinstance(block, Chunk):
         return block.take(rows)
     return Chunk.of_rows([type(block)(block.message) for _ in rows])  # Each gains its own notes.

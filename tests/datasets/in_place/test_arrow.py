@@ -19,12 +19,14 @@ from PIL import Image
 from real_data import DATA, needs_real_data
 from s3_server import s3_server, s3_url  # noqa: F401
 
+import feedline as fl
 from feedline.datasets import features
 from feedline.datasets.in_place import arrow, parquet
 from feedline.engine import dtypes, errors, files, nest
 from feedline.engine.files import operations
 from feedline.pipeline import Dataset
 from feedline.pipeline.sources import arrow_tables
+from feedline.pipeline.sources.arrow_columns import chunk_of, spec_of
 from feedline.pipeline.sources.parquet import ParquetRows
 
 
@@ -399,3 +401,25 @@ def test_a_path_must_stay_inside_the_folder(tmp_path):
     for at in range(2, len(paths)):
         with pytest.raises(errors.InvalidArgumentError, match="leads outside"):
             rows[at]
+
+
+def test_read_opens_a_saved_folder_of_splits(tmp_path):
+    hf = pytest.importorskip("datasets")
+    rows = hf.Dataset.from_dict({"kind": list("abab"), "n": range(4)}).class_encode_column("kind")
+    hf.DatasetDict(train=rows, test=rows.select([3])).save_to_disk(tmp_path)
+    test, info = fl.read(tmp_path, "test", with_info=True)
+    assert list(test.as_numpy_iterator()) == [{"kind": 1, "n": 3}]
+    assert info.features["kind"].names == ["a", "b"]
+    assert column(fl.read(tmp_path, "train[1:3]", columns=["n"]), "n") == [1, 2]
+
+
+def test_text_in_arrows_buffers_serves_as_any_other(write):
+    kinds = features.FeaturesDict({"n": np.int64})
+    records = [kinds.serialize_example({"n": n}) for n in range(9)]
+    rows = opened(write({"x": records})).rows("0").map(lambda row: row["x"])
+    assert column(rows.map(kinds.deserialize_example), "n") == list(range(9))
+    assert list(rows.cache().batch(2).unbatch().as_numpy_iterator()) == records
+    assert {type(x) for x in rows.shuffle(seed=0).as_numpy_iterator()} == {bytes}
+    table = pa.table({"x": records})
+    (texts,) = chunk_of(table, spec_of(table.schema)).columns
+    assert pickle.loads(pickle.dumps(texts)).flat() == records
