@@ -117,6 +117,11 @@ def tar(settings):
         return _output_of(settings, "tar_race.py", folder, count, settings.rounds)
 
 
+def importing(settings):
+    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+        return _output_of(settings, "importing.py", folder, 10**8 // settings.shrink)
+
+
 def growth(settings):
     rows = [
         [f"{cost.examples:,}", *(f"{figure:,.1f}" for figure in cost[1:])]
@@ -129,5 +134,5 @@ def growth(settings):
 
 STUDIES = {
     study.__name__: study
-    for study in (epochs, scale, cold, gil, store, hugging_face, parquet, tar, growth)
+    for study in (epochs, scale, cold, gil, store, hugging_face, parquet, tar, importing, growth)
 }
