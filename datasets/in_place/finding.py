@@ -50,9 +50,7 @@ def find(place: places.Place, format: Format | None) -> Found:
                 return Found(root, format, {name: own for name, own in splits.items() if own})
     format, listed = _of_one_format(listed, format)
     if listed.given is Given.FILES:
-        phrases = map(listing.split_words, map(listed.relative, listed.paths))
-        words = {next(filter(listing.is_split, phrase), "train") for phrase in phrases}
-        return _as_train(listed, format, list(words))
+        return _as_train(listed, format, list(listed.split_words()))
     if listed.given is Given.FOLDER:
         _check_shards(listed)
     if sharded := _by_shard_names(listed):

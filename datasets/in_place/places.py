@@ -40,6 +40,11 @@ class Listed(NamedTuple):
     def relative(self, path: str) -> Path:
         return relative(self.root, path)
 
+    def split_words(self) -> set[str]:
+        """The splits that the files' names tell. One that tells none is for training."""
+        phrases = map(listing.split_words, map(self.relative, self.paths))
+        return {next(filter(listing.is_split, phrase), "train") for phrase in phrases}
+
 
 def relative(root: str, path: str) -> Path:
     return Path(_relative_text(root, path))
@@ -117,6 +122,12 @@ def fits(pattern: str, name: str) -> bool:
 def _joined(parts: list[Listed]) -> Listed:
     if not parts:
         raise ValueError("The list of files is empty. Give at least one path.")
+    for part in parts:
+        if part.given is not Given.FILES and len(words := part.split_words()) > 1:
+            raise ValueError(
+                f"A list is read as one split, and its entry in {files.redact(part.root)} would "
+                f"mix {sorted(words)}. Read that entry alone, or list the files of each split."
+            )
     columns = zip(*(part.root.split("/") for part in parts))
     levels = [names[0] for names in itertools.takewhile(lambda c: len(set(c)) == 1, columns)]
     paths = [path for part in parts for path in part.paths]

@@ -187,6 +187,8 @@ def test_what_is_named_is_served_and_a_pattern_mixes_no_splits(tmp_path):
         assert names_in(fl.read(place)) == names_in(fl.read(place, "test")) == [test]
     for pattern in ("data/*.parquet", "**/*.parquet", "*", "data"):
         assert splits_of(tmp_path / pattern) == {"train": [train], "test": [test]}
+        with pytest.raises(ValueError, match=r"would mix \['test', 'train'\]"):
+            fl.read([tmp_path / pattern])
 
 
 def test_braces_expand_and_a_missing_file_is_an_error(tmp_path):
