@@ -29,15 +29,21 @@ class Strings:
     A row is a new object array; several rows are `Strings` again.
     """
 
-    __slots__ = ("data", "spans")
+    __slots__ = ("buffer", "spans")
     dtype = np.dtype(object)
 
-    def __init__(self, data: bytes | memoryview, spans: np.ndarray) -> None:
-        self.data = data
+    def __init__(self, buffer: bytes | memoryview, spans: np.ndarray) -> None:
+        self.buffer = buffer
         self.spans = spans
 
+    @property
+    def data(self) -> bytes:
+        """The buffer, for code that takes only `bytes`. A view is copied, once."""
+        self.buffer = data = bytes(self.buffer)
+        return data
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Strings, (bytes(self.data), self.spans)
+        return Strings, (bytes(self.buffer), self.spans)
 
     @classmethod
     def of(cls, values: "Sequence[bytes] | np.ndarray | Strings") -> "Strings":
@@ -66,10 +72,10 @@ class Strings:
     def reshape(self, *shape: Any) -> "Strings":
         """Takes sizes or a tuple of them, as an array's method does. The buffer is not copied."""
         sizes = shape[0] if shape and isinstance(shape[0], tuple) else shape
-        return Strings(self.data, self.spans.reshape(*sizes, 2))
+        return Strings(self.buffer, self.spans.reshape(*sizes, 2))
 
     def flat(self) -> list[bytes]:
-        data, (starts, stops) = self.data, self.spans.reshape(-1, 2).T.tolist()
+        data, (starts, stops) = self.buffer, self.spans.reshape(-1, 2).T.tolist()
         if isinstance(data, memoryview):
             return [data[start:stop].tobytes() for start, stop in zip(starts, stops)]
         return [data[start:stop] for start, stop in zip(starts, stops)]
@@ -86,24 +92,24 @@ class Strings:
 
     def __getitem__(self, rows: int | slice | np.ndarray) -> Any:
         if isinstance(rows, slice):
-            return Strings(self.data, self.spans[rows])._trimmed()
+            return Strings(self.buffer, self.spans[rows])._trimmed()
         if isinstance(rows, np.ndarray):
-            return Strings(self.data, self.spans.take(rows, axis=0))._trimmed()
+            return Strings(self.buffer, self.spans.take(rows, axis=0))._trimmed()
         if (spans := self.spans[rows]).ndim > 1:
-            return np.asarray(Strings(self.data, spans))
+            return np.asarray(Strings(self.buffer, spans))
         start, stop = spans.tolist()
-        return box(bytes(self.data[start:stop]))
+        return box(bytes(self.buffer[start:stop]))
 
     def _trimmed(self) -> "Strings":
         """With a buffer of its own, if it uses little of the one that it has."""
         used = int(self.lengths.sum())
-        if not _is_wasteful(len(self.data), used):
+        if not _is_wasteful(len(self.buffer), used):
             return self
         if not used:
             return Strings(b"", np.zeros_like(self.spans))
         start, stop = self.spans.min(), self.spans.max()
         if stop - start <= 2 * used:
-            return Strings(bytes(self.data[start:stop]), self.spans - start)
+            return Strings(bytes(self.buffer[start:stop]), self.spans - start)
         return Strings.of(self.flat()).reshape(self.shape)
 
 
@@ -173,7 +179,7 @@ def take_rows(column: Any, rows: np.ndarray | slice) -> Any:
 def pick_rows(column: Column, rows: np.ndarray) -> Column:
     """`take_rows`, for a few that will be mixed with others. Text is then copied only once."""
     if isinstance(column, Strings):
-        return Strings(column.data, column.spans.take(rows, axis=0)).__array__()
+        return Strings(column.buffer, column.spans.take(rows, axis=0)).__array__()
     return take_rows(column, rows)
 
 
@@ -191,9 +197,10 @@ def join_columns(parts: Sequence[Column]) -> Column:
 
 
 def _join_strings(parts: Sequence[Strings]) -> Strings:
-    buffers = {id(part.data): part.data for part in parts}
+    own = [part.buffer for part in parts]
+    buffers = dict(zip(map(id, own), own))
     offsets = dict(zip(buffers, itertools.accumulate(map(len, buffers.values()), initial=0)))
-    spans = np.concatenate([part.spans + offsets[id(part.data)] for part in parts])
+    spans = np.concatenate([part.spans + offsets[id(x)] for part, x in zip(parts, own)])
     return Strings(b"".join(buffers.values()), spans)
 
 

@@ -423,3 +423,5 @@ def test_text_in_arrows_buffers_serves_as_any_other(write):
     table = pa.table({"x": records})
     (texts,) = chunk_of(table, spec_of(table.schema)).columns
     assert pickle.loads(pickle.dumps(texts)).flat() == records
+    assert np.shares_memory(texts.buffer, np.frombuffer(table["x"].chunk(0).buffers()[2], np.uint8))
+    assert type(texts.data) is bytes
