@@ -12,7 +12,7 @@ import numpy as np
 from tables import table
 
 ROWS_AT_ONCE = 10_000
-WORDS = np.array("the a quick slow brown red fox dog jumps runs over under lazy busy café".split())
+SENTENCE = "the a quick slow brown red fox dog jumps runs over under lazy busy café"
 
 # It times itself, so pyarrow is not charged for starting, as Feedline's commands are.
 TO_PARQUET = """
@@ -48,7 +48,7 @@ def some_rows(rng, first):
         "price": rng.uniform(0, 500, size).round(2).tolist(),
         "score": rng.normal(size=size).round(3).tolist(),
         "city": rng.choice(["Lisbon", "Nairobi", "Osaka", "Quito"], size).tolist(),
-        "text": list(map(" ".join, rng.choice(WORDS, (size, 13)).tolist())),
+        "text": list(map(" ".join, rng.choice(SENTENCE.split(), (size, 13)).tolist())),
     }
     return [dict(zip(columns, row)) for row in zip(*columns.values())]
 
