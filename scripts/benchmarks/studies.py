@@ -1,6 +1,7 @@
 """The measurements beside the races. Each takes the settings, and returns Markdown."""
 
 import contextlib
+import json
 import re
 import statistics
 import subprocess
@@ -35,6 +36,28 @@ def epochs(settings):
         rows.append([workload, *(mebibytes(peaks[epoch]) for epoch in (1, 2, 5, 10))])
     header = ["Workload", "Epoch 1", "2", "5", "10"]
     return f"Feedline's peak memory in MiB, up to the end of each epoch.\n\n{table(header, rows)}"
+
+
+def budget(settings):
+    size = 2**30 // settings.shrink
+    cases = {
+        "epoch": "An epoch",
+        "rank": "An epoch, on one rank of 8",
+        "restore": "One batch in mid-epoch",
+    }
+    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+        _output_of(settings, "budget.py", "write", folder, size)
+        found = [
+            json.loads(_output_of(settings, "budget.py", "measure", folder, size, x)) for x in cases
+        ]
+    rows = [
+        [name, mebibytes(peak), mebibytes(added), f"{share:.0%}"]
+        for name, (peak, added, share) in zip(cases.values(), found)
+    ]
+    header = ["Work", "Peak MiB", "Of that, added by the loop", "Bytes read, of the files'"]
+    return (
+        f"Shuffled Parquet of ten times a budget of {mebibytes(size)} MiB.\n\n{table(header, rows)}"
+    )
 
 
 def scale(settings):
@@ -134,5 +157,17 @@ def growth(settings):
 
 STUDIES = {
     study.__name__: study
-    for study in (epochs, scale, cold, gil, store, hugging_face, parquet, tar, importing, growth)
+    for study in (
+        epochs,
+        scale,
+        cold,
+        gil,
+        store,
+        hugging_face,
+        parquet,
+        budget,
+        tar,
+        importing,
+        growth,
+    )
 }
