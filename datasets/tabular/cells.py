@@ -92,6 +92,7 @@ class Cells(Column):
         self._doubt: Witness | None = None  # A cell that is another number with each mark.
         self._has_bare = self._has_round = self._has_comma = False
         self._versions = spelling.Versions()
+        self._counted: Array = None  # The familiar cells that it has seen.
 
     @property
     def may_be_numbers(self) -> bool:
@@ -140,8 +141,11 @@ class Cells(Column):
         self._numbers += familiar.true_count
         if self._versions.are_possible and self._fractions:
             texts = cells.filter(pc.and_(familiar, pc.match_substring(cells, ".")))
-            for text in texts.unique().to_pylist():
+            seen = pa.array([], pa.string()) if self._counted is None else self._counted
+            known = pa.concat_arrays([seen, texts]).unique()
+            for text in known[len(seen) :].to_pylist():
                 self._versions.observe(text)
+            self._counted = known if self._versions.are_possible else None
 
     def _observe(self, value: Any, place: Place, count: int = 1) -> None:
         if not isinstance(value, str) or self._is_text:

@@ -60,11 +60,7 @@ class Inference:
 
 
 def infer(
-    splits: Splits,
-    features: Mapping[str, Any],
-    *,
-    label: str | None,
-    skip_bad: bool = False,
+    splits: Splits, features: Mapping[str, Any], *, label: str | None, skip_bad: bool = False
 ) -> Rule:
     """The rule for rows that come one at a time."""
     inference = Inference(features, label)

@@ -6,7 +6,7 @@ These decisions look at cells alone, however they were read.
 import itertools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from ...engine.strings.spelling import MISSING, is_total
 from . import numbers
@@ -71,22 +71,18 @@ def is_totals(cells: Cells, is_last: bool) -> bool:
     return is_last or not all(map(str.strip, cells)) or word.strip()[:3].lower() == "sub"
 
 
-def adds_up(last: Cells, above: Iterable[Cells]) -> bool:
-    """Whether the last row has no heading, and only the sums of the rows above."""
+def adds_up(last: Cells, sum_above: Callable[[int, str], float]) -> bool:
+    """Whether the last row has no heading, and only sums. `sum_above` takes a column and a mark."""
     places = [place for place, cell in enumerate(last) if cell.strip()]
     if last[0].strip() or not places or not all(is_number(last[place]) for place in places):
         return False
-    sums, count = dict.fromkeys(itertools.product(numbers.MARKS, places), 0.0), 0
-    for cells in above:
-        count += 1
-        for mark, place in sums:
-            sums[mark, place] += numbers.parse(cells[place].strip(), mark) or 0
 
-    def is_sum(mark: str, place: int) -> bool:
-        stated = numbers.parse(last[place].strip(), mark)
-        return bool(stated and math.isclose(stated, sums[mark, place]))
+    def are_sums(mark: str) -> bool:
+        stated = {place: numbers.parse(last[place].strip(), mark) or 0 for place in places}
+        sums = (math.isclose(value, sum_above(place, mark)) for place, value in stated.items())
+        return all(stated.values()) and all(sums)
 
-    return count > 1 and any(all(is_sum(m, place) for place in places) for m in numbers.MARKS)
+    return any(map(are_sums, numbers.MARKS))
 
 
 def is_footnote(last: Cells, sample: Sequence[Cells]) -> bool:

@@ -107,13 +107,23 @@ class Dialect:
             return None
         if not self._are_paired(data, quotes[quotes < len(data)]) or _has_lone_return(text, data):
             return None
-        for row in np.flatnonzero(np.diff(edges) > 1).tolist() if self.quotes is None else ():
+        for row in self._may_join_rows(data, feeds, edges, len(names)):
             lines = decoded(text[ends[row - 1] if row else 0 : ends[row]]).split("\n")
             if self._joins_rows(lines[:-1] if not lines[-1] else lines, len(names)):
                 return None
         cells = self._cells(data, names)
         is_sound = cells is not None and len(cells) == len(ends)
         return Regular(min(len(data), len(text)), edges, cells) if is_sound else None
+
+    def _may_join_rows(
+        self, data: np.ndarray, feeds: np.ndarray, edges: np.ndarray, width: int
+    ) -> list[int]:
+        """The records in which several lines have as many delimiters as a row."""
+        if self.quotes is not None or edges[-1] == len(edges) - 1:
+            return []
+        passed = np.flatnonzero(data == ord(self.delimiter)).searchsorted(feeds[: edges[-1]])
+        are_full = np.diff(passed, prepend=0) == width - 1
+        return np.flatnonzero(np.add.reduceat(are_full, edges[:-1], dtype=int) > 1).tolist()
 
     def _are_paired(self, data: np.ndarray, quotes: np.ndarray) -> bool:
         """Whether quotes only enclose whole cells, or stand doubled within them."""

@@ -1,6 +1,7 @@
 """The rows of CSV and TSV files, as spreadsheets and people save them."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 
@@ -8,9 +9,9 @@ import numpy as np
 
 from ...engine.strings import spelling
 from ...engine.util.limits import COLUMNS
-from . import layout
+from . import layout, numbers
 from .header import SAMPLE_ROWS, Head, last_line_end, lines_of
-from .kernels import Array, as_numpy, matching, pa, pc
+from .kernels import Array, as_numpy, distinct, matching, pa, pc
 from .records import LINE, Record
 from .row_file import Batch, Block, Content, RowFile, decoded, encoded_size
 from .rows import brief
@@ -27,23 +28,20 @@ class Table(RowFile):
         self.block_bytes *= min(len(self.names) // _COLUMNS_PER_BLOCK + 1, _MOST_BLOCKS_AS_ONE)
         self._offset, self._line = head.size or self._offset, head.header.next_line
         self._header, self._header_at, self._notes = head.cells, head.header.line, notes
-        self._dropped: set[int] = set()  # The lines of notes.
+        self._dropped: list[int] = []  # The lines of notes.
 
     def parse(self, text: bytes, line: int, is_whole: bool) -> Batch:
         regular = self.dialect.regular(text, self.names, is_whole)
-        if regular is None or self._has_fillers(regular.cells):
+        if regular is None:
             return self._parse_lines(text, line, is_whole)
         lines = line + regular.edges
-        return Batch(regular.size, int(lines[-1]), lines[:-1], regular.cells)
+        batch = Batch(regular.size, int(lines[-1]), lines[:-1], regular.cells)
+        words = pa.array(["", next(filter(None, map(str.strip, self._header)), "")])
+        suspects = _picked(batch, as_numpy(pc.is_in(_first_words(batch.cells), words)))
+        return _without(batch, [at for at, cells in suspects if self._is_filler(cells)])
 
     def parse_again(self, text: bytes, block: Block) -> Batch:
-        return self._without_notes(super().parse_again(text, block))
-
-    def _has_fillers(self, cells: Array) -> bool:
-        """Whether a row may be blank, or repeat the header."""
-        words = ["", next(filter(None, map(str.strip, self._header)), "")]
-        rows = cells.filter(pc.is_in(_first_words(cells), pa.array(words)))
-        return any(map(self._is_filler, _as_lists(rows)))
+        return _without(super().parse_again(text, block), self._dropped)
 
     def _is_filler(self, cells: list[str]) -> bool:
         """Files that were joined repeat their header."""
@@ -105,7 +103,7 @@ class Table(RowFile):
             for line, cells in self._suspects(batch, [sample[0][0] if sample else 0, last_line]):
                 if kind := self._note(line, cells, line == last_line, sample):
                     self._drop(line, cells, kind)
-            batch = self._without_notes(batch)
+            batch = _without(batch, self._dropped)
             if len(batch.lines):
                 yield block._replace(rows=len(batch.lines)), batch
 
@@ -118,8 +116,7 @@ class Table(RowFile):
         """The rows that may be notes: those at the table's ends, and those headed as totals."""
         lines = batch.sound_lines
         totals = matching(_first_words(batch.cells), spelling.TOTAL, ignore_case=True)
-        rows = np.flatnonzero(as_numpy(totals) | (lines == ends[0]) | (lines == ends[1]))
-        return zip(lines[rows].tolist(), _as_lists(batch.cells.take(rows)))
+        return _picked(batch, as_numpy(totals) | (lines == ends[0]) | (lines == ends[1]))
 
     def _note(
         self, line: int, cells: list[str], is_last: bool, sample: list[tuple[int, list[str]]]
@@ -133,8 +130,19 @@ class Table(RowFile):
             return None
         if layout.is_footnote(cells, [other for _, other in sample]):
             return "a footnote"
-        above = (other for at, other in self._sound_rows() if at < line)
-        return "a row of totals" if layout.adds_up(cells, above) else None
+        is_sum = len(sample) > 2 and layout.adds_up(cells, functools.partial(self._sum_above, line))
+        return "a row of totals" if is_sum else None
+
+    def _sum_above(self, line: int, column: int, mark: str) -> float:
+        total = 0.0
+        for _, batch in super().scan():
+            cells = batch.cells.field(column).filter(batch.sound_lines < line)
+            is_plain = matching(cells, f"-?[0-9]{{1,15}}([{mark}][0-9]+)?")
+            plain = pc.replace_substring(cells.filter(is_plain), mark, ".").cast(pa.float64())
+            total += as_numpy(plain).sum()
+            for cell, _, count in distinct(cells.filter(pc.invert(is_plain))):
+                total += count * (numbers.parse(cell.strip(), mark) or 0)
+        return total
 
     def _drop(self, line: int, cells: list[str], kind: str) -> None:
         if self._notes is None:
@@ -142,19 +150,20 @@ class Table(RowFile):
                 f"{self.place(line)}: {brief(cells)} looks like {kind}, and not like an example. "
                 "Say what to do with such rows: --notes drop or --notes keep (notes=)."
             )
-        self._dropped.add(line)
+        self._dropped.append(line)
 
-    def _without_notes(self, batch: Batch) -> Batch:
-        if not self._dropped:
-            return batch
-        kept = ~np.isin(batch.lines, list(self._dropped))
-        rows = kept.cumsum() - 1
-        return dataclasses.replace(
-            batch,
-            lines=batch.lines[kept],
-            cells=batch.cells.filter(np.delete(kept, list(batch.faults))),
-            faults={int(rows[at]): fault for at, fault in batch.faults.items()},
-        )
+
+def _without(batch: Batch, lines: list[int]) -> Batch:
+    if not lines:
+        return batch
+    kept = ~np.isin(batch.lines, lines)
+    rows = kept.cumsum() - 1
+    return dataclasses.replace(
+        batch,
+        lines=batch.lines[kept],
+        cells=batch.cells.filter(np.delete(kept, list(batch.faults))),
+        faults={int(rows[at]): fault for at, fault in batch.faults.items()},
+    )
 
 
 def _first_words(cells: Array) -> Array:
@@ -167,5 +176,8 @@ def _first_words(cells: Array) -> Array:
     return words
 
 
-def _as_lists(cells: Array) -> Iterator[list[str]]:
-    return map(list, zip(*(column.to_pylist() for column in cells.flatten() if len(column))))
+def _picked(batch: Batch, mask: np.ndarray) -> Iterator[tuple[int, list[str]]]:
+    """Some of the sound rows, each with its line."""
+    columns = batch.cells.filter(mask).flatten() if mask.any() else []
+    rows = map(list, zip(*(column.to_pylist() for column in columns)))
+    return zip(batch.sound_lines[mask].tolist(), rows)
