@@ -4,12 +4,12 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from ...engine import files
-from ...engine.core.columns import Strings
+from ...engine.core.columns import Column, Strings
 from ...engine.errors import OpError, UnavailableError
 from ..core.chunk import Chunk
 from ..core.lazy import read_groups
@@ -156,7 +156,7 @@ class Reader(Generic[File]):
     # Reading.
 
     def read_chunk(self, positions: np.ndarray) -> Chunk:
-        """The records at these positions as one column of `Strings`, with their errors."""
+        """The records at these positions as one column, with their errors."""
         positions = self._prepare(positions)
         if not self._remote and (column := self._read_local(positions)) is not None:
             return Chunk([column], len(positions))
@@ -198,7 +198,7 @@ class Reader(Generic[File]):
     def _waits(self) -> bool:
         return self._remote
 
-    def _read_local(self, positions: np.ndarray) -> Strings | None:
+    def _read_local(self, positions: np.ndarray) -> Column | None:
         """The records of local files, if all are sound."""
 
         def read(number: int, rows: np.ndarray) -> Chunk:
@@ -209,7 +209,7 @@ class Reader(Generic[File]):
         numbers = self._numbers(positions)
         with contextlib.suppress(OSError, OpError):
             chunk = read_groups(numbers, positions - self._starts[numbers], read)
-            return cast(Strings, chunk.columns[0])
+            return chunk.columns[0]
         return None
 
     def _read_each(self, positions: np.ndarray) -> tuple[np.ndarray, dict[int, Exception]]:
@@ -218,7 +218,7 @@ class Reader(Generic[File]):
             found = self._read_ahead.read(self._in_stores(positions))
             local = positions[~self._in_store[self._numbers(positions)]]
             if len(local) and (column := self._read_local(local)) is not None:
-                found.update(zip(local.tolist(), column.flat()))
+                found.update(zip(local.tolist(), np.asarray(column)))
         records = np.fromiter(map(found.get, positions.tolist()), object, len(positions))
         errors: dict[int, Exception] = {}
         outage = None  # Retrying each of many records would keep the caller waiting for hours.

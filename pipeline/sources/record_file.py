@@ -21,6 +21,8 @@ class RecordFile:
     """As it was when the file was first scanned."""
     has_checksums = False
     """Whether `unpack` notices a file that has changed."""
+    joins_records = True
+    """Whether local reads give one buffer. Large records that will be cut up are spared a copy."""
     remedy = "Restore the file if it was lost."
 
     def __init__(self, path: str) -> None:
@@ -88,7 +90,8 @@ class RecordFile:
         self.check_unchanged()
         return record
 
-    def read_local(self, rows: np.ndarray) -> Strings:
+    def read_local(self, rows: np.ndarray) -> Strings | np.ndarray:
+        records: Any
         spans = self._spans(rows)
         first, last = int(spans.min()), int(spans.max())
         if last - first <= np.diff(spans).sum() + _GAP_WORTH_READING * len(rows):
@@ -102,9 +105,9 @@ class RecordFile:
                     whole = len(data) == stop - start
                     return data if whole else files.read_range(self.path, start, stop)
 
-                records = Strings.of(list(itertools.starmap(read, spans.tolist())))
+                records = np.fromiter(itertools.starmap(read, spans.tolist()), object, len(rows))
         self.check_unchanged()
-        return records
+        return Strings.of(records) if self.joins_records else np.asarray(records)
 
     def _spans(self, rows: np.ndarray) -> np.ndarray:
         return self.offset(np.add.outer(rows, (0, 1)))

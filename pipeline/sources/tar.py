@@ -11,8 +11,8 @@ from typing import Protocol
 
 from ...engine import files
 
-BLOCK = 512
-_ZEROS = bytes(BLOCK)
+_BLOCK = 512
+_ZEROS = bytes(_BLOCK)
 _MOST_PADDING = 2**22
 _MOST_EXTENSION = 2**20
 
@@ -22,6 +22,15 @@ _WITHOUT_CONTENT = b"123456"  # Links, devices and folders.
 _EXTENSIONS = b"xLK"
 _PAX, _LONG_NAME, _SPARSE = b"xLS"
 _PAX_THAT_MATTERS = re.compile(rb" (?:path=|size=|GNU\.sparse\.)")
+_USUAL_HEADERS = re.compile(
+    rb"""
+    (?: .{124} 0{8}[0-7]{3}\0 .{20} x .{355}            # Maybe a pax header, with one block
+        (?= (?:\d+\ [acm]time=[\d.]+\n)+ \0 ) .{512} )?  # that holds only times.
+    (?= ([^\0]{1,99}) \0 ) .{124} ([0-7]{11})\0         # A short name and a size,
+    .{20} 0 .{188} \0 .{166}                            # of a plain file with no prefix.
+    """,
+    re.DOTALL | re.VERBOSE,
+)
 
 _Stated = Mapping[bytes, bytes]
 _NOTHING_STATED: _Stated = {}
@@ -37,28 +46,20 @@ class Sliceable(Protocol):
     def __getitem__(self, span: slice, /) -> bytes: ...
 
 
-def members(
-    tar: Sliceable, at: int = 0, *, verify: bool = True
-) -> Iterator[tuple[bytes | None, int, int, int]]:
+def members(tar: Sliceable, at: int = 0) -> Iterator[tuple[bytes | None, int, int, int]]:
     """Yields each member's name, the offset of its first header, and the span of its content.
 
     What is no plain file has an empty name. The last is named None: it is the padding, which only
-    a whole archive has. No content is read. `verify` may be off for headers that have passed it.
+    a whole archive has. No content is read.
     """
     first, stated = at, _NOTHING_STATED
-    while (header := tar[at : at + BLOCK]) != _ZEROS:
-        start = at + BLOCK
+    while (header := tar[at : at + _BLOCK]) != _ZEROS:
+        start = at + _BLOCK
         try:
-            if verify:
-                _verify(header)
-            if header[124] == _BINARY_SIZE:
-                size = int.from_bytes(header[125:136])
-            else:
-                size = int(header[124:136].strip(b" \0") or b"0", 8)
-            kind = header[156]
+            size, kind = _checked_size(header), header[156]
             if kind in _EXTENSIONS:
                 stated = _extended(stated, kind, tar, start, size)
-                at = start + size + -size % BLOCK
+                at = start + size + -size % _BLOCK
                 continue
             if b"size" in stated:
                 size = _natural(stated[b"size"])
@@ -71,11 +72,27 @@ def members(
         else:
             size = 0 if kind in _WITHOUT_CONTENT else size
             yield b"", first, start, start + size
-        first = at = start + size + -size % BLOCK
+        first = at = start + size + -size % _BLOCK
         stated = _NOTHING_STATED
     if at != first:
         raise TarError(_problem(header, at))
     yield None, at, at, at
+
+
+def contents(part: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The names and contents in a run of whole members that `members` has checked."""
+    at = 0
+    while at < len(part):
+        if usual := _USUAL_HEADERS.match(part, at):
+            name, start = usual[1], usual.end()
+            stop = start + int(usual[2], 8)
+        else:
+            found, _, start, stop = next(members(part, at))
+            if found is None:
+                return
+            name = found
+        yield name, part[start:stop]
+        at = stop + -stop % _BLOCK
 
 
 def end_of_padding(tar: Sliceable, at: int) -> int:
@@ -86,20 +103,21 @@ def end_of_padding(tar: Sliceable, at: int) -> int:
     return at + len(padding)
 
 
-def _verify(header: bytes) -> None:
+def _checked_size(header: bytes) -> int:
     # The low half of Adler-32 is the sum of up to 256 bytes, far sooner than `sum` has it.
     total = zlib.adler32(header[:148] + header[156:256], 0) & 0xFFFF
     total += (zlib.adler32(header[256:], 0) & 0xFFFF) + 8 * ord(" ")
-    if len(header) < BLOCK or total != int(header[148:156].strip(b" \0"), 8):
+    if len(header) < _BLOCK or total != int(header[148:156].strip(b" \0"), 8):
         raise ValueError
-    if header[124] != _BINARY_SIZE and b"-" in header[124:136]:
-        raise ValueError
+    if header[124] == _BINARY_SIZE:
+        return int.from_bytes(header[125:136])
+    return _natural(header[124:136].strip(b" \0") or b"0", 8)
 
 
-def _natural(digits: bytes) -> int:
+def _natural(digits: bytes, base: int = 10) -> int:
     if not digits.isdigit():
         raise ValueError
-    return int(digits)
+    return int(digits, base)
 
 
 def _name(header: bytes) -> bytes:
@@ -135,8 +153,8 @@ def _pax_records(text: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _problem(header: bytes, at: int) -> str:
-    if len(header) < BLOCK:
-        return f"is cut short before byte {at + BLOCK:,}"
+    if len(header) < _BLOCK:
+        return f"is cut short before byte {at + _BLOCK:,}"
     if at:
         return f"has a damaged header at byte {at:,}"
     return "does not begin as a tar does (all shards must be plain, or all gzip, or all zstd)"

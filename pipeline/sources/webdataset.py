@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine import files
-from ...engine.core.columns import Column, Strings, column_of
+from ...engine.core.columns import Column, Strings, column_of, dense
 from ...engine.errors import DataLossError, InvalidArgumentError, OpError
 from ...engine.files.blocks import inflate
 from ...engine.util.limits import MEMBER_BYTES, RECORD_BYTES
@@ -27,7 +27,7 @@ from .scanned_file import ScannedFile
 KEY = "__key__"
 
 # Not what WebDataset keeps for metadata, nor a hidden file, such as macOS's `._photo.jpg`.
-_KEY_AND_FIELD = re.compile(rb"(?!__[^/]*__(?:$|/))((?:[^/]*/)*+[^./]+)\.([^/]*)")
+_KEY_AND_FIELD = re.compile(rb"(?!__[^/]*__(?:$|/))((?:[^/]*+/)*+[^./]++)\.([^/]*+)")
 _LOCAL_AHEAD = 2**14
 _STREAM_STEP = 2**19
 
@@ -76,16 +76,16 @@ class TarSamples(FileSource):
                 record = next((some[:1].flat()[0] for some in self.stream_records(path)), None)
             if record is not None:
                 try:
-                    return _sample(record, 0, len(record))
+                    return _sample(record)
                 except ValueError as error:
                     raise _refusal(self.place(path, 0), error) from None
         return None
 
     def decode(self, records: Strings, place: Callable[[int], str]) -> Chunk:
         rows, errors = [], {}
-        for at, (start, stop) in enumerate(records.spans.tolist()):
+        for at, record in enumerate(dense(records)):
             try:
-                rows.append(self._parsed(_sample(records.data, start, stop)))
+                rows.append(self._parsed(_sample(record)))
             except (ValueError, OpError) as error:
                 errors[at] = _refusal(place(at), error)
         columns: list[Column] = []
@@ -140,10 +140,10 @@ def unpacked(field: str, content: bytes) -> bytes:
     return b"".join(blocks)
 
 
-def _sample(data: bytes, start: int, stop: int) -> dict[str, bytes]:
+def _sample(record: bytes) -> dict[str, bytes]:
     sample: dict[str, bytes] = {}
-    for name, _, first, last in tar.members(data, start, verify=False):
-        if name and (match := _KEY_AND_FIELD.fullmatch(name)):
+    for name, content in tar.contents(record):
+        if match := _KEY_AND_FIELD.fullmatch(name):
             key, suffix = match.groups()
             sample[KEY] = key
             if (field := suffix.decode(errors="replace").lower()) in sample:
@@ -151,9 +151,7 @@ def _sample(data: bytes, start: int, stop: int) -> dict[str, bytes]:
                     f"{_key_of(sample)} has the field {field!r} twice. Write the shard again, "
                     "with a key of its own for each sample."
                 )
-            sample[field] = data[first:last]
-        if stop - last < tar.BLOCK:
-            break
+            sample[field] = content
     return sample
 
 
@@ -203,6 +201,7 @@ def _in_steps(edges: Iterator[int], size: int) -> Iterator[np.ndarray]:
 
 
 class _Shard(ScannedFile):
+    joins_records = False
     _window: tar.FileWindow | None = None
 
     def edges_from(self, start: int) -> np.ndarray:
