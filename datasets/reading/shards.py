@@ -108,7 +108,8 @@ def verify_records(records: MakeRecords, path: str, length: int) -> Verdict:
     except OpError as error:
         return Verdict(0, 0, [error.message], None)
     source = records([path], [length])
-    run, size, problems = inline_run(source), 0, {}
+    run, size = inline_run(source), 0
+    problems: dict[str, None] = {}
     for start in range(0, length, _VERIFIED_AT_ONCE):
         chunk = source.read(np.arange(start, min(start + _VERIFIED_AT_ONCE, length)), run)
         problems |= dict.fromkeys(map(str, chunk.errors.values()))  # A block's rows share one.

@@ -41,7 +41,8 @@ class ArrayRecords(FileSource):
 
     @functools.cached_property
     def reader(self) -> Reader[Any]:
-        paths, counts = self.paths, self.lengths or [None] * len(self.paths)
+        paths = self.paths
+        counts: Sequence[int | None] = self.lengths or [None] * len(paths)
         handles = functools.lru_cache(_OPEN_FILES)(_Handle)
         return Reader(paths, lambda n: _File(paths[n], counts[n], handles), self.lengths)
 

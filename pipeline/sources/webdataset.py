@@ -82,7 +82,8 @@ class TarSamples(FileSource):
         return None
 
     def decode(self, records: Strings, place: Callable[[int], str]) -> Chunk:
-        rows, errors = [], {}
+        rows = []
+        errors: dict[int, Exception] = {}
         for at, record in enumerate(dense(records)):
             try:
                 rows.append(self._parsed(_sample(record)))

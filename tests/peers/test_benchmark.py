@@ -53,3 +53,8 @@ def test_any_other_difference_ends_the_run(compare, batches):
 def test_a_quick_run_prints_a_ratio():
     command = [sys.executable, BENCHMARKS / "main.py", "--quick", "taxi"]
     assert re.search(r"^\| taxi \|.*\| [\d.]+×", subprocess.check_output(command, text=True), re.M)
+
+
+def test_the_tar_race_finds_equal_values_and_prints_a_ratio(tmp_path):
+    command = [sys.executable, BENCHMARKS / "tar_race.py", tmp_path, "160", "1"]
+    assert re.search(r"^\| 2,000 \|.*\| [\d.]+×", subprocess.check_output(command, text=True), re.M)
