@@ -42,9 +42,9 @@ def interpret(form: Form, declared: Any) -> tuple[Any, Form]:
         feature, item = interpret(form[0], _item(declared))
         return Sequence(feature), [item]
     if form.shape.rank:
-        item = interpret(TensorSpec(form.shape[1:], form.dtype), _item(declared))
-        if isinstance(item[0], ClassLabel):
-            return Sequence(item[0], form.shape[0]), TensorSpec(form.shape, dtypes.int64)
+        feature, _ = interpret(TensorSpec(form.shape[1:], form.dtype), _item(declared))
+        if isinstance(feature, ClassLabel):
+            return Sequence(feature, form.shape[0]), TensorSpec(form.shape, dtypes.int64)
     elif form.dtype is dtypes.string:
         return Text(), form
     elif kind == "ClassLabel":
@@ -89,8 +89,6 @@ def _media(declared: dict[str, Any]) -> Any:
         return Tensor(shape=(), dtype=dtypes.string)
     if declared["_type"] == "Audio":
         return Audio(lazy_decode=True)  # Its `sampling_rate` is a wish, which files need not meet.
-    if declared.get("mode") == "I;16":
-        return Image(shape=(None, None, 1), dtype=dtypes.uint16)
     return Image(shape=(None, None, _CHANNELS.get(declared.get("mode", ""), 3)))
 
 

@@ -1,5 +1,6 @@
 """Splits of Parquet or Arrow files, by Hugging Face's conventions."""
 
+import contextlib
 import functools
 import os
 import posixpath
@@ -11,7 +12,8 @@ import numpy as np
 from ...engine import dtypes, files
 from ...engine.core.columns import Strings
 from ...engine.core.op import Op
-from ...engine.errors import InvalidArgumentError
+from ...engine.errors import InvalidArgumentError, OpError
+from ...engine.image import codecs
 from ...engine.ragged import RaggedTensor
 from ...engine.spec import TensorSpec
 from ...pipeline import Dataset
@@ -56,7 +58,19 @@ def open_tables(
             return stored
         return stored.map(functools.partial(_with_contents, feature, root=root))
 
-    return Opened(feature, rows_of)
+    return Opened(_with_deep_images(feature, rows_of(next(iter(splits)))), rows_of)
+
+
+def _with_deep_images(declared: features.FeaturesDict, rows: Dataset) -> features.FeaturesDict:
+    """Hugging Face does not say which columns hold images of 16 bits, so the first row tells."""
+    columns = dict(declared.items())
+    names = [name for name, x in columns.items() if isinstance(x, features.Image)]
+    with contextlib.suppress(OpError):  # A loop will meet it.
+        first = rows[0] if names and len(rows) else {}
+        for name in first.keys() & names:
+            if codecs.stored_dtype(first[name].numpy()).itemsize > 1:
+                columns[name] = features.Image(shape=(None, None, None), dtype=dtypes.uint16)
+    return features.FeaturesDict(columns)
 
 
 def _item(feature: Any) -> Any:

@@ -5,6 +5,7 @@ fields on the way, as in `meta/id`. A map is a list of `key` and `value`.
 """
 
 import itertools
+import math
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
@@ -99,10 +100,13 @@ def form_of(schema: Any, with_gaps: Collection[str] = (), large: Collection[str]
         if not is_list(kind):
             return TensorSpec([], _dtype(kind, name, name in with_gaps, name in large))
         item = of_field(item_of(kind), name, depth + 1)
-        is_fixed = pa.types.is_fixed_size_list(kind) and f"{name}[]" not in with_gaps
-        if is_fixed and isinstance(item, TensorSpec):
-            return TensorSpec([kind.list_size, *item.shape], item.dtype)
-        return [item]
+        if not (pa.types.is_fixed_size_list(kind) and isinstance(item, TensorSpec)):
+            return [item]
+        is_tensor = isinstance(field.type, pa.FixedShapeTensorType)
+        shape = [*(field.type.shape if is_tensor else [kind.list_size]), *item.shape]
+        if f"{name}[]" in with_gaps:
+            return [TensorSpec(shape[1:], item.dtype)]
+        return TensorSpec(shape, item.dtype)
 
     return of_fields(schema, "", 0)
 
@@ -153,6 +157,8 @@ def _leaves(array: Any, name: str, lists: tuple[Any, ...] = ()) -> Iterator[_Lea
     if isinstance(array, pa.ChunkedArray):
         whole = array.chunk(0) if array.num_chunks == 1 else _widened(array).combine_chunks()
         yield from _leaves(whole, name, lists)
+    elif isinstance(kind, pa.FixedShapeTensorType):
+        yield from _leaves(_as_lists(array.storage, kind.shape), name, lists)
     elif isinstance(kind, pa.BaseExtensionType):
         yield from _leaves(array.storage, name, lists)
     elif pa.types.is_dictionary(kind):
@@ -168,6 +174,15 @@ def _leaves(array: Any, name: str, lists: tuple[Any, ...] = ()) -> Iterator[_Lea
         yield _Leaf(name, array.view(f"int{kind.bit_width}"), lists)
     else:
         yield _Leaf(name, array, lists)
+
+
+def _as_lists(tensors: Any, shape: list[int]) -> Any:
+    """Flat tensors with a level of lists for each dimension."""
+    items, missing = tensors.flatten(), tensors.is_null()
+    for size in reversed(shape[1:]):
+        items = pa.FixedSizeListArray.from_arrays(items, size)
+    edges = np.append(0, np.cumsum(~missing.to_numpy(zero_copy_only=False))) * math.prod(shape[:1])
+    return pa.LargeListArray.from_arrays(edges, items, mask=missing)
 
 
 def _widened(array: Any) -> Any:

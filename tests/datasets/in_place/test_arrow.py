@@ -195,6 +195,16 @@ def test_times_are_numbers_in_the_unit_of_the_file(write):
     assert {value.dtype.name for value in row.values()} == {"int64"}
 
 
+def test_tensors_keep_their_shape(write):
+    values = np.arange(36).reshape(6, 2, 3)
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(values)
+    gaps = tensors.take([0, 1, 2, 3, 4, None])
+    rows = decoded(write({"x": tensors, "y": gaps}))
+    assert rows.element_spec["x"].shape == (2, 3)
+    assert column(rows, "x") == values.tolist()
+    assert column(rows, "y") == [*values[:5].tolist(), []]
+
+
 @needs_real_data
 def test_the_files_of_other_writers():
     paths = sorted((DATA / "parquet").glob("*.parquet"))
@@ -373,6 +383,12 @@ def test_sounds_decode_and_older_declarations_count(write):
     )
     assert column(decoded(path := write(table)), "sound") == [samples.tolist()]
     assert opened(path).features["old"]["kind"].names == ["crane", "crane (1)"]
+
+
+def test_images_of_16_bits_keep_them(write):
+    Image.fromarray(np.array([[300]], np.uint16)).save(file := io.BytesIO(), "png")
+    table = declaring({"x": [{"bytes": file.getvalue(), "path": None}]}, x={"_type": "Image"})
+    assert column(decoded(write(table)), "x") == [[[[300]]]]
 
 
 def test_a_saved_folder_declares_the_features(tmp_path):
