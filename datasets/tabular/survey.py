@@ -70,11 +70,13 @@ class Survey:
         """For the named columns. What is unclear in the others is then no error."""
         root = self._inference.root
         arrow_type, names = root.arrow_type(), list(root.columns)
+        first = next(each for group in self.splits.values() for each in group).file.content.name
+        if not names and not root.dropped:
+            raise ValueError(f"{first} has no rows that are sound and have a column.")
         if columns is not None:
             for name in set(columns) - set(names):
-                first = next(each for group in self.splits.values() for each in group)
                 raise ValueError(
-                    f"{first.file.content.name} has no column {name!r}: there are {names}."
+                    f"{first} has no column {name!r}: there are {names}."
                     + did_you_mean(name, names)
                 )
             root.columns = {name: root.columns[name] for name in columns}
