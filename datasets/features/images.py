@@ -11,6 +11,7 @@ from ...engine import dtypes
 from ...engine.errors import InvalidArgumentError
 from ...engine.image import codecs
 from ...engine.image.decoding import decode_declared
+from ...engine.strings.kernels import per_string
 from . import media
 from .casting import fitted
 from .connector import DocArg, FeatureConnector
@@ -18,6 +19,18 @@ from .containers import Sequence
 from .json_format import Content
 from .labels import ClassLabel
 from .tensor_info import Shape, TensorInfo, check_shape
+
+
+def _of_8_bits(file: bytes) -> bytes:
+    if codecs.stored_dtype(file) != np.uint8:
+        raise InvalidArgumentError(
+            "An image has 16 bits, but the first ones have 8. Pass SkipDecoding() as its decoder, "
+            "and decode in a map with decode_png(dtype='uint16')."
+        )
+    return file
+
+
+_OF_8_BITS = per_string("ImageOf8Bits", "string", lambda: _of_8_bits)
 
 
 class Image(FeatureConnector, tfds_module="image_feature"):
@@ -29,6 +42,8 @@ class Image(FeatureConnector, tfds_module="image_feature"):
     """
 
     holds_classes: ClassVar[bool] = False
+    dtype_is_inferred = False
+    """Nobody asked for its dtype, so a deeper file is an error instead of being scaled down."""
 
     def __init__(
         self,
@@ -100,6 +115,8 @@ class Image(FeatureConnector, tfds_module="image_feature"):
         return codecs.encode_png(pixels)
 
     def decode_example(self, tfexample_data: Any, /) -> Any:
+        if self.dtype_is_inferred and self.dtype is dtypes.uint8:
+            tfexample_data = _OF_8_BITS(tfexample_data)
         return decode_declared(tfexample_data, self.shape, self.dtype, self.holds_classes)
 
     def to_json_content(self) -> dict[str, Any]:

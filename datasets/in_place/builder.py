@@ -9,6 +9,8 @@ from typing import Any, cast
 from ...engine import files
 from ...pipeline import AUTOTUNE, Dataset
 from .. import documents, folders
+from ..features import FeatureConnector, FeaturesDict, Image
+from ..features import Sequence as SequenceFeature
 from ..features.decoders import SkipDecoding
 from ..features.partial import PartialDecoding
 from ..loading import builder_from_directory
@@ -104,7 +106,18 @@ def open_in_place(
         return _PreparedBuilder(folder, columns)
     found = find(path, wanted)
     opened = found.format.open_splits(found.files, columns, found.root)
+    _mark_images(opened.features)
     return InPlaceBuilder(found, opened, columns)
+
+
+def _mark_images(feature: FeatureConnector) -> None:
+    if isinstance(feature, Image):
+        feature.dtype_is_inferred = True
+    elif isinstance(feature, FeaturesDict):
+        for name in feature:
+            _mark_images(feature[name])
+    elif isinstance(feature, SequenceFeature):
+        _mark_images(feature.feature)
 
 
 def is_version(place: str) -> bool:
