@@ -36,7 +36,7 @@ def serialize_columns(features: FeaturesDict, spec: Any, columns: list[Column]) 
     """An Arrow array with the record of each element of `spec`, for `storable` features."""
     spans = [span for _, span in structure.component_slices(spec)]
     tree = nest.pack_sequence_as(spec, spans)
-    entries = {}
+    entries: dict[str, Lists] = {}
     for leaf in features._layout.leaves:
         span, path = tree, list(leaf.path)
         while isinstance(span, dict):
@@ -61,7 +61,7 @@ def _values(column: Column, leaf: Leaf) -> Lists:
 
 def _shapes(column: Column, leaf: Leaf) -> Lists:
     """Of tensors that are stored as bytes, and have several unknown sizes."""
-    items, rank = _item_counts(column, leaf), leaf.info.shape[-1]
+    items, rank = _item_counts(column, leaf), leaf.info.sizes(unknown=0)[-1]
     shapes = np.array([row.shape for row in column])[:, -rank:]
     return Lists("int64", shapes.repeat(items, axis=0).ravel(), items * rank)
 

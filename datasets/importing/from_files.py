@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,7 +42,7 @@ _SUFFIXES = {
 FORMATS = [*map(str, Format), "lines", "documents"]
 _NAMES: dict[str | None, str] = {"text": "lines", "tsv": "csv"}  # Here, for those of `read`.
 _ROW_FORMATS = ("csv", "jsonl", "lines")
-_BESIDE_SHARDS = re.compile(r".*\.(json|labels\.txt|md)", re.IGNORECASE)
+_BESIDE_SHARDS = (".json", ".labels.txt", ".md")
 
 
 class _Choices(NamedTuple):
@@ -155,7 +155,8 @@ def _is_loose(source: Path, choices: _Choices) -> bool:
     suffixes = [suffix for each in _SUFFIXES.values() for suffix in each]
     loose = {path for path in paths if listing.has_suffix(path, suffixes)}
     shards = sum(map(bool, formats_of([str(path) for path in paths if path not in loose])))
-    return shards <= sum(not _BESIDE_SHARDS.fullmatch(path.name) for path in loose)
+    names = [path.name for path in loose if not listing.is_about(path.name)]
+    return not shards or shards < sum(not name.endswith(_BESIDE_SHARDS) for name in names)
 
 
 def _from_loose_files(source: Path, choices: _Choices) -> Content:
@@ -179,19 +180,30 @@ def _as_read(path: places.Place, choices: _Choices) -> Content:
             "photos. Here the splits are those that read() finds."
         )
     format = "text" if choices.format == "lines" else choices.format
-    if not (isinstance(path, str | os.PathLike) and folders.is_prepared(places.spelled(path))):
-        found = find(path, Format(format) if format else None)
-        if (kind := _NAMES.get(found.format, found.format.value)) in _ROW_FORMATS:
-            return _from_tables(
-                found.files, found.root, kind, choices._replace(format=found.format)
-            )
-    builder = open_in_place(path, columns=choices.table["columns"], format=format)
-    _check_options(builder.format, choices._replace(table=choices.table | {"columns": None}))
-    if dropped := _dropped(builder.opened.features, choices):
-        kept = [name for name in builder.opened.features if name not in dropped]
-        builder = open_in_place(path, columns=kept, format=format)
-    shuffle = choices.shuffle or builder.format is Format.PHOTOS
-    return _content(builder.opened, builder.files, choices._replace(shuffle=shuffle))
+    if isinstance(path, str | os.PathLike) and folders.is_prepared(places.spelled(path)):
+        builder = open_in_place(path, format=format)
+        return _from_shards(
+            lambda columns: open_in_place(path, columns=columns, format=format).opened,
+            builder.files,
+            choices._replace(format=builder.format),
+        )
+    found = find(path, Format(format) if format else None)
+    choices = choices._replace(format=found.format)
+    if (kind := _NAMES.get(found.format, found.format.value)) in _ROW_FORMATS:
+        return _from_tables(found.files, found.root, kind, choices)
+    open_columns = functools.partial(found.format.open_splits, found.files, root=found.root)
+    return _from_shards(open_columns, found.files, choices)
+
+
+def _from_shards(
+    open_columns: Callable[[Sequence[str] | None], Opened], splits: Iterable[str], choices: _Choices
+) -> Content:
+    _check_options(str(choices.format), choices, applying=["columns"])
+    opened = open_columns(choices.table["columns"] or None)
+    if dropped := _dropped(opened.features, choices):
+        opened = open_columns([name for name in opened.features if name not in dropped])
+    shuffle = choices.shuffle or choices.format == "photos"
+    return _content(opened, splits, choices._replace(shuffle=shuffle))
 
 
 def _dropped(features: FeaturesDict, choices: _Choices) -> list[str]:
@@ -203,6 +215,8 @@ def _dropped(features: FeaturesDict, choices: _Choices) -> list[str]:
                 f"The files state that {name!r} is {features[name]}, so it can only be dropped. "
                 "To convert it, map what read() gives, and pass that to prepare_from_examples()."
             )
+    if len(choices.features or ()) == len(features):
+        raise ValueError("There is nothing to store: every column is dropped.")
     return list(choices.features or ())
 
 
@@ -231,7 +245,7 @@ def _from_tables(
     )
     if choices.format == "tsv" and not options.delimiter:
         options = dataclasses.replace(options, delimiter="\t")
-    paths = {split: list(map(os.fspath, group)) for split, group in groups.items()}
+    paths = {split: list(map(str, group)) for split, group in groups.items()}
     return _content(tables.open_splits(paths, None, root, options), paths, choices)
 
 
@@ -290,10 +304,10 @@ def _refuse_to_leave_out(
         )
 
 
-def _check_options(format: str, choices: _Choices) -> None:
+def _check_options(format: str, choices: _Choices, applying: Collection[str] = ()) -> None:
     table, splits, split_folders = choices.table, choices.splits, choices.split_folders
     given = [name for name, value in table.items() if value is not None]
-    unused = [] if format == "csv" else given
+    unused = [] if format == "csv" else [name for name in given if name not in applying]
     if split_folders is not None and format in _ROW_FORMATS:
         unused.append("split_folders")
     if splits and format not in _ROW_FORMATS:

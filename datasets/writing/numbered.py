@@ -150,7 +150,7 @@ class Spool:
         if not self._shuffled:
             yield 0, batch
             return
-        high = np.from_dlpack(batch["high"])
+        high: np.ndarray = np.from_dlpack(batch["high"])
         buckets = high >> max(64 - _BUCKET_BITS * (self._depth + 1), 0)
         for bucket, start, size in zip(*np.unique(buckets, return_index=True, return_counts=True)):
             yield int(bucket), batch.slice(start, size)

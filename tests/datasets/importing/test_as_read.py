@@ -168,6 +168,14 @@ def test_a_shuffled_table_has_the_files_that_its_rows_give_one_by_one(folder):
     assert files_of(prepare_from_files("own", folder, shuffle=True).data_dir) == before
 
 
+def test_notes_beside_a_shard_are_not_taken_for_the_data(folder):
+    write_tree(parquet_file(folder).parent, {"LICENSE.txt": "Free"})
+    assert "sound" in prepare_from_files("own", folder).info.features
+    write_tree(folder, {"notes.txt": "Soon"})
+    with pytest.raises(ValueError, match="several formats"):
+        prepare_from_files("other", folder)
+
+
 def test_a_changed_shard_is_noticed(folder):
     prepare_from_files("own", parquet_splits(folder))
     pq.write_table(arrow_table(range(4, 10)), folder / "data/test-00000-of-00001.parquet")
@@ -179,7 +187,7 @@ def test_columns_are_chosen_or_dropped_but_not_converted(folder):
     path = parquet_file(folder)
     options = {"columns": ["id", "text", "share"], "features": {"share": "drop"}}
     assert sorted(prepare_from_files("own", path, **options).info.features) == ["id", "text"]
-    with pytest.raises(ValueError, match="'id' is Tensor.* only be dropped"):
+    with pytest.raises(ValueError, match=r"'id' is Tensor.* only be dropped"):
         prepare_from_files("other", path, features={"id": "text"})
     with pytest.raises(ValueError, match="delimiter does not apply to the format parquet"):
         prepare_from_files("other", path, delimiter=";")
