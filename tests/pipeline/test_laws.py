@@ -102,6 +102,8 @@ def outcomes(iterator):
 
 
 def test_every_source_has_a_line():
+    pytest.importorskip("array_record")
+
     def descendants(kind):
         return {kind}.union(*map(descendants, kind.__subclasses__()))
 

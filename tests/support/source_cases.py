@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
-from shard_formats import write_array_record
+from shard_formats import convert, write_array_record
 from tar_files import numbered, write_tar
 
 from feedline import datasets
@@ -171,6 +171,17 @@ def _loaded(length):
     return examples.map(lambda example: example["number"])
 
 
+@functools.cache
+def _prepared_as_parquet(length):
+    prepared = datasets.builder("numbers", data_dir=_prepared(length))
+    return convert(prepared, _new_folder() / "numbers", "parquet").data_dir
+
+
+def _loaded_parquet(length):
+    examples = datasets.builder_from_directory(_prepared_as_parquet(length)).as_dataset("train")
+    return examples.map(lambda example: example["number"])
+
+
 def _never_empty(source):
     return lambda length: source(length) if length else source(1).take(0)
 
@@ -198,6 +209,7 @@ SOURCES = {
     "tar": _never_empty(_tar),
     "tar, gzip": _never_empty(lambda n: _tar(n, zipped=True)),
     "load": _never_empty(_loaded),
+    "load, Parquet": _never_empty(_loaded_parquet),
     "ImageFolder": _never_empty(_image_folder),
 }
 if importlib.util.find_spec("array_record"):
