@@ -183,6 +183,21 @@ def pick_rows(column: Column, rows: np.ndarray) -> Column:
     return take_rows(column, rows)
 
 
+def gather_rows(columns: Sequence[Any], which: list[int], rows: list[int]) -> Column:
+    """Row `rows[i]` of `columns[which[i]]`, at a cost for each row but hardly any for a column."""
+    if all(type(x) is Strings and x.spans.ndim == 2 for x in columns):
+        buffers, edges = [x.buffer for x in columns], [x.spans.item for x in columns]
+        texts = [
+            bytes(buffers[at][edges[at](row, 0) : edges[at](row, 1)])
+            for at, row in zip(which, rows)
+        ]
+        return np.fromiter(texts, object, len(rows))
+    if all(type(x) is np.ndarray and x.ndim == 1 for x in columns):
+        values = [columns[at][row] for at, row in zip(which, rows)]
+        return np.fromiter(values, columns[0].dtype, len(rows))
+    return column_of([row_of(columns[at], row) for at, row in zip(which, rows)])
+
+
 def join_columns(parts: Sequence[Column]) -> Column:
     parts = [part for part in parts if len(part)] or parts[:1]
     if len(parts) == 1:

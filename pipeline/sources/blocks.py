@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine.core.columns import pick_rows
+from ...engine.core.columns import gather_rows, pick_rows
 from ...engine.errors import OpError
 from ..core.chunk import Chunk
 from ..core.description import frozen
@@ -21,6 +21,7 @@ BUDGET_BYTES = 2**30
 """The default of `shuffle`. It decides orders, so it never comes from the machine."""
 
 _UNSHUFFLED_BLOCKS = 20  # Sixteen files may take turns.
+_FEW_ROWS = 32  # With fewer of each block, it is cheaper to gather them one by one.
 
 
 class Blocks(NamedTuple):
@@ -63,11 +64,13 @@ class BlockSource(Source):
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         numbers, rows = _locate(self._edges, positions)
-        groups, cache = rows_by_group(numbers, in_order=False), self._cache(run)
+        cache, is_mixed = self._cache(run), bool((np.diff(numbers) < 0).any())
+        if is_mixed and (chunk := _gathered(cache, numbers, rows)):
+            return chunk
+        groups = rows_by_group(numbers, in_order=False)
         # The rest of the room is for a window's last blocks, while the next window's arrive.
         room = run.block_budget * 5 // 4 if run.block_budget else self._unshuffled_room
         parts: dict[int, Chunk] = {}
-        is_mixed = bool((np.diff(numbers) < 0).any())
 
         def take(at: int, wait: bool) -> None:
             number, own = groups[at][0], rows[groups[at][1]]
@@ -99,6 +102,17 @@ class BlockSource(Source):
         return {}
 
 
+def _gathered(cache: "_Cache", numbers: np.ndarray, rows: np.ndarray) -> Chunk | None:
+    """A few rows each of many blocks, if those are all at hand."""
+    distinct, which, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    if len(rows) > _FEW_ROWS * len(distinct):
+        return None
+    if not (blocks := cache.get_all(distinct.tolist(), counts.tolist())):
+        return None
+    places, columns = (which.tolist(), rows.tolist()), zip(*[block.columns for block in blocks])
+    return Chunk([gather_rows(each, *places) for each in columns], len(rows))
+
+
 def _rows_of(block: Chunk | OpError, rows: np.ndarray, is_mixed: bool) -> Chunk:
     if isinstance(block, Chunk) and is_mixed and not block.errors:
         return Chunk([pick_rows(column, rows) for column in block.columns], len(rows))
@@ -126,6 +140,23 @@ class _Cache:
     def has(self, number: int) -> bool:
         return (entry := self._entries.get(number)) is not None and entry.content is not None
 
+    def get_all(self, numbers: list[int], rows: list[int]) -> list[Chunk]:
+        """`get` for each, or for none unless all are loaded and free of errors."""
+        with self._lock:
+            found = [(entry := self._entries.get(number)) and entry.content for number in numbers]
+            blocks = [block for block in found if isinstance(block, Chunk) and not block.errors]
+            if len(blocks) < len(numbers):
+                return []
+            for number, count in zip(numbers, rows):
+                self._entries.move_to_end(number)
+                self._count_read(number, self._entries[number], count)
+        return blocks
+
+    def _count_read(self, number: int, entry: _Entry, rows: int) -> None:
+        entry.unread -= rows
+        if entry.unread <= 0 and self._entries.get(number) is entry:
+            self._size -= self._entries.pop(number).size
+
     def get(
         self, source: BlockSource, number: int, rows: int, room: int, wait: bool
     ) -> Chunk | OpError | None:
@@ -146,7 +177,5 @@ class _Cache:
                 except OpError as error:
                     entry.content = error.with_traceback(None)
         with self._lock:
-            entry.unread -= rows
-            if entry.unread <= 0 and self._entries.get(number) is entry:
-                self._size -= self._entries.pop(number).size
+            self._count_read(number, entry, rows)
         return entry.content

@@ -153,6 +153,18 @@ def test_any_nesting_with_any_gaps_keeps_its_values(write):
     assert_values(write(columns), pa.table(columns))
 
 
+@pytest.mark.parametrize("size", [3, 100])
+def test_blocks_that_are_at_hand_give_the_same_rows(tmp_path, size):
+    r, kinds = random.Random(1), [pa.string(), pa.int8(), pa.list_(pa.list_(pa.string()))]
+    columns = {str(x): pa.array([any_value(r, x, 0) for _ in range(300)], x) for x in kinds}
+    columns["pair"] = pa.array([[str(n), "a"] for n in range(300)])
+    pq.write_table(pa.table(columns), path := tmp_path / "a.parquet", size)
+    rows = Dataset(ParquetRows([path]))
+    in_order = list(map(repr, rows.as_numpy_iterator()))
+    for number, row in rows.enumerate().repeat(8).shuffle(seed=0).as_numpy_iterator():
+        assert repr(row) == in_order[number]
+
+
 def test_only_gaps_change_a_dtype(write):
     columns = {
         "whole": pa.array(range(6), pa.int16()),
