@@ -98,7 +98,7 @@ class BlockSource(Source):
         return caches.get(key) or caches.setdefault(key, _Cache())
 
     @functools.cached_property
-    def _kept(self) -> dict[int, "_Cache"]:
+    def _kept(self) -> dict[object, "_Cache"]:
         return {}
 
 
@@ -163,7 +163,7 @@ class _Cache:
         """A block of which `rows` will be read. None if it would have to `wait` for a thread."""
         with self._lock:
             if (entry := self._entries.get(number)) is None:
-                entry = _Entry(*(int(sizes[number]) for sizes in source.blocks))
+                entry = _Entry(int(source.blocks.rows[number]), int(source.blocks.bytes[number]))
                 while self._entries and self._size + entry.size > room:
                     self._size -= self._entries.popitem(last=False)[1].size
                 self._entries[number], self._size = entry, self._size + entry.size

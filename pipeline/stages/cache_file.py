@@ -9,7 +9,7 @@ import struct
 import threading
 import weakref
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
@@ -94,7 +94,7 @@ class _Stored(Node):
         chunk = self.reader.read_chunk(positions + 1)
         for error in chunk.errors.values():
             annotate(error, "This file is a cache. Delete it, and the next epoch writes it again.")
-        records = Strings.of(chunk.columns[0] if chunk.good_count else [])
+        records = cast(Strings, chunk.columns[0]) if chunk.good_count else Strings.of([])
         buffer = memoryview(records.data)
         rows = [_decode(buffer[start:stop]) for start, stop in records.spans.tolist()]
         return chunk.replacing_good(Chunk.of_rows(rows))

@@ -79,7 +79,8 @@ def test_what_fits_is_shuffled_as_any_other_data_and_epochs_differ():
 
 
 def test_the_order_that_stored_states_rely_on():
-    assert values(numbers([3] * 4).shuffle(seed=0, budget=6)) == [1, 11, 2, 9, 0, 10, 6, 5, 8, 3, 7, 4]
+    order = values(numbers([3] * 4).shuffle(seed=0, budget=6))
+    assert order == [1, 11, 2, 9, 0, 10, 6, 5, 8, 3, 7, 4]
 
 
 @pytest.mark.parametrize(("at_once", "classes"), [(16, 27), (64, 88), (256, 176)])
@@ -97,7 +98,7 @@ def test_a_restore_reads_one_window_and_the_budget_is_in_the_state():
     for _ in range(200):
         next(iterator)
     restored = iter(pipeline(log := []).take(201))
-    with pytest.raises(ValueError, match="16 blocks.*32 blocks"):
+    with pytest.raises(ValueError, match=r"16 blocks.*32 blocks"):
         iter(pipeline(budget=3200)).load_state_dict(iterator.state_dict())
     whole = iter(pipeline().take(201))
     for _ in range(200):
