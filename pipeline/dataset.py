@@ -25,7 +25,7 @@ from .core.node import Node
 from .core.seeds import Seed
 from .executor.executor import inline_run
 from .handoff import for_jax
-from .iterator import Iterator
+from .iterator import Iterator, RowIterator
 from .sources import arrays, file_names, indexable, ranges
 from .sources.blocks import BUDGET_BYTES
 from .sources.generator import from_generator
@@ -586,7 +586,7 @@ class Dataset(CompositeTensor):
         """For a graph: starts when its `initializer` runs. Those of one `shared_name` are one."""
         return iterators.make_initializable_iterator(self, shared_name)
 
-    _iterator_type = Iterator
+    _iterator_type = RowIterator
     output_types = property(iterators.get_output_types)
     output_shapes = property(iterators.get_output_shapes)
 

@@ -13,7 +13,7 @@ from ..engine.core.tensor import NeedsValueError
 from ..engine.errors import CancelledError, FailedPreconditionError, OutOfRangeError
 from . import state
 from .core.binding import require_bound
-from .core.chunk import Row
+from .core.chunk import Builder, rows_in
 from .core.journal import Journal, NotNotedError
 from .core.lazy import Cursor
 from .core.node import Node
@@ -28,6 +28,11 @@ from .stages.randomness import refuse_leaking_split
 from .stages.with_options import chosen_threads
 
 _JOURNAL_GROWTH = 2**18
+_END = object()
+_forks = [0]  # Asking for the process's id would cost as much as an element.
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _forks.insert(0, _forks.pop() + 1))
 
 
 class Iterator:
@@ -41,8 +46,8 @@ class Iterator:
     def __init__(self, node: Node, *, epoch: int | None = None, plain: bool = False) -> None:
         self._node = require_bound(node, "iterate")
         self._plain = plain
-        self._build: Callable[[Row], Any] | None = None
-        self._process = os.getpid()
+        self._build: Builder | None = None
+        self._forks = _forks[0]
         self._lock, self._journal_lock = threading.Lock(), threading.Lock()
         self._finalizer: Any = None
         refuse_leaking_split(node)
@@ -53,7 +58,7 @@ class Iterator:
         self._run = inline_run(self._node, epoch)._replace(journal=journal, inline=False)
         self._position = position
         self._chunks: Any = None
-        self._rows: PythonIterator[Row | Exception] = iter(())
+        self._elements: PythonIterator[Any] = iter(())
         self._closed = False
 
     @property
@@ -72,19 +77,33 @@ class Iterator:
     def __next__(self) -> Any:
         if (graph := graphs.state.graph) and graph.building_function:
             raise NeedsValueError("An iterator has no next element while a function is traced.")
-        try:
-            row = self._next_arrays()
-        except Exception:
+        if self._forks != _forks[0]:
+            raise FailedPreconditionError(
+                "This iterator was made before the process forked, and its threads stayed behind. "
+                "Call iter() on the dataset in this process."
+            )
+        with self._lock:
+            try:
+                while (element := next(self._elements, _END)) is _END and self._next_chunk():
+                    pass
+                self._position += element is not _END
+            except BaseException as error:
+                self._stop(wait=False)  # As after Ctrl-C. The next call starts again from here.
+                if isinstance(error, Cancelled):
+                    raise CancelledError("This iterator is closed.") from None
+                raise
+            if element is _END:
+                self._run.executor.close()
+                raise StopIteration
+        if isinstance(element, Exception):
             del self  # A chunk holds the error, whose traceback must not keep this iterator alive.
-            raise
-        if self._build is None:
-            self._build = self._builder()
-        return self._build(row)
+            raise element
+        return element
 
     next = __next__
 
-    def _builder(self) -> Callable[[Row], Any]:
-        return structure.builder(self._node.spec, plain=self._plain)
+    def _builder(self) -> Builder:
+        return structure.column_builder(self._node.spec, plain=self._plain)
 
     def get_next(self) -> Any:
         """The next element, or OutOfRangeError at the end."""
@@ -93,35 +112,13 @@ class Iterator:
         except StopIteration:
             raise OutOfRangeError("End of sequence") from None
 
-    def _next_arrays(self) -> Row:
-        if self._process != os.getpid():
-            raise FailedPreconditionError(
-                "This iterator was made before the process forked, and its threads stayed behind. "
-                "Call iter() on the dataset in this process."
-            )
-        with self._lock:
-            try:
-                while (row := next(self._rows, None)) is None and self._next_chunk():
-                    pass
-                self._position += row is not None
-            except BaseException as error:
-                self._stop(wait=False)  # As after Ctrl-C. The next call starts again from here.
-                if isinstance(error, Cancelled):
-                    raise CancelledError("This iterator is closed.") from None
-                raise
-            if row is None:
-                self._run.executor.close()
-                raise StopIteration
-        if isinstance(row, Exception):
-            del self
-            raise row
-        return row
-
     def _next_chunk(self) -> bool:
         if (chunk := next(self._chunks or self._open(), None)) is not None:
             self._run.executor.delivered(chunk)
             self._tidy(self._run, self._position)
-            self._rows = chunk.rows()
+            if chunk.good_count:
+                self._build = self._build or self._builder()
+            self._elements = chunk.rows(self._build)
         return chunk is not None
 
     def _open(self) -> Any:
@@ -165,7 +162,7 @@ class Iterator:
             self._tidy_at = run.journal.growth[0] + _JOURNAL_GROWTH + 4 * weight
 
     def _stop(self, *, wait: bool = True) -> None:
-        self._chunks, self._rows = None, iter(())
+        self._chunks, self._elements = None, iter(())
         self._run.executor.close(wait=wait)
         if self._finalizer:
             self._finalizer.detach()
@@ -191,3 +188,10 @@ class Iterator:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+class RowIterator(Iterator):
+    """Gives each element as the arrays of its components."""
+
+    def _builder(self) -> Builder:
+        return rows_in

@@ -2,13 +2,14 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import nest
 from ..spec import CompositeTensor, NoneTensorSpec, TensorSpec, TypeSpec
+from .columns import Column, dense, rows_of
 from .op import as_tensor
 from .tensor import EagerTensor
 
@@ -81,3 +82,34 @@ def builder(spec: Any, *, plain: bool) -> Callable[[Sequence[np.ndarray]], Any]:
         return composite
 
     return nest.packer(spec, leaf_builder)
+
+
+def column_builder(spec: Any, *, plain: bool) -> Callable[[Sequence[Column], int], Iterator[Any]]:
+    """`builder` for each of so many rows of columns. Common structures take no Python for a row."""
+    if isinstance(spec, TensorSpec):
+        return lambda columns, count: _tensors(columns[0], plain)
+    if type(spec) not in (tuple, dict) or not spec:
+        build = builder(spec, plain=plain)
+        return lambda columns, count: map(
+            build, zip(*map(rows_of, columns)) if columns else itertools.repeat((), count)
+        )
+    parts, start = {}, 0
+    for key, child in nest.items(spec):
+        own = slice(start, start := start + len(component_specs(child)))
+        parts[key] = column_builder(child, plain=plain), own
+    keys = list(spec) if type(spec) is dict else None
+    in_order = [parts[key] for key in keys or parts]
+
+    def elements(columns: Sequence[Column], count: int) -> Iterator[Any]:
+        values = zip(*[build(columns[own], count) for build, own in in_order])
+        return map(dict, map(zip, itertools.repeat(keys), values)) if keys else values
+
+    return elements
+
+
+def _tensors(column: Column, plain: bool) -> Iterator[Any]:
+    if not plain:
+        return map(EagerTensor, rows_of(column))
+    if isinstance(column, list):
+        return (array if array.ndim else array[()] for array in column)
+    return iter(dense(column))

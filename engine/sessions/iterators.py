@@ -66,7 +66,7 @@ class _Cursor(Resource):
                 "Run its initializer before get_next()."
             )
         try:
-            return list(self._elements._next_arrays())
+            return list(next(self._elements))
         except StopIteration:
             raise OutOfRangeError("End of sequence") from None
 

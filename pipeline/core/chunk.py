@@ -2,8 +2,8 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Self, TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,12 @@ from ...engine.core.columns import Column, bytes_in, column_of, join_columns, ro
 
 Row: TypeAlias = Sequence[np.ndarray]
 """The components of one element, in the order of its spec."""
+Builder: TypeAlias = Callable[[Sequence[Column], int], Iterator[Any]]
+"""Gives the elements of so many rows of columns."""
+
+
+def rows_in(columns: Sequence[Column], count: int) -> Iterator[Row]:
+    return zip(*map(rows_of, columns)) if columns else itertools.repeat((), count)
 
 
 @dataclasses.dataclass(slots=True)
@@ -39,12 +45,11 @@ class Chunk:
         return np.delete(rows, list(self.errors)) if self.errors else rows
 
     def good(self) -> Iterator[Row]:
-        if not self.columns:
-            return itertools.repeat((), self.good_count)
-        return zip(*map(rows_of, self.columns))
+        return rows_in(self.columns, self.good_count)
 
-    def rows(self) -> Iterator[Row | Exception]:
-        good = self.good()
+    def rows(self, build: Builder | None = None) -> Iterator[Any]:
+        """Each row, or what `build` makes of it, with the errors in their places."""
+        good = build(self.columns, self.good_count) if build and self.good_count else self.good()
         if not self.errors:
             return good
         return (self.errors[at] if at in self.errors else next(good) for at in range(self.size))

@@ -1,5 +1,6 @@
 """What the hand-offs share: an iterator whose arrays go through one conversion."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,15 +12,26 @@ from ...engine.elements import dense_spec
 from ...engine.spec import NoneTensorSpec, TensorSpec
 from ..core.chunk import Row
 from ..core.node import Node
-from ..iterator import Iterator
+from ..iterator import RowIterator
 
 
-class ConvertingIterator(Iterator):
+class ConvertingIterator(RowIterator):
     def __init__(self, node: Node, convert: Callable[[np.ndarray], Any], epoch: int | None = None):
         super().__init__(node, epoch=epoch)
         self._convert = convert
 
-    def _builder(self) -> Callable[[Row], Any]:
+    def __next__(self) -> Any:
+        try:
+            row = super().__next__()
+        except Exception:
+            del self  # As in `Iterator`, an error must not keep it alive.
+            raise
+        return self._converter(row)
+
+    next = __next__
+
+    @functools.cached_property
+    def _converter(self) -> Callable[[Row], Any]:
         spec = self._node.spec
         for leaf, path in zip(nest.flatten(spec), nest.paths(spec)):
             if not isinstance(dense_spec(leaf), TensorSpec | NoneTensorSpec):
