@@ -120,7 +120,7 @@ def test_ranks_share_the_blocks_and_the_global_batches_stay(ranks):
     together = [sorted(np.concatenate(step)) for step in zip(*shares, strict=True)]
     assert together == [sorted(batch) for batch in batches().as_numpy_iterator()]
     if ranks != 3:
-        assert max(map(len, logs)) <= 101 / ranks + 16  # Each of 8 parts may share both its end blocks.
+        assert max(map(len, logs)) <= 101 / ranks + 12  # Neighbouring parts share a block.
 
 
 def test_a_block_that_cannot_be_read_is_the_error_of_its_rows(monkeypatch):
