@@ -77,6 +77,11 @@ def item_of(kind: Any) -> Any:
     return pa.field("item", pa.struct(pair))
 
 
+def logical_shape(tensor: Any) -> list[int]:
+    """A tensor's type states its shape as it is stored, and maybe another order of the axes."""
+    return [tensor.shape[axis] for axis in tensor.permutation or range(len(tensor.shape))]
+
+
 def form_of(schema: Any, with_gaps: Collection[str] = (), large: Collection[str] = ()) -> Form:
     """What holds every value unchanged. `gaps_in` and `large_in` tell the names to pass.
 
@@ -103,7 +108,12 @@ def form_of(schema: Any, with_gaps: Collection[str] = (), large: Collection[str]
         if not (pa.types.is_fixed_size_list(kind) and isinstance(item, TensorSpec)):
             return [item]
         is_tensor = isinstance(field.type, pa.FixedShapeTensorType)
-        shape = [*(field.type.shape if is_tensor else [kind.list_size]), *item.shape]
+        if is_tensor and (axes := field.type.permutation) and axes != np.argsort(axes).tolist():
+            raise ValueError(
+                f"the axes of {name!r} are stored in the order {axes}, which pyarrow and Arrow's "
+                "specification take in opposite ways (write it from np.ascontiguousarray)"
+            )
+        shape = [*(logical_shape(field.type) if is_tensor else [kind.list_size]), *item.shape]
         if f"{name}[]" in with_gaps:
             return [TensorSpec(shape[1:], item.dtype)]
         return TensorSpec(shape, item.dtype)
@@ -158,7 +168,7 @@ def _leaves(array: Any, name: str, lists: tuple[Any, ...] = ()) -> Iterator[_Lea
         whole = array.chunk(0) if array.num_chunks == 1 else _widened(array).combine_chunks()
         yield from _leaves(whole, name, lists)
     elif isinstance(kind, pa.FixedShapeTensorType):
-        yield from _leaves(_as_lists(array.storage, kind.shape), name, lists)
+        yield from _leaves(_as_lists(array.storage, kind), name, lists)
     elif isinstance(kind, pa.BaseExtensionType):
         yield from _leaves(array.storage, name, lists)
     elif pa.types.is_dictionary(kind):
@@ -176,9 +186,12 @@ def _leaves(array: Any, name: str, lists: tuple[Any, ...] = ()) -> Iterator[_Lea
         yield _Leaf(name, array, lists)
 
 
-def _as_lists(tensors: Any, shape: list[int]) -> Any:
+def _as_lists(tensors: Any, kind: Any) -> Any:
     """Flat tensors with a level of lists for each dimension."""
-    items, missing = tensors.flatten(), tensors.is_null()
+    items, missing, shape = tensors.flatten(), tensors.is_null(), logical_shape(kind)
+    if len(items) and (axes := kind.permutation) and axes != sorted(axes):
+        stored = np.arange(len(items)).reshape(-1, *kind.shape)
+        items = items.take(stored.transpose(0, *(axis + 1 for axis in axes)).ravel())
     for size in reversed(shape[1:]):
         items = pa.FixedSizeListArray.from_arrays(items, size)
     edges = np.append(0, np.cumsum(~missing.to_numpy(zero_copy_only=False))) * math.prod(shape[:1])

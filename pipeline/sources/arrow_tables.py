@@ -197,6 +197,8 @@ def _require_same_columns(first: TableFile, other: TableFile) -> None:
 
 def _outline(kind: Any) -> str:
     """A type, without the differences of layout that change no value."""
+    if isinstance(kind, pa.FixedShapeTensorType) and len(kind.shape) > 1:
+        return f"tensor<{_outline(kind.value_type)}>{arrow_columns.logical_shape(kind)}"
     kind = arrow_columns.stored_type(kind)
     if pa.types.is_struct(kind):
         return f"struct<{', '.join(sorted(f'{x.name}: {_outline(x.type)}' for x in kind))}>"

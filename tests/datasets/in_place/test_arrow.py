@@ -217,6 +217,30 @@ def test_tensors_keep_their_shape(write):
     assert column(rows, "y") == [*values[:5].tolist(), []]
 
 
+@pytest.mark.parametrize("axes", [(1, 3, 2), (2, 1, 3), (3, 2, 1)])
+def test_tensors_have_their_axes_in_the_stated_order(write, axes):
+    values = np.arange(6 * 24).reshape(6, 2, 3, 4).transpose(0, *axes)
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(values)
+    rows = decoded(write({"x": tensors, "y": tensors.take([None, 1, 2, 3, 4, 5])}))
+    assert column(rows, "x") == values.tolist()
+    assert column(rows, "y") == [[], *values[1:].tolist()]
+
+
+def test_an_order_of_axes_with_two_meanings_is_refused(write):
+    values = np.zeros((1, 2, 3, 4)).transpose(0, 3, 1, 2)
+    with pytest.raises(errors.InvalidArgumentError, match=r"axes of 'x'.*ascontiguousarray"):
+        opened(write({"x": pa.FixedShapeTensorArray.from_numpy_ndarray(values)}))
+
+
+def test_files_must_agree_on_the_shape_of_tensors(write):
+    wide, tall = (
+        {"x": pa.FixedShapeTensorArray.from_numpy_ndarray(np.zeros(shape))}
+        for shape in [(1, 2, 3), (1, 3, 2)]
+    )
+    with pytest.raises(errors.InvalidArgumentError, match=r"\[2, 3\] in .*\[3, 2\] in .*other-"):
+        opened(write(wide), write(tall, "other-"))
+
+
 @needs_real_data
 def test_the_files_of_other_writers():
     paths = sorted((DATA / "parquet").glob("*.parquet"))
