@@ -112,6 +112,8 @@ class ArrowFile(TableFile):
         while message := self._message(start):
             yield message
             start = message.stop
+        if start + 8 < self.status.size:  # pyarrow would leave out the rest in silence.
+            raise ValueError(f"it goes on after its end at byte {start}, as joined streams do")
 
     def _listed(self) -> Iterator[_Message]:
         end = self.status.size - 4 - len(_MAGIC)

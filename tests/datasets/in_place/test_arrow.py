@@ -241,6 +241,13 @@ def test_files_must_agree_on_the_shape_of_tensors(write):
         opened(write(wide), write(tall, "other-"))
 
 
+def test_joined_streams_lose_no_rows_in_silence(tmp_path):
+    WRITERS["stream.arrow"](pa.table({"x": [0]}), path := tmp_path / "a.arrow", 1)
+    path.write_bytes(path.read_bytes() * 2)
+    with pytest.raises(errors.DataLossError, match=r"a.arrow .* goes on after its end"):
+        opened(path)
+
+
 @needs_real_data
 def test_the_files_of_other_writers():
     paths = sorted((DATA / "parquet").glob("*.parquet"))
