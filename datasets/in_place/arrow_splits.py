@@ -19,6 +19,7 @@ from ...engine.spec import TensorSpec
 from ...pipeline import Dataset
 from ...pipeline.sources.arrow_tables import Survey, TableFile, TableRows
 from .. import documents, features
+from ..tabular import photos
 from . import arrow_features
 from .opened import Opened
 
@@ -90,22 +91,28 @@ def _with_contents(feature: Any, value: Any, root: str) -> Any:
     if not isinstance(value, dict):
         return value
     content, path = value["bytes"], value["path"]
+    contents = functools.partial(_CONTENTS, root=root, upright=isinstance(item, features.Image))
     if isinstance(content, RaggedTensor):
-        flat = _CONTENTS(content.flat_values, path.flat_values, root=root)
-        return content.with_flat_values(flat)
-    return _CONTENTS(content, path, root=root)
+        return content.with_flat_values(contents(content.flat_values, path.flat_values))
+    return contents(content, path)
 
 
-def _contents(stored: np.ndarray, paths: np.ndarray, *, root: str) -> np.ndarray:
+def _contents(stored: np.ndarray, paths: np.ndarray, *, root: str, upright: bool) -> np.ndarray:
     found = [
         content or (path and _read_inside(root, os.fsdecode(path)))
         for content, path in zip(stored.flat, paths.flat)
     ]
+    if upright:  # Hugging Face turns a photo as its EXIF data says.
+        found = [photos.upright(each) if photos.may_be_turned(each) else each for each in found]
     return np.array(found, object).reshape(stored.shape)
 
 
-def _embedded(stored: Any, paths: Any, *, root: str) -> Any:
-    return stored if isinstance(stored, Strings) and stored.lengths.all() else NotImplemented
+def _embedded(stored: Any, paths: Any, *, root: str, upright: bool) -> Any:
+    if not (isinstance(stored, Strings) and stored.lengths.all()):
+        return NotImplemented
+    view = memoryview(stored.buffer)
+    images = (view[start:stop] for start, stop in stored.spans.reshape(-1, 2).tolist())
+    return NotImplemented if upright and any(map(photos.may_be_turned, images)) else stored
 
 
 @files.op_errors()
@@ -131,8 +138,8 @@ _CONTENTS = Op(
     "FileContents",
     "string string",
     _contents,
-    lambda stored, paths, *, root: TensorSpec(stored.shape, dtypes.string),
-    attrs={"root": None},
+    lambda stored, paths, *, root, upright: TensorSpec(stored.shape, dtypes.string),
+    attrs={"root": None, "upright": False},
     chunk=_embedded,
     takes_strings=True,
 )

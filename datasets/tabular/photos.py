@@ -1,6 +1,7 @@
 """Photos as cameras save them, made upright and readable by every reader of the stored format."""
 
 import io
+import re
 import struct
 from pathlib import Path
 
@@ -18,6 +19,12 @@ WebPImagePlugin = lazy_import("PIL.WebPImagePlugin")
 SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".bmp")
 
 _ORIENTATION = 0x0112
+# Its entry in each byte order: the tag, a type, a count of one, and a value other than upright.
+_TURNING_ENTRIES = (
+    re.compile(rb"\x01\x12\0.\0\0\0\x01(?!\0\x01)", re.DOTALL),
+    re.compile(rb"\x12\x01.\0\x01\0\0\0(?!\x01)", re.DOTALL),
+)
+_JPEG_START, _JPEG_HEAD_BYTES = b"\xff\xd8", 2**16
 # By EXIF orientation: whether the axes swap, then the steps along the rows and the columns.
 _TURNS = {
     2: (False, 1, -1),
@@ -47,6 +54,12 @@ def decode_upright(content: bytes, shape: codecs.Dims, dtype: np.dtype) -> np.nd
 
 def _turned(pixels: np.ndarray, swap: bool, rows: int, columns: int) -> np.ndarray:
     return (pixels.swapaxes(0, 1) if swap else pixels)[::rows, ::columns].copy()
+
+
+def may_be_turned(content: bytes | memoryview) -> bool:
+    """False for most photos, far sooner than their EXIF data is parsed."""
+    head = content[:_JPEG_HEAD_BYTES] if content[:2] == _JPEG_START else content
+    return any(entry.search(head) for entry in _TURNING_ENTRIES)
 
 
 def upright(content: bytes) -> bytes:

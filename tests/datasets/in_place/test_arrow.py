@@ -15,7 +15,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from real_data import DATA, needs_real_data
 from s3_server import s3_server, s3_url  # noqa: F401
 
@@ -432,6 +432,27 @@ def test_images_of_16_bits_keep_them(write):
     Image.fromarray(np.array([[300]], np.uint16)).save(file := io.BytesIO(), "png")
     table = declaring({"x": [{"bytes": file.getvalue(), "path": None}]}, x={"_type": "Image"})
     assert column(decoded(write(table)), "x") == [[[[300]]]]
+
+
+@pytest.mark.parametrize("byte_order", "<>")
+@pytest.mark.parametrize("format", ["png", "webp", "jpeg"])
+def test_photos_are_turned_as_hugging_face_turns_them(tmp_path, format, byte_order):
+    ramp = Image.fromarray(np.add.outer(np.arange(16) * 4, np.arange(24) * 8).astype(np.uint8))
+    photos = []
+    for orientation in range(1, 9):
+        exif = Image.Exif()
+        exif.endian, exif[0x0112] = byte_order, orientation
+        ramp.save(file := io.BytesIO(), format, exif=exif, lossless=True)
+        photos.append(file.getvalue())
+    cells = [{"bytes": photo, "path": None} for photo in photos]
+    image = {"_type": "Image"}
+    table = declaring({"x": cells, "raw": cells}, x=image, raw=image | {"decode": False})
+    pq.write_table(table, path := tmp_path / "a.parquet")
+    for row, photo in zip(fl.read(path).as_numpy_iterator(), photos, strict=True):
+        expected = ImageOps.exif_transpose(Image.open(io.BytesIO(photo))).convert("RGB")
+        np.testing.assert_allclose(row["x"], expected, atol=4 * (format == "jpeg"))
+        assert row["raw"] == photo
+    assert opened(path).rows("0")[0]["x"].numpy() == photos[0]
 
 
 def test_a_saved_folder_declares_the_features(tmp_path):
