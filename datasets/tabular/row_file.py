@@ -81,6 +81,8 @@ class Content:
         try:
             stored = decompress(path, self._compression) if self._compression else blocks_of(path)
             start = next(pieces := filter(None, stored), b"")
+            if self._compression and not start and not files.size(path):
+                raise ValueError(f"Cannot read {self.name}: it has no bytes. Restore the file.")
             if problem := binary_format(start):
                 raise ValueError(f"{self.name} {problem}")
             for piece in self._as_utf8(itertools.chain([start], pieces)):

@@ -72,6 +72,10 @@ def test_a_cut_or_swollen_file_is_refused_by_name(tmp_path, monkeypatch, packing
     content = PACKERS[packing](as_csv(ROWS))
     with pytest.raises(ValueError, match=f"cut.csv{packing}: .*Restore the file"):
         datasets.read(written(tmp_path / f"cut.csv{packing}", content[:-20]))
+    with pytest.raises(ValueError, match=f"cut.txt{packing}: .*Restore the file"):
+        datasets.read(
+            [written(tmp_path / "a.txt", "a"), written(tmp_path / f"cut.txt{packing}", "")]
+        )
     monkeypatch.setenv("FEEDLINE_MAX_UNPACKED_BYTES", str(len(content)))
     with pytest.raises(ResourceExhaustedError, match="FEEDLINE_MAX_UNPACKED_BYTES"):
         datasets.read(written(tmp_path / f"a.csv{packing}", content))
