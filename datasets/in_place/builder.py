@@ -22,7 +22,7 @@ from ..reading.examples import chosen_features
 from . import places
 from .finding import Found, find
 from .formats import Format
-from .opened import Opened
+from .opened import Opened, TableOptions
 from .splits import FileSplit, selected
 from .unprepared import UnpreparedBuilder
 
@@ -30,13 +30,19 @@ from .unprepared import UnpreparedBuilder
 class InPlaceBuilder(UnpreparedBuilder, skip_registration=True):
     """Files of one `format`, with their paths in `files` and their undecoded rows in `opened`."""
 
-    def __init__(self, found: Found, opened: Opened, columns: Sequence[str] | None) -> None:
+    def __init__(
+        self,
+        found: Found,
+        opened: Opened,
+        columns: Sequence[str] | None,
+        table: TableOptions | None = None,
+    ) -> None:
         self.name = re.sub(r"\W+", "_", files.basename(found.root)).strip("_").lower() or "files"
         self.data_dir = self.data_dir_root = found.root
         self.builder_config = None
         self.version = self.canonical_version
         self.format, self.files, self.opened = found.format, found.files, opened
-        self._aliases, self._columns = found.aliases, columns
+        self._aliases, self._columns, self._table = found.aliases, columns, table
 
     @functools.cached_property
     def info(self) -> DatasetInfo:
@@ -59,7 +65,8 @@ class InPlaceBuilder(UnpreparedBuilder, skip_registration=True):
 
     def _shards(self, split: str) -> Iterator[Dataset]:
         alone = {str(number): [path] for number, path in enumerate(self.files[split])}
-        return map(self.format.open_splits(alone, self._columns, self.data_dir).rows, alone)
+        opened = self.format.open_splits(alone, self._columns, self.data_dir, self._table)
+        return map(opened.rows, alone)
 
     def _as_dataset(
         self, split: SplitArg, decoders: Any, read_config: ReadConfig, shuffle_files: bool
@@ -94,7 +101,11 @@ class _PreparedBuilder(InPlaceBuilder, skip_registration=True):
 
 
 def open_in_place(
-    path: places.Place, *, columns: Sequence[str] | None = None, format: str | None = None
+    path: places.Place,
+    *,
+    columns: Sequence[str] | None = None,
+    format: str | None = None,
+    table: TableOptions | None = None,
 ) -> InPlaceBuilder:
     """The builder behind `read`, whose arguments these are."""
     if columns is not None:
@@ -103,11 +114,13 @@ def open_in_place(
         columns = list(dict.fromkeys(columns))
     wanted = None if format is None else Format(format)
     if isinstance(path, str | bytes | os.PathLike) and is_version(folder := places.spelled(path)):
+        if table:
+            raise ValueError(f"{files.redact(folder)} is prepared, so table= does not apply.")
         return _PreparedBuilder(folder, columns)
     found = find(path, wanted)
-    opened = found.format.open_splits(found.files, columns, found.root)
+    opened = found.format.open_splits(found.files, columns, found.root, table)
     _mark_images(opened.features)
-    return InPlaceBuilder(found, opened, columns)
+    return InPlaceBuilder(found, opened, columns, table)
 
 
 def _mark_images(feature: FeatureConnector) -> None:

@@ -11,7 +11,7 @@ from ...engine import files
 from ...engine.errors import did_you_mean
 from ...pipeline.tfrecord import frames
 from ..tabular import photos
-from .opened import Opened
+from .opened import Opened, TableOptions
 
 
 class Format(enum.StrEnum):
@@ -32,13 +32,24 @@ class Format(enum.StrEnum):
         raise ValueError(f"format= is one of {NAMES}: got {value!r}.{near}")
 
     def open_splits(
-        self, splits: Mapping[str, Sequence[str]], columns: Sequence[str] | None, root: str
+        self,
+        splits: Mapping[str, Sequence[str]],
+        columns: Sequence[str] | None,
+        root: str,
+        table: TableOptions | None = None,
     ) -> Opened:
         """Only now is the format's module imported, and the libraries behind it."""
+        taken = _OPTIONS.get(self, ())
+        for name in sorted(set(table or ()) - set(taken)):
+            raise ValueError(
+                f"For the format {self.value!r}, table= takes {', '.join(taken) or 'nothing'}: "
+                f"got {name!r}.{did_you_mean(name, taken)}"
+            )
         if self in _TABLES:
             tables = importlib.import_module(".tables", __package__)
+            options = tables.Options(**{**_TABLES[self], **(table or {})})
             with tables.without_flags():
-                return tables.open_splits(splits, columns, root, tables.Options(**_TABLES[self]))
+                return tables.open_splits(splits, columns, root, options)
         return importlib.import_module(f".{self}", __package__).open_splits(splits, columns, root)
 
 
@@ -49,6 +60,10 @@ _TABLES = {
     Format.TSV: {"format": "csv", "delimiter": "\t"},
     Format.JSONL: {"format": "jsonl"},
     Format.TEXT: {"format": "lines"},
+}
+_OPTIONS = {
+    **dict.fromkeys([Format.CSV, Format.TSV], tuple(TableOptions.__annotations__)),
+    **dict.fromkeys([Format.JSONL, Format.TEXT], ("encoding",)),
 }
 _SUFFIXES = {
     Format.PARQUET: (".parquet", ".parq", ".pq"),

@@ -5,12 +5,24 @@ URLs by split, `columns` the names to read or None for all, and `root` the datas
 which no path from the data may lead.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple, TypedDict
 
 from ...engine import files
 from ...pipeline import Dataset
 from ..features import FeaturesDict
+
+
+class TableOptions(TypedDict, total=False):
+    """What settles how a table is read. Each is as in `prepare_from_files`."""
+
+    delimiter: str
+    decimal: str
+    header_line: int
+    quotes: bool
+    notes: str
+    missing: Collection[str]
+    encoding: str
 
 
 class Opened(NamedTuple):

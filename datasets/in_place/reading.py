@@ -9,6 +9,7 @@ from ...pipeline import Dataset
 from ..metadata import DatasetInfo
 from ..metadata.slicing import SplitArg
 from .builder import open_in_place
+from .opened import TableOptions
 from .places import Place
 
 
@@ -17,6 +18,7 @@ class _Options(TypedDict, total=False):
 
     columns: Sequence[str] | None
     format: str | None
+    table: TableOptions | None
     decoders: Any
 
 
@@ -70,6 +72,7 @@ def read(
     *,
     columns: Sequence[str] | None = None,
     format: str | None = None,
+    table: TableOptions | None = None,
     decoders: Any = None,
     with_info: bool = False,
 ) -> Any:
@@ -82,9 +85,11 @@ def read(
         columns: The only ones to read.
         format: `parquet`, `arrow`, `webdataset`, `array_record`, `tfrecord`, `csv`, `tsv`, `jsonl`,
             `text` or `photos`. Else the files' names and first bytes tell it.
+        table: For a table that can be read in several ways, the answers that its error asks for,
+            such as `{"quotes": True, "header_line": 1}`.
         decoders: A dict of decoders by feature, or a `PartialDecoding`.
         with_info: Gives `(dataset, info)`.
     """
-    builder = open_in_place(path, columns=columns, format=format)
+    builder = open_in_place(path, columns=columns, format=format, table=table)
     dataset = builder.as_dataset(split, decoders=decoders)
     return (dataset, builder.info) if with_info else dataset

@@ -7,7 +7,7 @@ from ...pipeline import Dataset
 from ..tabular.sources import IndexedRows, StreamedRows
 from ..tabular.survey import Options as Options
 from ..tabular.survey import Survey
-from .opened import Opened
+from .opened import Opened, TableOptions
 
 
 def open_splits(
@@ -33,6 +33,7 @@ def without_flags() -> Iterator[None]:
         if " --" not in str(error):
             raise
         raise ValueError(
-            f"{error}\nThese flags are those of `feedline prepare NAME --from PATH`, or "
-            "datasets.prepare_from_files(). Prepare the file with them, and then load(NAME)."
+            f"{error}\nread() takes {', '.join(TableOptions.__annotations__)} in a dict, as in "
+            "table={'quotes': True}. For any other flag, use `feedline prepare NAME --from PATH` "
+            "or datasets.prepare_from_files(), and then load(NAME)."
         ) from None

@@ -50,6 +50,19 @@ class Options:
     notes: str | None = None
     missing: Collection[str] | None = None
 
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"The decimal mark is '.' or ',': got {self.decimal!r}.")
+        if self.notes not in (None, "keep", "drop"):
+            raise ValueError(f"notes is 'keep' or 'drop': got {self.notes!r}.")
+        if self.delimiter is not None and len(self.delimiter) != 1:
+            raise ValueError(f"A delimiter is one character: got {self.delimiter!r}.")
+        if self.header_line is not None and self.header_line < 1:
+            raise ValueError(f"Lines count from 1: got the header line {self.header_line}.")
+        for option, names in ("columns", self.columns), ("missing", self.missing):
+            if isinstance(names, str) or len(set(names or ())) < len(names or ()):
+                raise ValueError(f"{option} is a list of different names: got {names!r}.")
+
 
 class Survey:
     def __init__(self, splits: Mapping[str, Sequence[str]], options: Options) -> None:

@@ -1,5 +1,6 @@
 """CSV, JSON Lines and text in place. What cells mean is tested through `prepare_from_files`."""
 
+import csv
 import gzip
 import json
 import random
@@ -96,6 +97,50 @@ def test_an_unclear_column_names_ways_out_that_work(tmp_path):
     assert values(datasets.read(path, columns=["b"])) == [{"b": "x"}]
     with pytest.raises(ValueError, match=r"a.csv has no column 'c': there are \['a', 'b'\]"):
         datasets.read(path, columns=["c"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "asked"),
+    [
+        ([["text", "n"], ["a,\nb", 0], ["c", 1]], "quotes"),
+        ([["0", "1"], [5, 6], [7, 8]], "header_line"),
+        ([["text"], ["a; b"], ["c; d"]], "delimiter"),
+        ([["text", "n"], ["a", 1], ["Total", 1]], "notes"),
+    ],
+)
+def test_what_the_csv_module_wrote_is_read_once_the_layout_is_settled(tmp_path, rows, asked):
+    for name in "ab":
+        with (tmp_path / f"{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+    with pytest.raises(ValueError, match=f"(?s)a.csv.*--{asked.replace('_', '-')}.*table="):
+        datasets.read(tmp_path)
+    table = {"delimiter": ",", "header_line": 1, "quotes": True, "notes": "keep"}
+    dataset, info = datasets.read(tmp_path, table=table, with_info=True)
+    assert values(dataset) == [dict(zip(rows[0], row)) for row in rows[1:]] * 2
+    assert info.splits["train"].shard_lengths == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "message"),
+    [
+        ("a.csv", {"quote": True}, "got 'quote'.*'quotes'"),
+        ("a.csv", {"notes": "kept"}, "'keep' or 'drop'"),
+        ("a.txt", {"quotes": True}, "takes encoding: got 'quotes'"),
+        ("a.parquet", {"quotes": True}, "takes nothing"),
+    ],
+)
+def test_no_option_for_tables_is_passed_over(tmp_path, name, table, message):
+    with pytest.raises(ValueError, match=message):
+        datasets.read(written(tmp_path / name, "a\nb\n"), table=table)
+
+
+@pytest.mark.parametrize("empty", ["train", "test"])
+def test_a_header_alone_is_an_empty_split_beside_others(tmp_path, empty):
+    for split in "train", "test":
+        written(tmp_path / f"{split}.csv", "a,b\n" + "1,x\n" * (split != empty))
+    splits = datasets.read(tmp_path, None)
+    assert (len(splits[empty]), values(splits[empty].shuffle(seed=0))) == (0, [])
+    assert splits["train"].element_spec == splits["test"].element_spec
 
 
 @pytest.mark.parametrize("packing", ["", ".gz"])
