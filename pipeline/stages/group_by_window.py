@@ -60,7 +60,7 @@ class Grouping(Sequential):
                 if key not in groups:
                     groups[key] = [], [], self.capacity(key)
                 rows, held, capacity = groups[key]
-                rows.append(row)  # type: ignore[arg-type]
+                rows.append(row)
                 held.append(position)
                 if len(held) == capacity:
                     finish(key)
