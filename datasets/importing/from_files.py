@@ -314,17 +314,8 @@ def _check_options(format: str, choices: _Choices, applying: Collection[str] = (
         unused.append("splits")
     if unused:
         raise ValueError(f"The option {unused[0]} does not apply to the format {format}.")
-    if table["decimal"] not in (None, ".", ","):
-        raise ValueError(f"The decimal mark is '.' or ',': got {table['decimal']!r}.")
-    if table["notes"] not in (None, "keep", "drop"):
-        raise ValueError(f"notes is 'keep' or 'drop': got {table['notes']!r}.")
-    if table["delimiter"] is not None and len(table["delimiter"]) != 1:
-        raise ValueError(f"A delimiter is one character: got {table['delimiter']!r}.")
-    if table["header_line"] is not None and table["header_line"] < 1:
-        raise ValueError(f"Lines count from 1: got the header line {table['header_line']}.")
-    for option in ("columns", "missing"):
-        if isinstance(names := table[option] or [], str) or len(set(names)) < len(names):
-            raise ValueError(f"{option} is a list of different names: got {names!r}.")
+    if isinstance(names := table["columns"] or [], str) or len(set(names)) < len(names):
+        raise ValueError(f"columns is a list of different names: got {names!r}.")
 
 
 def _from_each_file(root: Path, paths: list[Path], format: str, choices: _Choices) -> Content:
