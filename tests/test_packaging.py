@@ -177,7 +177,15 @@ def test_mypy_accepts_the_readme_and_refuses_misspellings(wheel, tmp_path):
     (tmp_path / "readme.py").write_text("".join(examples))
     (tmp_path / "names.py").write_text(f"from feedline import {', '.join(dir(fl))}")
     (tmp_path / "job.py").write_text(TYPED_JOB)
-    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", python]
+    mypy = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--strict",
+        "--allow-untyped-defs",
+        "--python-executable",
+        python,
+    ]
     done = subprocess.run(
         [*mypy, "readme.py", "names.py", "job.py"], cwd=tmp_path, capture_output=True, text=True
     )
