@@ -2,13 +2,43 @@
 
 # Type checkers and editors see the modules for which the namespaces stand.
 # mypy: disable-error-code="assignment"
+# ruff: noqa: F401
 
 import os as _os
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from ..datasets import *
+from ..datasets import (
+    GenerateMode,
+    ReadConfig,
+    Split,
+    as_numpy,
+    benchmark,
+    builder,
+    builder_cls,
+    builder_from_directories,
+    builder_from_directory,
+    data_source,
+    disable_progress_bar,
+    enable_progress_bar,
+    even_splits,
+    list_builders,
+    load,
+    split_for_jax_process,
+)
 from . import namespaces as _namespaces
 from .namespaces import Namespace as _Namespace
+
+if _TYPE_CHECKING:
+    from ..datasets import (
+        ImageFolder,
+        as_dataframe,
+        core,
+        decode,
+        download,
+        features,
+        show_examples,
+    )
 
 __version__ = "4.9.10+feedline"  # The release whose behaviour the tests compare with.
 
@@ -23,7 +53,16 @@ typing = _Namespace(
     **dict.fromkeys(["Tree", "TreeDict"], dict),
 )
 
-del prepare_from_examples, prepare_from_files, read  # noqa: F821  # TFDS lacks them.
+_ON_FIRST_USE = {
+    name: _namespaces.Later("datasets", name).load
+    for name in ("ImageFolder", "as_dataframe", "show_examples")
+}
 
-__all__ = _namespaces.public_names(globals())
-__getattr__ = _namespaces.module_getattr("tfds", public_api=lambda: _namespaces.resolve("tfds"))
+__all__ = _namespaces.public_names(globals() | _ON_FIRST_USE)
+__getattr__ = _namespaces.module_getattr(
+    "tfds", public_api=lambda: _namespaces.resolve("tfds"), **_ON_FIRST_USE
+)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,9 +1,10 @@
 """Prepared datasets in TFDS's format: finding, building and loading them."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from . import core, decode, download, features
 from .download import GenerateMode
-from .importing import prepare_from_examples, prepare_from_files
-from .in_place import ImageFolder, read
 from .loading import builder, builder_from_directories, builder_from_directory, data_source, load
 from .metadata import Split
 from .metadata.slicing import even_splits, split_for_jax_process
@@ -12,8 +13,30 @@ from .reading.benchmark import benchmark
 from .reading.config import ReadConfig
 from .reading.numpy_view import as_numpy
 from .registry import builder_cls, list_builders
-from .viewing.frames import as_dataframe
-from .viewing.grid import show_examples
+
+if TYPE_CHECKING:
+    from .importing import prepare_from_examples, prepare_from_files
+    from .in_place import ImageFolder, read
+    from .viewing.frames import as_dataframe
+    from .viewing.grid import show_examples
+else:  # Loading a prepared dataset needs none of these.
+    _HOMES = {
+        "ImageFolder": "in_place",
+        "as_dataframe": "viewing.frames",
+        "prepare_from_examples": "importing",
+        "prepare_from_files": "importing",
+        "read": "in_place",
+        "show_examples": "viewing.grid",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "GenerateMode",
