@@ -74,8 +74,7 @@ def _integers(fractions: np.ndarray, subtype: str) -> np.ndarray:
         )
     limit = 2 ** (_BITS.get(subtype, 16) - 1)
     samples = np.rint(fractions * limit).clip(-limit, limit - 1).astype(np.int64)
-    if (
-        subtype == "PCM_24"
-    ):  # TFDS widens these to 32 bits, and fills the lowest byte with the sign.
+    # TFDS widens these to 32 bits, and fills the lowest byte with the sign.
+    if subtype == "PCM_24":
         samples[samples < 0] += 255
     return samples

@@ -1,24 +1,17 @@
 """The features of an Arrow schema, with what Hugging Face declares of its columns."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ...engine import dtypes
 from ...engine.spec import TensorSpec
-from ...pipeline.sources.arrow_columns import Form, form_of
+from ...pipeline.sources.arrow_columns import Form
 from ..features import Audio, ClassLabel, FeaturesDict, Image, Sequence, Tensor, Text
 
 _LISTS = ("List", "LargeList", "Sequence")
 _ARRAYS = ("Array2D", "Array3D", "Array4D", "Array5D")
 _CHANNELS = {"L": 1, "LA": 2, "RGBA": 4}
-
-
-def features_of(
-    schema: Any, with_gaps: Collection[str] = (), large: Collection[str] = ()
-) -> FeaturesDict:
-    """The arguments are those of `arrow_columns.form_of`."""
-    return interpret(form_of(schema, with_gaps, large), declared_in(schema))[0]
 
 
 def declared_in(schema: Any) -> dict[str, Any]:

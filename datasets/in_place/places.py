@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ...engine import files
 from ...engine.files import patterns
-from ...engine.files.web import is_web
+from ...engine.files.web import without_query
 from ...pipeline.tfrecord import index
 from . import listing
 
@@ -51,12 +51,8 @@ def relative(root: str, path: str) -> Path:
 
 
 def _relative_text(root: str, path: str) -> str:
-    name = _without_query(path).removeprefix(root).lstrip("/")
+    name = without_query(path).removeprefix(root).lstrip("/")
     return files.redact(name) if "://" in name else name  # A list may span several stores.
-
-
-def _without_query(path: str) -> str:
-    return path.partition("?")[0] if is_web(path) else path
 
 
 def photo_names(root: str, paths: Iterable[str]) -> dict[str, Path]:
@@ -90,7 +86,7 @@ def list_files(place: Place) -> Listed:
     if is_folder(text):
         return Listed(Given.FOLDER, text, _data_among(text, _walk(text)))
     if files.exists(text):
-        return Listed(Given.FILES, files.dirname(_without_query(text)), [text])
+        return Listed(Given.FILES, files.dirname(without_query(text)), [text])
     if _BRACES.search(written):
         return _joined([list_files(each) for each in _expanded(written)])
     if wildcard := _WILDCARD.search(written):

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...engine import files
 from ...engine.files.blocks import blocks_of
-from ...engine.files.web import is_web
+from ...engine.files.web import is_web, without_query
 from ...engine.strings.lines import binary_format
 from ...engine.util.limits import ROW_CHARACTERS, UNPACKED_BYTES
 from ...pipeline.tfrecord.compression import decompress
@@ -68,7 +68,7 @@ class Content:
     def __init__(self, path: str, encoding: str) -> None:
         self.path, self.name, self.encoding = path, files.redact(path), encoding
         self._is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
-        self.filename = files.basename(path.partition("?")[0] if is_web(path) else path).lower()
+        self.filename = files.basename(without_query(path)).lower()
         self._compression = COMPRESSIONS.get("." + self.filename.rpartition(".")[2])
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...engine import dtypes, files, nest
 from ...engine.core.values import to_array
-from ...engine.errors import DataLossError, FailedPreconditionError, OpError
+from ...engine.errors import DataLossError, OpError
 from ...engine.ragged import RaggedTensorSpec
 from ...engine.spec import TensorSpec
 from ...pipeline.core.chunk import Chunk
@@ -22,6 +22,7 @@ from ...pipeline.core.policy import Policy
 from ...pipeline.core.run import Run
 from ...pipeline.sources.arrow_columns import chunk_of
 from ...pipeline.sources.blocks import Blocks, BlockSource
+from ...pipeline.sources.record_file import check_unchanged
 from ...pipeline.sources.source import Source
 from ..features.casting import fitted
 from ..features.tensor_info import TensorInfo, map_leaves
@@ -49,10 +50,10 @@ class Surveyed(NamedTuple):
         if self.file.content.is_seekable:
             for block in blocks:
                 text = files.read_range(self.path, block.start, block.stop)
-                self._check_unchanged()
+                check_unchanged(self.path, self.status)
                 yield block, text
             return
-        self._check_unchanged()
+        check_unchanged(self.path, self.status)
         pieces, piece, end = iter(self.file.content), b"", 0
         for block in blocks:
             parts = []
@@ -68,18 +69,8 @@ class Surveyed(NamedTuple):
         try:
             return next(pieces)
         except (StopIteration, ValueError) as error:
-            self._check_unchanged()
+            check_unchanged(self.path, self.status)
             raise DataLossError(str(error) or f"{self.file.content.name} ends early.") from None
-
-    def _check_unchanged(self) -> None:
-        now = files.status(self.path)
-        if not files.is_url(self.path):  # A new link or mode changes the revision too.
-            now = now._replace(revision=self.status.revision)
-        if now != self.status:
-            raise FailedPreconditionError(
-                f"{self.file.content.name} has changed since this dataset first read it. "
-                "Make the dataset again to read what it holds now."
-            )
 
 
 @dataclasses.dataclass(frozen=True)

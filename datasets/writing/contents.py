@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...engine import files
 from ...engine.errors import DataLossError, OpError
-from ...engine.util.lazy import lazy_import
+from ...pipeline.sources.remote import side_by_side
 from ...pipeline.sources.tfrecord import RecordReader
 from ...pipeline.tfrecord import index
 from ..features.connector import FEATURES_FILENAME
@@ -17,9 +17,6 @@ from ..metadata import DatasetInfo, FileFormat
 from ..metadata.info import INFO_FILENAME, saved_files
 from ..metadata.manifest import MANIFEST_FILENAME, Manifest
 
-futures = lazy_import("concurrent.futures")
-
-SIMULTANEOUS_REQUESTS = 16
 _MANIFEST_DRAFT = re.compile(rf"{re.escape(MANIFEST_FILENAME)}\.[0-9a-f]+\.tmp")
 
 
@@ -84,9 +81,8 @@ def check_whole(work: str, shards_in: str | None = None) -> None:
     names = [name for split in info.splits.values() for name in split.names_as(info.file_format)]
     paths = [files.join(shards_in or work, name) for name in names]
     lengths = [length for split in info.splits.values() for length in split.shard_lengths]
-    with futures.ThreadPoolExecutor(SIMULTANEOUS_REQUESTS) as pool:
-        errors = list(filter(None, pool.map(_fault, paths, lengths)))
-    if errors:
+    faults = side_by_side(lambda shard: _fault(*shard), list(zip(paths, lengths)))
+    if errors := list(filter(None, faults)):
         raise DataLossError(
             f"{len(errors):,} of the {len(paths):,} shards of {info.full_name} are missing or not "
             f"whole, so it was not published. {errors[0]}"

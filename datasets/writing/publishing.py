@@ -11,26 +11,19 @@ import errno
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from ...engine import files
 from ...engine.errors import DataLossError, FailedPreconditionError
 from ...engine.util.lazy import lazy_import
+from ...pipeline.sources.remote import side_by_side
 from ..disk import exchange, locked, sync, sync_tree
 from ..folders import is_prepared
 from ..metadata.info import INFO_FILENAME
 from ..metadata.manifest import MANIFEST_FILENAME, Manifest
-from .contents import (
-    SIMULTANEOUS_REQUESTS,
-    Contents,
-    built_files,
-    check_whole,
-    clashes,
-    contents_of,
-)
+from .contents import Contents, built_files, check_whole, clashes, contents_of
 
-futures = lazy_import("concurrent.futures")
 socket = lazy_import("socket")
 
 _WORK = "incomplete.feedline-"  # TFDS passes over folders whose names start with `incomplete.`.
@@ -182,12 +175,12 @@ class _Version(abc.ABC):
         manifest = Manifest.read(work) or Manifest(waiting)
         self._delete(contents_of(self.folder).own - manifest.names)
         manifest.write(self.folder)
-        _for_each(transfer, waiting - {INFO_FILENAME, MANIFEST_FILENAME})
+        side_by_side(transfer, waiting - {INFO_FILENAME, MANIFEST_FILENAME})
         check_whole(work, shards_in=self.folder)
         transfer(INFO_FILENAME)
 
     def _delete(self, names: Collection[str]) -> None:
-        _for_each(files.remove, [files.join(self.folder, name) for name in names])
+        side_by_side(files.remove, [files.join(self.folder, name) for name in names])
 
     @abc.abstractmethod
     def _transfer(self, source: str, target: str) -> None: ...
@@ -276,11 +269,6 @@ class _InStore(_Version):
             files.remove(files.join(work, _WHOLE))
         with contextlib.suppress(FileNotFoundError):  # Some stores go on listing an empty folder.
             files.rmtree(work)
-
-
-def _for_each(request: Callable[[str], None], names: Collection[str]) -> None:
-    with futures.ThreadPoolExecutor(SIMULTANEOUS_REQUESTS) as pool:
-        list(pool.map(request, names))
 
 
 def _delete_tree(folder: str) -> None:

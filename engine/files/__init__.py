@@ -19,6 +19,7 @@ from .operations import cache_folder as cache_folder
 from .operations import copy as copy
 from .operations import exists as exists
 from .operations import glob as glob
+from .operations import has_changed as has_changed
 from .operations import isdir as isdir
 from .operations import listdir as listdir
 from .operations import makedirs as makedirs

@@ -228,6 +228,13 @@ def status(path: Location) -> Status:
     return Status(info["size"] or 0, info["type"] == "directory", int(seconds * 1e9), revision)
 
 
+def has_changed(path: Location, before: Status) -> bool:
+    now = status(path)
+    if not is_url(path):  # A new link or mode changes the revision too.
+        now = now._replace(revision=before.revision)
+    return now != before
+
+
 def _size_on_web(url: Location, stated: int | None) -> int:
     if stated == 0:  # Some servers say so of every file, in their answer to HEAD.
         with contextlib.suppress(web.NoRangesError):

@@ -28,6 +28,10 @@ def is_web(path: Location) -> bool:
     return location(path).startswith(("http://", "https://"))
 
 
+def without_query(path: str) -> str:
+    return path.partition("?")[0] if is_web(path) else path
+
+
 def range_options(url: Location, store: Any) -> dict[str, Any]:
     """What makes fsspec give the range that it is asked for, or raise. It takes any answer."""
     if not is_web(url):

@@ -102,9 +102,7 @@ class TableFile:
         return table
 
     def _require_unchanged(self) -> None:
-        now, then = files.status(self.path), self.status
-        is_same = now == then if files.is_url(self.path) else now[:3] == then[:3]  # Any inode.
-        if not is_same:
+        if files.has_changed(self.path, self.status):
             raise DataLossError(
                 f"{self.name} has changed since it was opened. Make the dataset again."
             )

@@ -14,6 +14,14 @@ from ..tfrecord.frames import inaccessible
 _GAP_WORTH_READING = 4096  # Bytes a record, up to which one read beats a read for each.
 
 
+def check_unchanged(path: str, before: files.Status) -> None:
+    if files.has_changed(path, before):
+        raise FailedPreconditionError(
+            f"{files.redact(path)} has changed since this dataset first read it. "
+            "Make the dataset again to read what it holds now."
+        )
+
+
 class RecordFile:
     """A format states `scan`, `offset` and `place`. Nothing stays open between calls."""
 
@@ -51,14 +59,7 @@ class RecordFile:
 
     def check_unchanged(self) -> None:
         """Follows each read of records that have no checksums."""
-        now = files.status(self.path)
-        if not files.is_url(self.path):  # A new link or mode changes the revision too.
-            now = now._replace(revision=self.status.revision)
-        if now != self.status:
-            raise FailedPreconditionError(
-                f"{files.redact(self.path)} has changed since this dataset first read it. "
-                "Make the dataset again to read what it holds now."
-            )
+        check_unchanged(self.path, self.status)
 
     @property
     def length(self) -> int:

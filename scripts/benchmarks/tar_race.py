@@ -13,7 +13,6 @@ from tables import table, with_spread
 import feedline as fl
 
 SHARDS, BUFFER = 8, 1000
-FIELDS = "__key__", "jpg", "cls"
 
 
 def write_shards(folder, count, size):

@@ -44,9 +44,8 @@ class Digests:
         self._splits = list(splits)
         self._file = tempfile.TemporaryFile()  # noqa: SIM115  `close` does that.
         self._held: list[np.ndarray] = []
-        self._runs: list[
-            np.ndarray
-        ] = []  # Where each bucket starts in the file, and the last ends.
+        # Where each bucket starts in the file, and the last ends.
+        self._runs: list[np.ndarray] = []
         self._added = self._written = 0
 
     def close(self) -> None:
