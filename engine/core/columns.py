@@ -176,26 +176,11 @@ def take_rows(column: Any, rows: np.ndarray | slice) -> Any:
     return column.take(rows, axis=0) if column.flags.c_contiguous else column[rows]
 
 
-def pick_rows(column: Column, rows: np.ndarray) -> Column:
-    """`take_rows`, for a few that will be mixed with others. Text is then copied only once."""
-    if isinstance(column, Strings):
-        return Strings(column.buffer, column.spans.take(rows, axis=0)).__array__()
-    return take_rows(column, rows)
-
-
-def gather_rows(columns: Sequence[Any], which: list[int], rows: list[int]) -> Column:
-    """Row `rows[i]` of `columns[which[i]]`, at a cost for each row but hardly any for a column."""
-    if all(type(x) is Strings and x.spans.ndim == 2 for x in columns):
-        buffers, edges = [x.buffer for x in columns], [x.spans.item for x in columns]
-        texts = [
-            bytes(buffers[at][edges[at](row, 0) : edges[at](row, 1)])
-            for at, row in zip(which, rows)
-        ]
-        return np.fromiter(texts, object, len(rows))
+def gather_rows(columns: Sequence[Any], rows: Sequence[np.ndarray]) -> Column:
+    """A few rows each of many columns, one column's after another's."""
     if all(type(x) is np.ndarray and x.ndim == 1 for x in columns):
-        values = [columns[at][row] for at, row in zip(which, rows)]
-        return np.fromiter(values, columns[0].dtype, len(rows))
-    return column_of([row_of(columns[at], row) for at, row in zip(which, rows)])
+        return np.concatenate(list(map(operator.getitem, columns, rows)))
+    return join_columns(list(map(take_rows, columns, rows)))
 
 
 def join_columns(parts: Sequence[Column]) -> Column:
@@ -248,6 +233,8 @@ def _sample(values: Any) -> Any:
 
 def _bytes_by_sample(values: Any, count: int) -> int:
     sample = _sample(values)
+    if count and type(sample[0]) is bytes:
+        return sum(map(len, sample)) * count // len(sample) + count * _OBJECT_BYTES
     return count and sum(map(bytes_in, sample)) * count // len(sample)
 
 

@@ -1,5 +1,6 @@
 """Structures of tensors and composites, their specs, and their flat lists of components."""
 
+import functools
 import itertools
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -97,14 +98,22 @@ def column_builder(spec: Any, *, plain: bool) -> Callable[[Sequence[Column], int
     for key, child in nest.items(spec):
         own = slice(start, start := start + len(component_specs(child)))
         parts[key] = column_builder(child, plain=plain), own
-    keys = list(spec) if type(spec) is dict else None
+    keys = list(spec) if type(spec) is dict else []
     in_order = [parts[key] for key in keys or parts]
+    join = functools.partial(map, _dict_maker(len(keys))(*keys)) if keys else zip
 
     def elements(columns: Sequence[Column], count: int) -> Iterator[Any]:
-        values = zip(*[build(columns[own], count) for build, own in in_order])
-        return map(dict, map(zip, itertools.repeat(keys), values)) if keys else values
+        return join(*[build(columns[own], count) for build, own in in_order])
 
     return elements
+
+
+@functools.cache
+def _dict_maker(size: int) -> Callable[..., Callable[..., dict[Any, Any]]]:
+    """Takes the keys, and then the values. A display is four times as fast as `dict(zip())`."""
+    keys, values = ([f"{letter}{number}" for number in range(size)] for letter in "kv")
+    items = map("{}: {}".format, keys, values)
+    return eval(f"lambda {', '.join(keys)}: lambda {', '.join(values)}: {{{', '.join(items)}}}")
 
 
 def _tensors(column: Column, plain: bool) -> Iterator[Any]:

@@ -60,8 +60,10 @@ def rows_by_group(groups: np.ndarray, *, in_order: bool) -> list[tuple[int, Any]
     if (groups == groups[0]).all():
         return [(int(groups[0]), slice(None))]
     order = np.arange(len(groups)) if in_order else np.argsort(groups, kind="stable")
-    runs = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    return [(int(groups[rows[0]]), rows) for rows in runs]
+    groups = groups[order]
+    starts = [0, *(np.flatnonzero(groups[1:] != groups[:-1]) + 1).tolist()]
+    runs = map(slice, starts, [*starts[1:], None])
+    return list(zip(groups[starts].tolist(), map(order.__getitem__, runs)))
 
 
 def put_in_order(chunks: Sequence[Chunk], rows: Sequence[Any]) -> Chunk:

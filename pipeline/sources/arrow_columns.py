@@ -27,7 +27,7 @@ EXACT_IN_FLOAT64 = 2**53
 Form: TypeAlias = "dict[str, Form] | list[Form] | TensorSpec"
 """How values nest. A list has one item, the form of all its items."""
 
-_SPAN_BYTES = 16  # Where a text starts and stops.
+_TEXT_BYTES = 48  # What Python spends on a text of its own, as each is in a shuffle.
 _ARRAY_BYTES = 120  # What NumPy spends on a row's own array.
 _TEXTS = "string large_string string_view binary large_binary binary_view fixed_size_binary"
 _LISTS = "list large_list fixed_size_list list_view large_list_view map"
@@ -66,7 +66,7 @@ def overhead_of(kind: Any) -> int:
     """The bytes that a column spends on each such value, beside what Arrow does."""
     if is_list(kind) and not pa.types.is_fixed_size_list(kind):
         return _ARRAY_BYTES
-    return _SPAN_BYTES * is_text(stored_type(kind))
+    return _TEXT_BYTES * is_text(stored_type(kind))
 
 
 def item_of(kind: Any) -> Any:
@@ -143,11 +143,6 @@ def spec_of_form(form: Form, lists: int = 0) -> Any:
     if lists > 1:
         return RaggedTensorSpec(shape, form.dtype, lists - 1)
     return TensorSpec(shape, form.dtype)
-
-
-def spec_of(schema: Any, with_gaps: Collection[str] = (), large: Collection[str] = ()) -> Any:
-    """The spec of a row: a dict by column."""
-    return spec_of_form(form_of(schema, with_gaps, large))
 
 
 # Values.

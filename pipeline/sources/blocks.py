@@ -5,11 +5,11 @@ import dataclasses
 import functools
 import os
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...engine.core.columns import gather_rows, pick_rows
+from ...engine.core.columns import dense, gather_rows
 from ...engine.errors import OpError
 from ..core.chunk import Chunk
 from ..core.description import frozen
@@ -21,7 +21,6 @@ BUDGET_BYTES = 2**30
 """The default of `shuffle`. It decides orders, so it never comes from the machine."""
 
 _UNSHUFFLED_BLOCKS = 20  # Sixteen files may take turns.
-_FEW_ROWS = 32  # With fewer of each block, it is cheaper to gather them one by one.
 
 
 class Blocks(NamedTuple):
@@ -64,18 +63,15 @@ class BlockSource(Source):
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         numbers, rows = _locate(self._edges, positions)
-        cache, is_mixed = self._cache(run), bool((np.diff(numbers) < 0).any())
-        if is_mixed and (chunk := _gathered(cache, numbers, rows)):
+        cache, groups = self._cache(run), rows_by_group(numbers, in_order=False)
+        own = [rows[places] for _, places in groups]
+        if run.block_budget and len(groups) > 1 and (chunk := _gathered(cache, groups, own)):
             return chunk
-        groups = rows_by_group(numbers, in_order=False)
-        # The rest of the room is for a window's last blocks, while the next window's arrive.
-        room = run.block_budget * 5 // 4 if run.block_budget else self._unshuffled_room
         parts: dict[int, Chunk] = {}
 
         def take(at: int, wait: bool) -> None:
-            number, own = groups[at][0], rows[groups[at][1]]
-            if block := cache.get(self, number, len(own), room, wait):
-                parts[at] = _rows_of(block, own, is_mixed)
+            if block := cache.get(self, groups[at][0], len(own[at]), run.block_budget, wait):
+                parts[at] = _rows_of(block, own[at])
 
         # First what is here, then what no other thread is loading, and only then wait for those.
         missing = [at for at, (number, _) in enumerate(groups) if not cache.has(number)]
@@ -84,7 +80,7 @@ class BlockSource(Source):
         run.executor.each(self, [functools.partial(take, at, False) for at in missing], run)
         for at in set(missing).difference(parts):
             take(at, True)
-        return put_in_order([parts[at] for at in range(len(groups))], [own for _, own in groups])
+        return put_in_order([parts[at] for at in range(len(groups))], [x for _, x in groups])
 
     @functools.cached_property
     def _unshuffled_room(self) -> int:
@@ -102,23 +98,28 @@ class BlockSource(Source):
         return {}
 
 
-def _gathered(cache: "_Cache", numbers: np.ndarray, rows: np.ndarray) -> Chunk | None:
-    """A few rows each of many blocks, if those are all at hand."""
-    distinct, which, counts = np.unique(numbers, return_inverse=True, return_counts=True)
-    if len(rows) > _FEW_ROWS * len(distinct):
+def _gathered(cache: "_Cache", groups: list[Any], own: list[np.ndarray]) -> Chunk | None:
+    """Rows of many blocks at little cost for each block, if those are all at hand."""
+    blocks = cache.get_all([number for number, _ in groups], list(map(len, own)))
+    if not blocks:
         return None
-    if not (blocks := cache.get_all(distinct.tolist(), counts.tolist())):
-        return None
-    places, columns = (which.tolist(), rows.tolist()), zip(*[block.columns for block in blocks])
-    return Chunk([gather_rows(each, *places) for each in columns], len(rows))
+    columns = [gather_rows(each, own) for each in zip(*[block.columns for block in blocks])]
+    chunk = Chunk(columns, sum(map(len, own)))
+    return chunk.take(np.argsort(np.concatenate([places for _, places in groups])))
 
 
-def _rows_of(block: Chunk | OpError, rows: np.ndarray, is_mixed: bool) -> Chunk:
-    if isinstance(block, Chunk) and is_mixed and not block.errors:
-        return Chunk([pick_rows(column, rows) for column in block.columns], len(rows))
+def _rows_of(block: Chunk | OpError, rows: np.ndarray) -> Chunk:
     if isinstance(block, Chunk):
         return block.take(rows)
     return Chunk.of_rows([type(block)(block.message) for _ in rows])  # Each gains its own notes.
+
+
+def _loaded(source: BlockSource, number: int, is_shuffled: bool) -> Chunk:
+    """Texts that will be mixed with others' are cut apart now, while the CPU's cache has them."""
+    block = source.read_block(number)
+    return (
+        Chunk(list(map(dense, block.columns)), block.size, block.errors) if is_shuffled else block
+    )
 
 
 @dataclasses.dataclass(slots=True)
@@ -158,9 +159,14 @@ class _Cache:
             self._size -= self._entries.pop(number).size
 
     def get(
-        self, source: BlockSource, number: int, rows: int, room: int, wait: bool
+        self, source: BlockSource, number: int, rows: int, budget: int, wait: bool
     ) -> Chunk | OpError | None:
-        """A block of which `rows` will be read. None if it would have to `wait` for a thread."""
+        """A block of which `rows` will be read. None if it would have to `wait` for a thread.
+
+        `budget` is that of the shuffle which reads them, if any does.
+        """
+        # The rest of the room is for a window's last blocks, while the next window's arrive.
+        room = budget * 5 // 4 or source._unshuffled_room
         with self._lock:
             if (entry := self._entries.get(number)) is None:
                 entry = _Entry(int(source.blocks.rows[number]), int(source.blocks.bytes[number]))
@@ -173,7 +179,7 @@ class _Cache:
                 return None
             with entry.loading:
                 try:
-                    entry.content = entry.content or source.read_block(number)
+                    entry.content = entry.content or _loaded(source, number, bool(budget))
                 except OpError as error:
                     entry.content = error.with_traceback(None)
         with self._lock:

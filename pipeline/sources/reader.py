@@ -128,7 +128,8 @@ class Reader(Generic[File]):
         return positions
 
     def _file(self, number: int) -> File:
-        self._open([number])
+        if not self._files[number]:
+            self._open([number])
         file = self._files[number]
         assert file is not None
         return file
@@ -202,7 +203,7 @@ class Reader(Generic[File]):
         """The records of local files, if all are sound."""
 
         def read(number: int, rows: np.ndarray) -> Chunk:
-            if rows.max() >= (file := self._file(number)).count:
+            if (file := self._file(number)).error and rows.max() >= file.count:
                 raise file.fresh_error()
             return Chunk([file.read_local(rows)], len(rows))
 

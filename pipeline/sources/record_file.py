@@ -1,7 +1,6 @@
 """One uncompressed file, whose records are read by their row."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,8 @@ from ...engine.errors import FailedPreconditionError, OpError
 from ..tfrecord.frames import inaccessible
 
 _GAP_WORTH_READING = 4096  # Bytes a record, up to which one read beats a read for each.
+_FEW_ROWS = 8  # To read each of so few costs less than to find out whether they are close.
+_START_AND_STOP = np.array([0, 1])
 
 
 def check_unchanged(path: str, before: files.Status) -> None:
@@ -94,21 +95,27 @@ class RecordFile:
     def read_local(self, rows: np.ndarray) -> Strings | np.ndarray:
         records: Any
         spans = self._spans(rows)
-        first, last = int(spans.min()), int(spans.max())
-        if last - first <= np.diff(spans).sum() + _GAP_WORTH_READING * len(rows):
-            records = Strings(files.read_range(self.path, first, last), spans - first)
+        if len(rows) > _FEW_ROWS and (whole := _close_together(spans)):
+            records = Strings(files.read_range(self.path, *whole), spans - whole[0])
         else:
-            with open(self.path, "rb", buffering=0) as file:
-
-                def read(start: int, stop: int) -> bytes:
-                    file.seek(start)
-                    data = file.read(stop - start)  # One call reads less than 2 GiB.
-                    whole = len(data) == stop - start
-                    return data if whole else files.read_range(self.path, start, stop)
-
-                records = np.fromiter(itertools.starmap(read, spans.tolist()), object, len(rows))
+            records = np.fromiter(self._read_each(spans.tolist()), object)
         self.check_unchanged()
         return Strings.of(records) if self.joins_records else np.asarray(records)
 
+    def _read_each(self, spans: list[list[int]]) -> Iterator[bytes]:
+        with open(self.path, "rb", buffering=0) as file:
+            for start, stop in spans:
+                file.seek(start)
+                data = file.read(stop - start)  # One call reads less than 2 GiB.
+                is_whole = len(data) == stop - start
+                yield data if is_whole else files.read_range(self.path, start, stop)
+
     def _spans(self, rows: np.ndarray) -> np.ndarray:
-        return self.offset(np.add.outer(rows, (0, 1)))
+        return self.offset(rows[:, None] + _START_AND_STOP)
+
+
+def _close_together(spans: np.ndarray) -> tuple[int, int] | None:
+    """The range of all the spans, if it is worth reading whole."""
+    first, last = int(spans.min()), int(spans.max())
+    is_close = last - first <= np.diff(spans).sum() + _GAP_WORTH_READING * len(spans)
+    return (first, last) if is_close else None

@@ -6,6 +6,7 @@ import os
 import re
 import select
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,8 @@ import time
 from pathlib import Path
 
 import psutil
-from work import PETS
+from trial import seconds_per_epoch
+from work import PETS, Work
 
 HERE = Path(__file__).resolve().parent
 MIB = 2**20
@@ -116,6 +118,21 @@ class Starter:
             seconds = time.perf_counter() - start
             self.peak = child.peak
         return seconds
+
+
+class Loop:
+    """A contestant in this process: `epoch()` gives what to loop over."""
+
+    def __init__(self, epoch):
+        self._work = Work(epoch)
+
+    def seconds_per_epoch(self, at_least):
+        return seconds_per_epoch(self._work, at_least)
+
+
+def paired_ratio(ours, theirs):
+    """Of rates from the same rounds, which this machine's slow minutes change alike."""
+    return statistics.median(a / b for a, b in zip(ours, theirs))
 
 
 def require_equal(workload, outputs):

@@ -1,34 +1,47 @@
 """Shuffled documents from Parquet, beside Hugging Face's streaming."""
 
-import statistics
+import os
 import sys
-import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import datasets
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from contestants import require_equal
+from contestants import Loop, paired_ratio, rates_in_turns, require_equal
 from tables import table, with_spread
 
 import feedline as fl
 
 FILES, GROUP, BATCH = 4, 1000, 256
+CASES = [(2500, "snappy"), (2500, "zstd"), (250, "snappy")]
 
 
-def write(folder, count):
-    """Documents of about 2.5 kB, whose words are as unevenly common as real ones."""
+def write(folder, count, size, codec):
+    """Texts of about `size` bytes, whose words are as unevenly common as real ones."""
     rng = np.random.default_rng(0)
     letters = np.array(list("etaoinshrdlucmfwypvb"))
     words = np.array(["".join(rng.choice(letters, n)) for n in rng.integers(2, 10, 20_000)], object)
-    paths = [str(folder / f"train-{number}.parquet") for number in range(FILES)]
+    paths = [str(folder / f"train-{size}-{codec}-{number}.parquet") for number in range(FILES)]
     for path in paths:
-        sizes = rng.integers(100, 670, count // FILES)
+        sizes = rng.integers(size // 25, size * 67 // 250, count // FILES)
         texts = [" ".join(words[(len(words) ** rng.random(n)).astype(int)]) for n in sizes]
-        pq.write_table(pa.table({"text": texts}), path, GROUP)
+        pq.write_table(pa.table({"text": texts}), path, GROUP, compression=codec)
     return paths
+
+
+def decoded(paths):
+    """The ceiling: every group on all cores, unshuffled and with no Python string."""
+
+    def read(place):
+        with pq.ParquetFile(place[0], pre_buffer=False) as file:
+            return file.read_row_group(place[1], use_threads=False)
+
+    places = [(path, at) for path in paths for at in range(pq.read_metadata(path).num_row_groups)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(read, places))
 
 
 def loaders(paths, cache):
@@ -42,6 +55,7 @@ def loaders(paths, cache):
         ("Hugging Face", "rows"): lambda: theirs,
         ("Feedline", "batches"): ours.batch(BATCH).as_numpy_iterator,
         ("Hugging Face", "batches"): lambda: theirs.iter(BATCH),
+        ("pyarrow alone", "groups"): lambda: decoded(paths),
     }
 
 
@@ -51,35 +65,37 @@ def summary(elements):
     return {"count": len(texts), "digest": sum(map(zlib.crc32, texts))}
 
 
-def seconds(epoch):
-    """On the wall, and of CPU time."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    for _ in epoch():
-        pass
-    return time.perf_counter() - wall, time.process_time() - cpu
+def race(paths, cache, count, rounds):
+    contestants = loaders(paths, cache)
+    require_equal("parquet", {who: summary(epoch()) for who, epoch in contestants.items()})
+    rates = rates_in_turns({who: Loop(x) for who, x in contestants.items()}, count, rounds, 0)
+    ratios = [
+        paired_ratio(rates[ours], rates["Hugging Face", unit])
+        for ours, unit in [
+            (("Feedline", "rows"), "rows"),
+            (("Feedline", "batches"), "batches"),
+            (("pyarrow alone", "groups"), "rows"),
+        ]
+    ]
+    return [*map(with_spread, rates.values()), *(f"{ratio:.2f}×" for ratio in ratios)]
 
 
 def main(folder, count, rounds):
     datasets.disable_progress_bars()
     datasets.config.SLEEP_TIME_ON_THREADS_SHUTDOWN = 0
-    contestants = loaders(write(folder, count), str(folder / "cache"))
-    require_equal("parquet", {who: summary(epoch()) for who, epoch in contestants.items()})
-    times = {who: [] for who in contestants}
-    for number in range(rounds):
-        for who in reversed(contestants) if number % 2 else contestants:
-            times[who].append(seconds(contestants[who]))
-    rates = {who: [count / wall for wall, _ in each] for who, each in times.items()}
-    lines = []
-    for (name, unit), each in rates.items():
-        cpu = statistics.median(cpu for _, cpu in times[name, unit]) / count * 1e6
-        ratio = statistics.median(each) / statistics.median(rates["Hugging Face", "rows"])
-        lines.append([name, unit, with_spread(each), f"{cpu:.1f}", f"{ratio:.2f}×"])
+    cache = str(folder / "cache")
+    lines = [
+        [f"{size:,}, {codec}", *race(write(folder, count, size, codec), cache, count, rounds)]
+        for size, codec in CASES
+    ]
     print(
-        f"{count:,} shuffled documents of 2.5 kB from Parquet, {GROUP:,} a group, beside the "
-        f"streaming of datasets {datasets.__version__}. A batch has {BATCH}.\n"
+        f"Shuffled rows a second of {count:,} texts from Parquet, {GROUP:,} a group, beside the "
+        f"streaming of datasets {datasets.__version__} (HF). A batch has {BATCH}.\n"
     )
-    header = ["Loader", "By", "Rows a second", "CPU µs a row", "To Hugging Face's rows"]
-    print(table(header, lines))
+    rates = ["Rows", "HF's rows", "Batches", "HF's batches", "pyarrow alone"]
+    print(
+        table(["Bytes", *rates, "Rows to HF's", "Batches to HF's", "pyarrow to HF's rows"], lines)
+    )
 
 
 if __name__ == "__main__":

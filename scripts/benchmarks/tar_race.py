@@ -1,13 +1,13 @@
 """`read` beside webdataset, over the same tar shards: shuffled samples, undecoded."""
 
 import os
-import statistics
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import webdataset
+from contestants import Loop, paired_ratio, rates_in_turns
 from tables import table, with_spread
 
 import feedline as fl
@@ -40,30 +40,20 @@ def race(paths, count, rounds):
     contestants = {"Feedline": ours.as_numpy_iterator, "webdataset": theirs.__iter__}
     if values(contestants["Feedline"]()) != values(contestants["webdataset"]()):
         sys.exit("The outputs of tar differ.")
-    walls, cpus = ({who: [] for who in contestants} for _ in range(2))
-    for number in range(rounds):
-        for who in reversed(contestants) if number % 2 else contestants:
-            wall, cpu = time.perf_counter(), time.process_time()
-            for _ in contestants[who]():
-                pass
-            walls[who].append(count / (time.perf_counter() - wall))
-            cpus[who].append((time.process_time() - cpu) / count)
-    rates = [
-        f"{with_spread(walls[who])} ({statistics.median(cpus[who]) * 1e6:.1f})" for who in walls
-    ]
-    ratio = statistics.median(walls["Feedline"]) / statistics.median(walls["webdataset"])
-    return [*rates, f"{ratio:.1f}×", f"{indexing * 1e6:.0f}"]
+    rates = rates_in_turns({who: Loop(x) for who, x in contestants.items()}, count, rounds, 0)
+    ratio = paired_ratio(*rates.values())
+    return [*map(with_spread, rates.values()), f"{ratio:.1f}×", f"{indexing * 1e6:.0f}"]
 
 
 def main(folder, count, rounds):
     lines = [
         [f"{size:,}", f"{samples:,}", *race(write_shards(folder, samples, size), samples, rounds)]
-        for size, samples in [(2_000, count), (100_000, count // 8)]
+        for size, samples in [(2_000, count), (100_000, count // 2)]
     ]
     print(
-        f"Shuffled, undecoded samples a second from {SHARDS} tar shards, one at a time, and in "
-        f"brackets the microseconds of CPU time for one. webdataset {webdataset.__version__} "
-        f"shuffles its shards and a buffer of {BUFFER:,}; Feedline shuffles all.\n"
+        f"Shuffled, undecoded samples a second from {SHARDS} tar shards, one at a time. "
+        f"webdataset {webdataset.__version__} shuffles its shards and a buffer of {BUFFER:,}; "
+        "Feedline shuffles all.\n"
     )
     header = ["Bytes a photo", "Samples", "Feedline", "webdataset", "Ratio", "µs to index, once"]
     print(table(header, lines))
