@@ -18,6 +18,7 @@ _MAGIC = b"ARROW1"
 _MARKER = b"\xff" * 4
 _DICTIONARY, _BATCH = 2, 3
 _USUAL_HEADER_BYTES = 2**12
+_MOST_PADDING = 8 + 64  # The mark of the end, and the widest alignment.
 
 
 class _Table(NamedTuple):
@@ -122,6 +123,9 @@ class ArrowFile(TableFile):
             raise ValueError("it has no footer")
         footer = _Table.behind(files.read_range(self.path, end - size, end))
         places = footer.structs(2, "<qi4xq") + footer.structs(3, "<qi4xq")
+        # After `cat`, the last footer alone is read, and it points into the first file.
+        if places and (stop := max(map(sum, places))) + _MOST_PADDING < end - size:
+            raise ValueError(f"it goes on after its last batch at byte {stop}, as joined files do")
         heads = files.read_ranges([(self.path, at, at + size) for at, size, _ in places])
         for (start, _, _), head in zip(places, heads):
             if not (message := self._message(start, head)):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...engine import files
+from ...engine.errors import DataLossError
 from ...engine.util.lazy import lazy_import
 from ..core.description import frozen
 from . import arrow_columns
@@ -15,6 +16,7 @@ pq = lazy_import("pyarrow.parquet")
 
 _SAMPLED_GROUPS = 4
 _PAGE_HEADER_BYTES = 32
+_MOST_INDEX_BYTES = 2**22
 
 
 class _Leaf(NamedTuple):
@@ -51,6 +53,7 @@ class ParquetFile(TableFile):
         chosen = set(self.schema.names)
         self._columns = {at: x.column for at, x in enumerate(leaves) if x.column in chosen}
         groups = list(map(self.footer.row_group, range(self.footer.num_row_groups)))
+        self._refuse_joined(groups)
         sizes, doubtful = [0] * len(groups), [set[str]() for _ in groups]
         for at, width in self._widths(groups, leaves).items():
             leaf = leaves[at]
@@ -67,6 +70,19 @@ class ParquetFile(TableFile):
                     doubtful[number].add(leaf.column)
         for group, size, names in zip(groups, sizes, doubtful):
             self.add(Block(group.num_rows, size, sorted(names)))
+
+    def _refuse_joined(self, groups: list[Any]) -> None:
+        """After `cat`, the last footer alone is read, and it points into the first file."""
+        parts = (group.column(at) for group in groups[-1:] for at in range(group.num_columns))
+        data_end = max((_span(part)[1] for part in parts), default=0)
+        unclaimed = self.status.size - self.footer.serialized_size - 8 - max(data_end, 4)
+        # Only indexes lie between data and footer, so the last file starts a little before that.
+        start = max(unclaimed - _MOST_INDEX_BYTES, 0)
+        if unclaimed > 0 and b"PAR1PAR1" in files.read_range(self.path, start, unclaimed + 4):
+            raise DataLossError(
+                f"{self.name} is several Parquet files joined end to end, of which only one could "
+                "be read. Pass the files themselves, as a list or a pattern."
+            )
 
     def _note(self, leaf: _Leaf, part: Any) -> bool:
         """Notes what a column's statistics tell of its gaps, and says whether that is enough."""

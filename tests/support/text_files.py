@@ -1,9 +1,10 @@
 """Seeded text and CSV files, plain or compressed."""
 
+import functools
 import gzip
 import zlib
 
-COMPRESS = {"": bytes, "GZIP": gzip.compress, "ZLIB": zlib.compress}
+COMPRESS = {"": bytes, "GZIP": functools.partial(gzip.compress, mtime=0), "ZLIB": zlib.compress}
 CSV_DEFAULTS = [-1, 0.5, "none"]
 
 

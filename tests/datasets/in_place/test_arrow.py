@@ -9,6 +9,7 @@ import math
 import os
 import pickle
 import random
+import sys
 
 import numpy as np
 import psutil
@@ -26,7 +27,7 @@ from feedline.engine import dtypes, errors, files, nest
 from feedline.engine.files import operations
 from feedline.pipeline import Dataset
 from feedline.pipeline.sources import arrow_tables
-from feedline.pipeline.sources.arrow_columns import chunk_of, spec_of
+from feedline.pipeline.sources.arrow_columns import chunk_of, form_of, spec_of_form
 from feedline.pipeline.sources.parquet import ParquetRows
 
 
@@ -268,8 +269,8 @@ def test_sizes_are_those_of_the_decoded_values(tmp_path):
     for values in texts, texts[:5] * 400, [7] * 2000, [[1] * 100] * 2000, ["a"] * 2000:
         pq.write_table(pa.table({"x": values}), path := tmp_path / "a.parquet", 1000)
         source = ParquetRows([path])
-        held = source.read_block(1).columns[0]
-        size = held.nbytes if isinstance(held, np.ndarray) else len(held.data) + held.spans.nbytes
+        held = np.asarray(source.read_block(1).columns[0])
+        size = held.nbytes + (sum(map(sys.getsizeof, held)) if held.dtype == object else 0)
         assert 0.9 < source.blocks.bytes[1] / size < 1.4
 
 
@@ -313,6 +314,24 @@ def test_a_file_cut_anywhere_is_refused(write):
         files.write_bytes(path, content[:size])
         with pytest.raises(errors.DataLossError, match=rf"(?s){path}.*restore"):
             opened(path)
+
+
+@pytest.mark.parametrize("second", [range(9), range(9, 18), range(3), range(900)])
+def test_files_joined_end_to_end_are_refused(write, second):
+    parts = [files.read_bytes(path := write({"x": rows})) for rows in (range(9), second)]
+    files.write_bytes(path, b"".join(parts))
+    with pytest.raises(errors.DataLossError, match=path):
+        opened(path)
+
+
+def test_joined_files_are_told_from_one_with_a_page_index(tmp_path):
+    pq.write_table(
+        pa.table({"x": range(90)}), path := tmp_path / "a.parquet", 9, write_page_index=True
+    )
+    assert len(opened(path).rows("0")) == 90
+    path.write_bytes(path.read_bytes() * 2)
+    with pytest.raises(errors.DataLossError, match="joined end to end"):
+        opened(path)
 
 
 def test_damage_anywhere_gives_no_other_kind_of_error(write):
@@ -501,7 +520,7 @@ def test_text_in_arrows_buffers_serves_as_any_other(write):
     assert list(rows.cache().batch(2).unbatch().as_numpy_iterator()) == records
     assert {type(x) for x in rows.shuffle(seed=0).as_numpy_iterator()} == {bytes}
     table = pa.table({"x": records})
-    (texts,) = chunk_of(table, spec_of(table.schema)).columns
+    (texts,) = chunk_of(table, spec_of_form(form_of(table.schema))).columns
     assert pickle.loads(pickle.dumps(texts)).flat() == records
     assert np.shares_memory(texts.buffer, np.frombuffer(table["x"].chunk(0).buffers()[2], np.uint8))
     assert type(texts.data) is bytes
