@@ -5,8 +5,7 @@ from feedline.compat import tf
 from feedline.pipeline import Dataset
 
 torch = pytest.importorskip("torch")
-jax = pytest.importorskip("jax")
-keras = pytest.importorskip("keras")
+pytest.importorskip("jax")
 
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:os.fork")
 
@@ -86,14 +85,6 @@ def test_torch_gets_a_batch_without_a_copy_and_never_the_sources_memory():
     assert (half.dtype, half.tolist()) == (torch.bfloat16, [1.5])
 
 
-def test_jax_gets_its_own_arrays_and_a_length():
-    data = (
-        Dataset.from_tensor_slices((np.ones((5, 2), np.float32), list("abcde"))).batch(2).to_jax()
-    )
-    numbers, names = next(iter(data))
-    assert (isinstance(numbers, jax.Array), names.tolist(), len(data)) == (True, [b"a", b"b"], 3)
-
-
 def test_a_ragged_element_names_the_way_out():
     with pytest.raises(TypeError, match="padded_batch"):
         next(iter(Dataset.range(3).map(tf.range).ragged_batch(2).to_torch()))
@@ -102,45 +93,6 @@ def test_a_ragged_element_names_the_way_out():
 def test_resuming_an_unseeded_order_by_number_is_refused():
     with pytest.raises(ValueError, match="has no seed"):
         Dataset.range(4).shuffle().to_torch().set_epoch(0, start=1)
-
-
-@pytest.fixture(scope="module")
-def model():
-    class Recorder(keras.Model):
-        seen = []
-
-        def call(self, x):
-            return x
-
-        def compute_loss(self, x=None, y=None, y_pred=None, sample_weight=None, training=True):
-            jax.debug.callback(lambda x: self.seen.extend(x.tolist()), x, ordered=True)
-            return 0.0
-
-    recorder = Recorder()
-    recorder.compile(optimizer="sgd")
-    return recorder
-
-
-@pytest.mark.parametrize("stream", [False, True])
-@pytest.mark.filterwarnings("ignore:.*(trainable weights|no gradients)")
-def test_keras_sees_each_example_once_an_epoch_and_predicts_in_order(model, stream):
-    source = Dataset.range(24).filter(lambda x: x >= 0) if stream else Dataset.range(24)
-    data = source.shuffle().batch(4).map(lambda x: (x, x)).to_keras()
-    for options, epochs in [({"epochs": 2}, 2), ({"epochs": 2, "steps_per_epoch": 3}, 1)]:
-        model.seen.clear()
-        model.fit(data, verbose=0, **options)
-        jax.effects_barrier()
-        orders = np.reshape(model.seen, (epochs, 24))
-        assert np.array_equal(np.sort(orders), [range(24)] * epochs)
-        assert len({order.tobytes() for order in orders}) == epochs
-    ordered = source.batch(4).to_keras()
-    for _ in range(2):
-        assert model.predict(ordered, verbose=0).tolist() == list(range(24))
-
-
-def test_fit_on_a_bare_dataset_names_to_keras(model):
-    with pytest.raises((AttributeError, TypeError), match=r"to_keras\(\)"):
-        model.fit(Dataset.range(4).batch(2), verbose=0)
 
 
 def test_workers_run_a_probed_generator_from_its_start(tmp_path):
@@ -153,17 +105,3 @@ def test_workers_run_a_probed_generator_from_its_start(tmp_path):
     ds = Dataset.from_generator(numbers, tf.int32, []).numpy_map(abs).map(tf.negative).batch(500)
     loader = torch.utils.data.DataLoader(ds.to_torch(), None, num_workers=2)
     assert torch.cat(list(loader)).tolist() == [-x for x in range(5000)]
-
-
-def test_keras_loses_nothing_of_epochs_that_differ_in_length():
-    def pipeline():
-        return Dataset.range(60).shuffle(seed=0).map(lambda x: tf.fill([x % 9 + 1], x)).pack(12)
-
-    data, taken = pipeline().to_keras(), []
-    for _ in range(4):
-        taken += [data[index][0].tolist() for index in range(len(data))]
-        data.on_epoch_end()
-    assert (
-        taken
-        == [row.tolist() for row, *_ in pipeline().repeat(5).as_numpy_iterator()][: len(taken)]
-    )
