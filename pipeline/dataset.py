@@ -148,7 +148,11 @@ class Dataset(CompositeTensor):
 
     @staticmethod
     def from_source(
-        obj: Any, output_signature: Any = None, *, num_parallel_calls: int | None = None
+        obj: Any,
+        output_signature: Any = None,
+        *,
+        num_parallel_calls: int | None = None,
+        processes: int | None = None,
     ) -> "Dataset":
         """The elements of an object that has a length and an index, read by position.
 
@@ -159,8 +163,10 @@ class Dataset(CompositeTensor):
                 which is read now, with None for each dimension and Python's numbers at 64 bits.
             num_parallel_calls: How many threads may call `obj` at once, or AUTOTUNE. By default
                 it is called by one at a time, in order.
+            processes: How many worker processes read instead, or AUTOTUNE, for code that holds
+                the GIL. Each has a copy of `obj` as it is now.
         """
-        return Dataset(indexable.from_source(obj, output_signature, num_parallel_calls))
+        return Dataset(indexable.from_source(obj, output_signature, num_parallel_calls, processes))
 
     @staticmethod
     def list_files(
@@ -241,14 +247,21 @@ class Dataset(CompositeTensor):
         return Dataset(mapped(self._node, map_func, num_parallel_calls, output_signature))
 
     def numpy_map(
-        self, map_func: _Function, num_parallel_calls: Any = None, *, output_signature: Any = None
+        self,
+        map_func: _Function,
+        num_parallel_calls: Any = None,
+        *,
+        output_signature: Any = None,
+        processes: int | None = None,
     ) -> "Dataset":
         """`map_func` of each element's plain arrays. It is any Python function, and never traced.
 
         A tuple is spread over the parameters of a function that needs more than one.
-        `num_parallel_calls` and `output_signature` are as in `map`.
+        `num_parallel_calls` and `output_signature` are as in `map`. For code that holds the GIL,
+        `processes` runs it in that many worker processes, or AUTOTUNE, with the same results. Each
+        has a copy of the function as it is now.
         """
-        arguments = self._node, map_func, num_parallel_calls, output_signature
+        arguments = self._node, map_func, num_parallel_calls, output_signature, processes
         return Dataset(numpy_mapped(*arguments, with_rng=False))
 
     def random_map(
@@ -258,13 +271,14 @@ class Dataset(CompositeTensor):
         num_parallel_calls: Any = None,
         *,
         output_signature: Any = None,
+        processes: int | None = None,
     ) -> "Dataset":
         """Like `numpy_map`, as `map_func(element, rng)`, with a NumPy generator of its own.
 
-        `seed` fixes each epoch's draws. `num_parallel_calls` and `output_signature` are as in
-        `map`.
+        `seed` fixes each epoch's draws. `num_parallel_calls`, `output_signature` and `processes`
+        are as in `numpy_map`.
         """
-        arguments = self._node, map_func, num_parallel_calls, output_signature
+        arguments = self._node, map_func, num_parallel_calls, output_signature, processes
         return Dataset(numpy_mapped(*arguments, with_rng=True, seed=seed))
 
     def filter(self, predicate: _Function, name: str | None = None) -> "Dataset":

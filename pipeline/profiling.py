@@ -9,11 +9,15 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from .core.chunk import Chunk
+from .core.functions import Python
 from .core.lazy import LazyChunk
 from .core.node import ENDLESS, Node
 from .executor.executor import Executor
+from .executor.gil import GilWatch
 from .executor.pool import this_thread
 from .iterator import Iterator as ElementIterator
+from .sources.indexable import Indexable
+from .stages.map import Map
 
 T = TypeVar("T")
 
@@ -30,6 +34,8 @@ class StageProfile:
     total_bytes: int = 0
     peak_bytes: int = 0
     """The largest chunk that it gave."""
+    cpu_seconds: float = 0.0
+    """Of this process."""
 
 
 class Profile(NamedTuple):
@@ -41,6 +47,8 @@ class Profile(NamedTuple):
     seconds: float
     first_element_seconds: float
     stages: list[StageProfile]
+    bound_by_gil: StageProfile | None = None
+    """A stage whose Python holds the GIL for most of the run, and would gain from processes."""
 
     @property
     def examples_per_second(self) -> float:
@@ -65,6 +73,12 @@ class Profile(NamedTuple):
             for s in self.stages
         ]
         lines.append(f"The bottleneck is {self.bottleneck.name} at {self.bottleneck.origin}.")
+        if stage := self.bound_by_gil:
+            method = "from_source" if stage.name == "from_source" else "numpy_map or random_map"
+            lines.append(
+                f"{stage.name} at {stage.origin} is bound by the GIL, so threads cannot speed it "
+                f"up. Pass processes= to {method}."
+            )
         return "\n".join(lines)
 
 
@@ -72,7 +86,7 @@ class _Current(threading.local):
     """The stage that this thread is in, and what the stages that it called have taken."""
 
     stage: StageProfile | None = None
-    inner_seconds = 0.0
+    inner_seconds = inner_cpu_seconds = 0.0
 
 
 def _clock() -> float:
@@ -92,14 +106,17 @@ class _TimingExecutor(Executor):
         if stage is None or stage is current.stage:
             return function(*arguments)
         outer, earlier, started = current.stage, current.inner_seconds, _clock()
-        current.stage, current.inner_seconds = stage, 0.0
+        earlier_cpu, started_cpu = current.inner_cpu_seconds, time.thread_time()
+        current.stage, current.inner_seconds, current.inner_cpu_seconds = stage, 0.0, 0.0
         try:
             result = function(*arguments)
         finally:
-            taken = _clock() - started
+            taken, cpu = _clock() - started, time.thread_time() - started_cpu
             with self._counting:
                 stage.seconds += taken - current.inner_seconds
+                stage.cpu_seconds += cpu - current.inner_cpu_seconds
             current.stage, current.inner_seconds = outer, earlier + taken
+            current.inner_cpu_seconds = earlier_cpu + cpu
         if isinstance(result, Chunk):
             with self._counting:
                 stage.elements += result.size
@@ -120,7 +137,7 @@ def profile(root: Node, num_elements: int | None) -> Profile:
         raise ValueError("This dataset never ends. Say how much to profile, with num_elements.")
     stages = {node: StageProfile(node.name, node.origin) for node in root.nodes}
     started = time.perf_counter()
-    with ElementIterator(root, epoch=0, plain=True) as iterator:
+    with ElementIterator(root, epoch=0, plain=True) as iterator, GilWatch() as gil:
         iterator._new_executor = functools.partial(_TimingExecutor, stages)
         elements = itertools.islice(iterator, num_elements)
         count = len(list(itertools.islice(elements, 1)))
@@ -134,4 +151,19 @@ def profile(root: Node, num_elements: int | None) -> Profile:
         if stage.name.endswith(_BATCHING) and stage.elements:
             examples *= stages[node.inputs[0]].elements / stage.elements
             break
-    return Profile(count, round(examples), seconds, first, list(stages.values()))
+    bound = _most_python(stages) if gil.was_mostly_held else None
+    return Profile(count, round(examples), seconds, first, list(stages.values()), bound)
+
+
+def _most_python(stages: dict[Node, StageProfile]) -> StageProfile | None:
+    """The dearest of the stages that could run in processes, if those do most of the work."""
+    movable = [stage for node, stage in stages.items() if _could_use_processes(node)]
+    if 2 * sum(x.cpu_seconds for x in movable) <= sum(x.cpu_seconds for x in stages.values()):
+        return None
+    return max(movable, key=lambda stage: stage.cpu_seconds)
+
+
+def _could_use_processes(node: Node) -> bool:
+    if isinstance(node, Map):
+        return isinstance(node.function, Python) and not (node.processes or node.beside)
+    return isinstance(node, Indexable) and not (node.processes or node.rows.is_pure)

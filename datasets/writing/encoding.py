@@ -1,5 +1,6 @@
 """Serializes examples on all cores, with the result of doing so one by one as they are yielded."""
 
+import functools
 import os
 import pickle
 import queue
@@ -11,12 +12,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...engine.util.lazy import lazy_import
+from ...pipeline.core.pickling import pickled
+from ...pipeline.executor.worker import Worker, may_have_workers
 from .ordering import Key, Placed
 from .sorting import Entry
-from .workers import Worker
-
-cloudpickle = lazy_import("cloudpickle")
 
 PATIENCE = 0.05  # Seconds of encoding that could be shared, before more workers are worth it.
 _BATCH_SECONDS = 0.02
@@ -55,13 +54,11 @@ class Encoder:
 
     def __exit__(self, *exception: object) -> None:
         for worker in self._workers:
-            worker.kill()
+            worker.close()
         for _ in self._threads:
             self._jobs.put(None)
         for thread in self._threads:
             thread.join()
-        for worker in self._workers:
-            worker.close()
 
     def encode(self, split: str, examples: Iterable[Placed]) -> Iterator[Entry]:
         """Yields an entry for each example, in no fixed order."""
@@ -112,27 +109,29 @@ class Encoder:
         return payload
 
     def _start_workers(self) -> None:
+        if not may_have_workers():
+            self._unstarted = 0
+            return
         count = min(max(_FIRST_WORKERS, len(self._workers)), self._unstarted)
         self._unstarted -= count
         self._awaited_greetings, self._seconds_behind = count * _CALLS_PER_WORKER, 0.0
         try:
-            pickled = cloudpickle.dumps(self._serialize)
+            function = pickled(functools.partial(_serialize_all, self._serialize))
             for _ in range(count):
-                self._workers.append(Worker(pickled))
+                self._workers.append(Worker())
         except Exception as error:
             self._give_up(error)
             return
         for worker in self._workers[-count:]:
             started = threading.Event()
             for call in range(_CALLS_PER_WORKER):
-                thread = threading.Thread(
-                    target=self._drive, args=(worker, started, call == 0), daemon=True
-                )
+                arguments = worker, started, None if call else function
+                thread = threading.Thread(target=self._drive, args=arguments, daemon=True)
                 thread.start()
                 self._threads.append(thread)
 
-    def _drive(self, worker: Worker, started: threading.Event, first: bool) -> None:
-        self._done.put(([], _outcome(worker.start) if first else started.wait()))
+    def _drive(self, worker: Worker, started: threading.Event, function: bytes | None) -> None:
+        self._done.put(([], _outcome(worker.install, function) if function else started.wait()))
         started.set()
         while (batch := self._jobs.get()) is not None:
             self._done.put((batch, _outcome(worker.call, [entry[-1] for entry in batch])))
@@ -160,6 +159,10 @@ class Encoder:
         if not self._failed:
             self._failed = True
             warnings.warn(f"Encoding goes on without worker processes: {reason}", stacklevel=2)
+
+
+def _serialize_all(serialize: Serialize, examples: list[bytes]) -> list[bytes]:
+    return [serialize(pickle.loads(example)) for example in examples]
 
 
 def _outcome(function: Callable[..., Any], *arguments: Any) -> Any:

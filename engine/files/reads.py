@@ -65,6 +65,17 @@ def noting(*listeners: Listener) -> Iterator[None]:
         _listeners.reset(token)
 
 
+def is_noted() -> bool:
+    """Whether anything listens on this thread."""
+    return bool(_listeners.get())
+
+
+def announce(uses: Iterable[Use]) -> None:
+    """Tells the listeners of uses that another process made for this thread."""
+    for kind, path in uses:
+        sys.audit(f"feedline.{kind}", path)
+
+
 def noted(items: Iterator[T], listener: Listener) -> Iterator[T]:
     """Tells `listener` of the uses behind `items`. Threads that work ahead inherit it."""
     while True:

@@ -23,6 +23,7 @@ class _NodeDigester(Digester):
             return super()._parts(value)
         fields = value.__getstate__()
         fields.pop("origin", None)
+        fields.pop("processes", None)  # Its pickle differs from run to run.
         if not isinstance(value, Node):
             return type(value), fields
         self.nodes.append(value)

@@ -80,14 +80,14 @@ class Python:
         """Whether it is known to draw. Any Python function may."""
         self._call = call
         self._plain = plain
-        self._conform = None
+        self.conform = None
         if spec is not None:
             advice = "Return that from the function, or change its output_signature."
-            self._conform = Conformer(spec, convert=True, advice=advice)
+            self.conform = Conformer(spec, convert=True, advice=advice)
 
     @property
     def spec(self) -> Any:
-        return self._conform and self._conform.spec
+        return self.conform and self.conform.spec
 
     def caller(self, input_spec: Callable[[], Any]) -> Callable[[Row, Context], Row]:
         build = structure.builder(input_spec(), plain=self._plain)
@@ -97,8 +97,8 @@ class Python:
             try:
                 with building(None):
                     result = self._call(build(row))
-                    self._conform = self._conform or _learn(result)
-                    return self._conform(result)
+                    self.conform = self.conform or _learn(result)
+                    return self.conform(result)
             finally:
                 eager.element = outer
 

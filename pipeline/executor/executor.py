@@ -14,7 +14,8 @@ from ..core.lazy import LazyChunk
 from ..core.node import Node
 from ..core.policy import Policy
 from ..core.run import Run
-from .measuring import CHUNK_ROWS, Meter, working
+from .crew import in_processes
+from .measuring import CHUNK_ROWS, Meter, reuse_freed_pages, working
 from .pool import Cancelled, Pool, Task, TaskQueue
 from .read_ahead import reading_ahead
 
@@ -28,6 +29,7 @@ class Executor:
     """What the stages of one iterator share. With no threads, all work runs on the caller's."""
 
     reading_ahead = staticmethod(reading_ahead)
+    in_processes = staticmethod(in_processes)
 
     def __init__(self, threads: int, *, governed: bool = True) -> None:
         self.pool = Pool(threads)
@@ -122,7 +124,7 @@ class Executor:
             if (task := next(tasks, None)) is None:
                 return
             yield task()
-        _reuse_freed_pages()
+        reuse_freed_pages()
 
         def depth() -> int:
             # The spare ones keep threads busy while the oldest task is late.
@@ -135,16 +137,6 @@ def inline_run(node: Node, epoch: int = 0, *, probing: bool = False) -> Run:
     """A run on the caller's thread, which needs no closing."""
     seeds = {seed: seed.value for seed in node.seeds}
     return Run(epoch, seeds, Executor(0), {}, [], inline=True, probing=probing)
-
-
-@functools.cache
-def _reuse_freed_pages() -> None:
-    """Keeps glibc from handing each chunk's pages back, only to fault them in again for the next.
-
-    It keeps free memory up to twice the largest block that it has seen freed, if that was under
-    32 MiB. This block is never touched, so it costs nothing.
-    """
-    np.empty(31 << 20, np.uint8)
 
 
 def _finished(chunk: Chunk) -> Task:

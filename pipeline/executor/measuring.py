@@ -1,5 +1,6 @@
 """Measures work as it runs, to choose the size of chunks and the number of threads."""
 
+import functools
 import threading
 import time
 from collections.abc import Callable
@@ -17,9 +18,25 @@ WORKING_BYTES = 32 << 20
 
 class _Working(threading.local):
     most_bytes = 0
+    seconds_elsewhere = 0.0
+    """The CPU time that worker processes have spent for this thread."""
 
 
 working = _Working()
+
+
+def _cpu_seconds() -> float:
+    return time.thread_time() + working.seconds_elsewhere
+
+
+@functools.cache
+def reuse_freed_pages() -> None:
+    """Keeps glibc from handing each chunk's pages back, only to fault them in again for the next.
+
+    It keeps free memory up to twice the largest block that it has seen freed, if that was under
+    32 MiB. This block is never touched, so it costs nothing.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 class Meter:
@@ -32,9 +49,9 @@ class Meter:
         """The most that the last chunk held, while it was computed or afterwards."""
 
     def read(self, read: Callable[[np.ndarray], Chunk], rows: np.ndarray) -> Chunk:
-        wall, cpu, working.most_bytes = time.perf_counter(), time.thread_time(), 0
+        wall, cpu, working.most_bytes = time.perf_counter(), _cpu_seconds(), 0
         chunk = read(rows)
-        wall, cpu = time.perf_counter() - wall, time.thread_time() - cpu
+        wall, cpu = time.perf_counter() - wall, _cpu_seconds() - cpu
         self.seconds += wall
         result_bytes = chunk.estimate_bytes()
         self.peak_bytes = peak = max(result_bytes, working.most_bytes)

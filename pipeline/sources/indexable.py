@@ -16,6 +16,7 @@ from ..core.chunk import Chunk, Row
 from ..core.description import frozen, whole_number
 from ..core.functions import as_element_error
 from ..core.policy import Policy
+from ..core.processes import Job, Processes, processes_for
 from ..core.run import Run
 from . import hugging_face
 from .checksums import sample_digest, sample_positions
@@ -71,12 +72,15 @@ class Indexable(Source):
     rows: _Rows
     conform: Conformer
     parallel_calls: int | None
+    processes: Processes | None = None
 
     @property
     def spec(self) -> Any:
         return self.conform.spec
 
     def policy(self, inherited: Policy) -> Policy:
+        if self.processes:
+            return Policy(calls=self.processes.threads)
         return Policy(in_order=self.parallel_calls == 1, calls=self.python_calls)
 
     @property
@@ -99,7 +103,19 @@ class Indexable(Source):
         return min(self.rows.size, limit)
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        return self._read(positions, run.executor.check_open)
+        chunk = self.processes and run.executor.in_processes(
+            self.processes, self._job(positions), run
+        )
+        return chunk or self._read(positions, run.executor.check_open)
+
+    def _job(self, positions: np.ndarray) -> Job:
+        return Job(
+            self,
+            len(positions),
+            functools.partial(_in_worker, self.conform, self.origin),
+            lambda start, stop: positions[start:stop],
+            lambda error, row: self._blamed(error, int(positions[row])),
+        )
 
     def _read(self, positions: np.ndarray, check_open: Callable[[], None]) -> Chunk:
         wanted, table = positions.tolist(), self.rows.table
@@ -115,9 +131,12 @@ class Indexable(Source):
         try:
             return self._elements([position])[0]
         except Exception as error:
-            failure = as_element_error(error)
-            annotate(failure, f"in {self}, at {self.describe(position)}")
-            return failure
+            return self._blamed(error, position)
+
+    def _blamed(self, error: Exception, position: int) -> Exception:
+        error = as_element_error(error)
+        annotate(error, f"in {self}, at {self.describe(position)}")
+        return error
 
     def _elements(self, positions: list[int]) -> list[Row]:
         with self._limit():  # Also while they are copied, since the object may refill its arrays.
@@ -136,18 +155,24 @@ class Indexable(Source):
         return {}
 
 
-def from_source(holder: Any, signature: Any, calls: Any) -> Indexable:
+def _in_worker(conform: Conformer, origin: str, rows: _Rows) -> Callable[[np.ndarray], Chunk]:
+    source = Indexable(rows, conform, None, origin=origin)
+    return lambda positions: source._read(positions, lambda: None)
+
+
+def from_source(holder: Any, signature: Any, calls: Any, processes: Any) -> Indexable:
     _require_indexable(holder)
     if (calls := whole_number(calls, "num_parallel_calls", -1)) == 0:
         raise ValueError("num_parallel_calls must be at least 1, or AUTOTUNE.")
     rows = _Rows(holder)
+    workers = processes_for(rows, processes, calls, "from_source")
     if signature is None:
         advice = "The first element set this. Give all one structure, or pass output_signature."
         conform = Conformer(learn_spec(rows.first_ones()), convert=False, advice=advice)
     else:
         advice = "Give that, or change output_signature."
         conform = Conformer(declared_spec(signature, None, None), convert=True, advice=advice)
-    return Indexable(rows, conform, calls or (None if rows.is_pure else 1))
+    return Indexable(rows, conform, calls or (None if rows.is_pure else 1), workers)
 
 
 def _require_indexable(holder: Any) -> None:

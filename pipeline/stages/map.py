@@ -8,7 +8,7 @@ import contextlib
 import functools
 import inspect
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ from ..core.functions import Python, Traced, try_tracing
 from ..core.lazy import LazyChunk, ready
 from ..core.node import Node
 from ..core.policy import Policy
+from ..core.processes import Job, Processes, processes_for
 from ..core.run import Run
 from ..core.seeds import Seed, global_seed
 from ..executor import measuring
@@ -48,6 +49,7 @@ class Map(FunctionStage):
     name: str = "map"
     parallel_calls: int | None = None
     beside: bool = False
+    processes: Processes | None = None
 
     def __post_init__(self) -> None:
         _ = self.tensors, self._unmapped  # Now, so that a long chain needs no deep recursion later.
@@ -73,8 +75,9 @@ class Map(FunctionStage):
         return max(self.parallel_calls or 0, 0) if self.function.stateful else 0
 
     def policy(self, inherited: Policy) -> Policy:
+        calls = self.processes.threads if self.processes else self._calls
         policy = inherited._replace(
-            in_order=inherited.in_order or self.in_order, calls=max(inherited.calls, self._calls)
+            in_order=inherited.in_order or self.in_order, calls=max(inherited.calls, calls)
         )
         if self.parallel_calls is not None:
             policy = policy._replace(on_demand=False)
@@ -131,7 +134,8 @@ class Map(FunctionStage):
             return chunk
         rows = chunk.good_rows() if chunk.errors else slice(None)
         inputs, own = Chunk(chunk.columns, chunk.good_count), positions[rows]
-        results = self._all_at_once(inputs, own, run) or self._one_by_one(inputs, own, run)
+        at_once = self._in_processes if self.processes else self._all_at_once
+        results = at_once(inputs, own, run) or self._one_by_one(inputs, own, run)
         if results.size < inputs.size:
             chunk = chunk.between(0, int(chunk.good_rows()[results.size]))
         results.columns = with_one_owner(list(map(compact, results.columns)))
@@ -156,10 +160,16 @@ class Map(FunctionStage):
         return self.function.caller(lambda: self.source.spec)
 
     def _one_by_one(self, inputs: Chunk, positions: np.ndarray, run: Run) -> Chunk:
-        limit = run.executor.limit(self, self._calls) if self._calls > 1 else _NO_LIMIT
+        results = _first_rows(self._outcomes(inputs, positions, run))
+        run.executor.hold(results.estimate_bytes())
+        return results
+
+    def _outcomes(
+        self, inputs: Chunk, positions: np.ndarray, run: Run
+    ) -> Iterator[Row | Exception]:
+        is_limited = self._calls > 1 or self.processes
+        limit = run.executor.limit(self, self._calls or 1) if is_limited else _NO_LIMIT
         probed = _probed.setdefault(self, {}) if run.probing else _probed.get(self)
-        results: list[Row | Exception] = []
-        size = 0
         for row, position in zip(inputs.good(), positions.tolist()):
             run.executor.check_open()
             key = (
@@ -173,15 +183,57 @@ class Map(FunctionStage):
                 result = self.blamed(error, position, run)
             if run.probing and self.function.stateful and probed is not None:
                 probed[key] = result if isinstance(result, Exception) else [*map(np.copy, result)]
-            results.append(result)
-            size += 0 if isinstance(result, Exception) else sum([x.nbytes for x in result])
-            if size > measuring.WORKING_BYTES:
-                break
-        run.executor.hold(size)
-        return Chunk.of_rows(results)
+            yield result
+
+    def _in_processes(self, inputs: Chunk, positions: np.ndarray, run: Run) -> Chunk | None:
+        if not (isinstance(self.function, Python) and self.function.conform):
+            return None  # Each worker would learn a spec of its own.
+        own = positions.tolist()
+
+        def request(start: int, stop: int) -> tuple[Chunk, list[ElementContext]]:
+            return inputs.between(start, stop), [self.context(at, run) for at in own[start:stop]]
+
+        def blamed(error: Exception, row: int) -> Exception:
+            return self.blamed(error, own[row], run)
+
+        prepare = functools.partial(_in_worker, self._input_spec, self.function.conform)
+        job = Job(self, inputs.size, prepare, request, blamed)
+        if results := run.executor.in_processes(self.processes, job, run):
+            results.errors = {row: blamed(error, row) for row, error in results.errors.items()}
+            run.executor.hold(results.estimate_bytes())
+        return results
+
+    @functools.cached_property
+    def _input_spec(self) -> Any:
+        return self.source.spec
 
 
 _NO_LIMIT = contextlib.nullcontext()
+
+
+def _first_rows(outcomes: Iterable[Row | Exception]) -> Chunk:
+    """As many as one step may hold."""
+    results: list[Row | Exception] = []
+    size = 0
+    for result in outcomes:
+        results.append(result)
+        size += 0 if isinstance(result, Exception) else sum([x.nbytes for x in result])
+        if size > measuring.WORKING_BYTES:
+            break
+    return Chunk.of_rows(results)
+
+
+def _in_worker(input_spec: Any, conform: Any, function: Python) -> Callable[[Any], Chunk]:
+    function.conform = conform  # It may have been learned since the function was pickled.
+    call = function.caller(lambda: input_spec)
+
+    def outcome(row: Row, context: ElementContext) -> Row | Exception:
+        try:
+            return call(row, context)
+        except Exception as error:
+            return error
+
+    return lambda request: _first_rows(map(outcome, request[0].good(), request[1]))
 
 
 class _Step(NamedTuple):
@@ -286,20 +338,32 @@ def _declared(spec: Any, result: Any) -> Any:
 
 
 def numpy_mapped(
-    source: Node, function: Any, calls: Any, spec: Any, *, with_rng: bool, seed: Any = None
+    source: Node,
+    function: Any,
+    calls: Any,
+    spec: Any,
+    processes: Any,
+    *,
+    with_rng: bool,
+    seed: Any = None,
 ) -> Map:
     spreads = _required_parameters(function) > 1 + with_rng
-    function = snapshot(function)
 
-    def call(element: Any) -> Any:
-        arguments = as_arguments(element) if spreads else (element,)
-        if with_rng:
-            context = eager.context
-            arguments += (np.random.default_rng(int(context.key(context.eager_seeds(None)))),)
-        return _checked(function(*arguments))
+    def as_python(function: Any) -> Python:
+        def call(element: Any) -> Any:
+            arguments = as_arguments(element) if spreads else (element,)
+            if with_rng:
+                context = eager.context
+                arguments += (np.random.default_rng(int(context.key(context.eager_seeds(None)))),)
+            return _checked(function(*arguments))
+
+        return Python(call, plain=True, spec=spec, draws=with_rng)
 
     name = "random_map" if with_rng else "numpy_map"
-    return _map(source, Python(call, plain=True, spec=spec, draws=with_rng), calls, seed, name=name)
+    # A pickle is a snapshot too, and one in which a function shares its globals with its helpers.
+    workers = processes_for(as_python(function), processes, calls, name)
+    python = as_python(snapshot(function))
+    return _map(source, python, -1 if workers else calls, seed, name=name, processes=workers)
 
 
 def _required_parameters(function: Callable[..., Any]) -> float:

@@ -140,6 +140,10 @@ def tar(settings):
         return _output_of(settings, "tar_race.py", folder, count, settings.rounds)
 
 
+def processes(settings):
+    return _output_of(settings, "processes_race.py", 2560 // settings.shrink, settings.rounds)
+
+
 def importing(settings):
     with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
         return _output_of(settings, "importing.py", folder, 10**8 // settings.shrink)
@@ -167,6 +171,7 @@ STUDIES = {
         parquet,
         budget,
         tar,
+        processes,
         importing,
         growth,
     )

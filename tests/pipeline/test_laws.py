@@ -251,3 +251,26 @@ def test_a_pipeline_survives_the_trip_to_a_spawned_worker(source, stage):
     ds = build(tf, numbers(source or "range", 12), recipe)
     expected = outcomes(ds.iterator(epoch=1))
     assert outcomes(cloudpickle.loads(cloudpickle.dumps(ds)).iterator(epoch=1)) == expected
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_processes_give_and_resume_what_one_thread_does_at_any_pace(streamed):
+    """One pipeline for all paces, since each new one would start its own workers."""
+
+    def pipeline(processes):
+        source = Dataset.from_source(range(19), processes=processes).shuffle(seed=1)
+        source = source.filter(lambda x: x >= 0) if streamed else source
+        poisoned = source.numpy_map(lambda x: int(x) * (int(x) - 5) // (int(x) - 5), -1)
+        ds = poisoned.random_map(lambda x, rng: x + rng.integers(99), 2, processes=processes)
+        return ds.ignore_errors().batch(3) if streamed else ds.batch(3).ignore_errors()
+
+    expected, ds = outcomes(pipeline(None).iterator(epoch=1)), pipeline(2)
+    assert len(expected) == 6
+    for threads, chunk_size in (0, 1), (3, 4), (4, 2), (1, 100):
+        with pacing(threads, chunk_size):
+            iterator = ds.iterator(epoch=1)
+            for done, element in enumerate(expected):
+                with iter(ds) as resumed:
+                    resumed.load_state_dict(iterator.state_dict())
+                    assert outcomes(resumed) == expected[done:]
+                assert step(iterator) == element

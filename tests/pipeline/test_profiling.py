@@ -1,4 +1,6 @@
+import hashlib
 import inspect
+import sys
 import time
 
 import numpy as np
@@ -24,6 +26,33 @@ def test_a_planted_slow_stage_is_named_with_its_line(stream, calls):
     )
     assert (profile.bottleneck.elements, profile.bottleneck.total_bytes) == (40, 40_000)
     assert f"The bottleneck is numpy_map at {__file__}:{line}" in str(profile)
+
+
+def spin(x):
+    return sum(range(200_000)) + x
+
+
+class Spinning:
+    def __len__(self):
+        return 60
+
+    __getitem__ = staticmethod(spin)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells.")
+def test_a_stage_that_is_bound_by_the_gil_is_told_of_processes():
+    numbers, data = Dataset.range(60), bytes(4 << 20)
+    for ds in numbers.numpy_map(spin), numbers.numpy_map(spin, 2), Dataset.from_source(Spinning()):
+        profile = ds.batch(4).profile()
+        assert profile.bound_by_gil is profile.stages[-2]
+        assert "bound by the GIL" in str(profile)
+        assert "processes=" in str(profile)
+    for ds in (
+        numbers.numpy_map(lambda _: hashlib.sha256(data).digest()),
+        numbers.numpy_map(lambda x: time.sleep(0.003) or x),
+        numbers.numpy_map(lambda x: sum(range(200_000)), processes=1),
+    ):
+        assert "GIL" not in str(ds.batch(4).profile())
 
 
 def test_profiling_leaves_the_epoch_as_it_is_and_needs_a_count_for_an_endless_dataset():
