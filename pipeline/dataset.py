@@ -22,7 +22,7 @@ from .core.binding import DatasetSpec, as_variant, require_bound
 from .core.description import whole_number
 from .core.drawing import stages_html
 from .core.node import Node
-from .core.seeds import Seed
+from .core.seeds import Seed, is_distributed
 from .executor.executor import inline_run
 from .handoff import for_jax
 from .iterator import Iterator, RowIterator
@@ -36,7 +36,7 @@ from .stages.bucket_by_sequence_length import Bucket
 from .stages.cache import Cache
 from .stages.cache_file import adopt_seeds, file_cache
 from .stages.concatenate import concatenated
-from .stages.distribute import distributed
+from .stages.distribute import distributed, refuse_unknown_rank
 from .stages.filter import Filter, TakeWhile, Unique
 from .stages.function import NoElementError, learn_specs, spec_is_known
 from .stages.group_by_window import GroupByWindow
@@ -326,7 +326,7 @@ class Dataset(CompositeTensor):
 
         The iterator's `errors_ignored` counts them, and `log_warning` logs each.
         """
-        if any(node.name == "distribute" for node in self._node.nodes):
+        if is_distributed(self._node):
             raise ValueError(
                 "After distribute(), ignore_errors() would drop a batch on one rank alone, and "
                 "leave the others waiting for it. Call it before batch()."
@@ -533,12 +533,18 @@ class Dataset(CompositeTensor):
         """
         return Dataset(packed(self._node, length, split, truncate, padding_values))
 
-    def distribute(self, num_replicas: int, rank: int) -> "Dataset":
-        """The rows of every batch that fall to `rank`, which is one of `num_replicas`.
+    def distribute(
+        self, num_replicas: int | None = None, rank: int | None = None, *, uneven: bool = False
+    ) -> "Dataset":
+        """This rank's rows of every batch. Call it after batching, and seed each shuffle.
 
-        Call it after batching, with equal seeds on all ranks.
+        Args:
+            num_replicas: How many ranks share a batch. By default PyTorch, JAX or the launcher
+                tells, once a loop opens. `distribute(1, 0)` says that this rank wants every row.
+            rank: Which of them this one is. Give both numbers, or neither.
+            uneven: Allows batches with fewer rows than there are ranks.
         """
-        return Dataset(distributed(self._node, num_replicas, rank))
+        return Dataset(distributed(self._node, num_replicas, rank, uneven))
 
     # Running
 
@@ -548,6 +554,7 @@ class Dataset(CompositeTensor):
         A file is written again when the stages, their functions or the files that they read have
         changed. `key` stands for what cannot be hashed, such as a connection that a function uses.
         """
+        refuse_unknown_rank(self._node)
         if not is_symbolic(filename):
             filename = os.fsdecode(filename.numpy() if isinstance(filename, Tensor) else filename)
             if not filename:
@@ -647,19 +654,26 @@ class Dataset(CompositeTensor):
 
     # Frameworks
 
-    def to_torch(self) -> "for_torch.TorchDataset":
-        """A PyTorch IterableDataset of tensors, with `set_epoch(epoch, start=0)`.
+    def to_torch(self, device: Any = None) -> "for_torch.TorchDataset":
+        """A PyTorch IterableDataset of tensors, with `state_dict` and `load_state_dict`.
 
-        For worker processes, wrap it as `DataLoader(it, batch_size=None, num_workers=N)`.
+        With a `device`, the next batches are on it before the loop asks for them.
         """
-        return for_torch.TorchDataset(require_bound(self._node, "hand over"))
+        return for_torch.TorchDataset(require_bound(self._node, "hand over"), device)
 
     def to_jax(self, device: Any = None) -> for_jax.JaxDataset:
-        """An iterable of JAX arrays, on `device` if that is given: a device or a sharding."""
+        """An iterable of JAX arrays, kept ahead on `device` if that is given.
+
+        That is a device or a sharding. After `distribute`, a sharding over several processes joins
+        their rows into global arrays.
+        """
         return for_jax.JaxDataset(require_bound(self._node, "hand over"), device)
 
     def to_keras(self, num_batches: int | None = None) -> "for_keras.KerasDataset":
-        """What Keras 3's `fit` takes. A stream is counted by one pass, or has `num_batches`."""
+        """What Keras 3's `fit` takes. A stream is counted by one pass, or has `num_batches`.
+
+        Batches come in the pipeline's order. A Keras distribution divides each among processes.
+        """
         return for_keras.KerasDataset(require_bound(self._node, "hand over"), num_batches)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:

@@ -14,20 +14,20 @@ from ..engine.errors import CancelledError, FailedPreconditionError, OutOfRangeE
 from . import state
 from .core.binding import require_bound
 from .core.chunk import Builder, rows_in
-from .core.journal import Journal, NotNotedError
+from .core.journal import Journal
 from .core.lazy import Cursor
 from .core.node import Node
-from .core.run import Run, excerpt
-from .core.seeds import take_epoch
+from .core.seeds import Loop, begin_loop
 from .executor.cores import local_ranks, usable_cores
-from .executor.executor import Executor, inline_run
+from .executor.executor import Executor
 from .executor.pool import Cancelled
+from .progress import Progress
+from .ranks import Agreement
 from .stages.cache_file import adopt_seeds
 from .stages.function import learn_specs
 from .stages.randomness import refuse_leaking_split
 from .stages.with_options import chosen_threads
 
-_JOURNAL_GROWTH = 2**18
 _END = object()
 _forks = [0]  # Asking for the process's id would cost as much as an element.
 
@@ -43,20 +43,22 @@ class Iterator:
 
     _new_executor: Callable[..., Executor] = Executor
 
-    def __init__(self, node: Node, *, epoch: int | None = None, plain: bool = False) -> None:
+    def __init__(self, node: Node, *, epoch: int | Loop | None = None, plain: bool = False) -> None:
         self._node = require_bound(node, "iterate")
         self._plain = plain
         self._build: Builder | None = None
         self._forks = _forks[0]
-        self._lock, self._journal_lock = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
         self._finalizer: Any = None
         refuse_leaking_split(node)
         adopt_seeds(node)
-        self._start(take_epoch(node) if epoch is None else epoch, 0, None)
+        self._agreement = Agreement(node, counts_epochs=not isinstance(epoch, int))
+        loop = Loop(epoch) if isinstance(epoch, int) else epoch or begin_loop(node)
+        self._progress = Progress(node, loop)
+        self._start()
 
-    def _start(self, epoch: int, position: int, journal: Journal | None) -> None:
-        self._run = inline_run(self._node, epoch)._replace(journal=journal, inline=False)
-        self._position = position
+    def _start(self) -> None:
+        self._loop = self._progress.loop
         self._chunks: Any = None
         self._elements: PythonIterator[Any] = iter(())
         self._closed = False
@@ -69,7 +71,7 @@ class Iterator:
     @property
     def errors_ignored(self) -> int:
         """How many elements `ignore_errors` has dropped, counting those that were read ahead."""
-        return self._run.executor.errors_ignored
+        return self._progress.run.executor.errors_ignored
 
     def __iter__(self) -> Self:
         return self
@@ -86,14 +88,15 @@ class Iterator:
             try:
                 while (element := next(self._elements, _END)) is _END and self._next_chunk():
                     pass
-                self._position += element is not _END
+                self._loop.position += element is not _END
             except BaseException as error:
                 self._stop(wait=False)  # As after Ctrl-C. The next call starts again from here.
                 if isinstance(error, Cancelled):
                     raise CancelledError("This iterator is closed.") from None
                 raise
             if element is _END:
-                self._run.executor.close()
+                self._loop.ended = True
+                self._progress.run.executor.close()
                 raise StopIteration
         if isinstance(element, Exception):
             del self  # A chunk holds the error, whose traceback must not keep this iterator alive.
@@ -113,70 +116,56 @@ class Iterator:
             raise OutOfRangeError("End of sequence") from None
 
     def _next_chunk(self) -> bool:
-        if (chunk := next(self._chunks or self._open(), None)) is not None:
-            self._run.executor.delivered(chunk)
-            self._tidy(self._run, self._position)
-            if chunk.good_count:
-                self._build = self._build or self._builder()
-            self._elements = chunk.rows(self._build)
-        return chunk is not None
+        chunks, progress, loop = self._chunks or self._open(), self._progress, self._loop
+        if (chunk := next(chunks, None)) is None:
+            self._agreement.end(loop)
+            return False
+        progress.run.executor.delivered(chunk)
+        progress.tidy(progress.run, loop.position - progress.held)
+        if chunk.good_count:
+            self._build = self._build or self._builder()
+        self._elements = self._agreement.watch(chunk.rows(self._build), loop)
+        return True
 
     def _open(self) -> Any:
         if self._closed:
             raise Cancelled
-        node, journal = self._node, self._excerpt()
+        node, progress, position = self._node, self._progress, self._loop.position
+        journal = progress.excerpt(position)
         learn_specs(node)
-        calls = self._run._replace(plan={}).policy(node).calls
+        witness = self._agreement.begin(progress.run)
+        calls = progress.run._replace(plan={}).policy(node).calls
         threads = chosen_threads(node) or max(usable_cores(local_ranks()), calls)
         executor = self._new_executor(threads, governed=calls < 2)
-        self._run = self._run._replace(executor=executor, journal=journal and journal.detached())
-        self._finalizer = weakref.finalize(self, executor.pool.close)
-        self._tidy_at = _JOURNAL_GROWTH
+        progress.go_on(executor, witness, journal)
+        self._finalizer = weakref.finalize(self, executor.close)
 
         # Without a journal, the epoch is run again up to the position, which writes a new one.
-        run = self._run._replace(journal=journal or Journal())
-        start = self._position if journal else 0
+        run = progress.run._replace(journal=journal or Journal())
+        start = position if journal else 0
         cursor = Cursor(run.stream(node, start), start)
-        for _ in cursor.stream(self._position - start):
-            self._tidy(run, cursor.position)
-        self._run, self._chunks = run, executor.chunks(node, cursor.stream(), run)
+        for _ in cursor.stream(position - start):
+            progress.tidy(run, cursor.position)
+        progress.run, self._chunks = run, executor.chunks(node, cursor.stream(), run)
         return self._chunks
-
-    def _excerpt(self) -> Journal | None:
-        if self._node.indexed or not self._position:
-            return Journal()
-        try:
-            with self._journal_lock:
-                return self._run.journal and excerpt(self._node, self._run, self._position)
-        except NotNotedError:
-            return None
-
-    def _tidy(self, run: Run, position: int) -> None:
-        """Keeps the journal about as large as what the stages hold back."""
-        if run.journal and run.journal.growth[0] > self._tidy_at:
-            try:
-                with self._journal_lock:
-                    weight = run.journal.cut_down_to(excerpt(self._node, run, position))
-            except NotNotedError:
-                weight = 0
-            self._tidy_at = run.journal.growth[0] + _JOURNAL_GROWTH + 4 * weight
 
     def _stop(self, *, wait: bool = True) -> None:
         self._chunks, self._elements = None, iter(())
-        self._run.executor.close(wait=wait)
+        self._progress.run.executor.close(wait=wait)
         if self._finalizer:
             self._finalizer.detach()
 
     def state_dict(self) -> dict[str, Any]:
         """A small JSON value from which `load_state_dict` goes on with the next element."""
-        return state.save(self._node, self._run, self._position, self._excerpt())
+        return self._progress.state()
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Goes on where an iterator of the same pipeline was. Later epochs follow on from there."""
         with self._lock:
             restored = state.restore(self._node, state_dict)
             self._stop()
-            self._start(*restored)
+            self._progress.restart(*restored)
+            self._start()
 
     def close(self) -> None:
         """Ends the threads now. `state_dict` still works."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from .core.journal import Journal
 from .core.node import Node
 from .core.run import Run
-from .core.seeds import Seed, set_next_epoch
+from .core.seeds import Loop, Seed, note_loop
 from .sources.source import Source
 
 VERSION = 2
@@ -69,10 +69,10 @@ def save(root: Node, run: Run, position: int, journal: Journal | None) -> dict[s
     return {**state, "checksum": _checksum(state)}
 
 
-def restore(root: Node, state: Mapping[str, Any]) -> tuple[int, int, Journal | None]:
+def restore(root: Node, state: Mapping[str, Any]) -> tuple[Loop, Journal | None]:
     """Checks `state`, and gives the pipeline's stages its seeds and its next epoch.
 
-    Returns its epoch, position and journal. A state of version 1 has no journal.
+    Returns its loop and journal. A state of version 1 has no journal.
     """
     _check_whole(state)
     outline = _outline(root)
@@ -92,10 +92,9 @@ def restore(root: Node, state: Mapping[str, Any]) -> tuple[int, int, Journal | N
     saved = zip(outline.seeds, state["seeds"]), zip(outline.function_seeds, state["function_seeds"])
     for seed, value in itertools.chain(*saved):
         seed.value = value
-    set_next_epoch(root, state["epoch"] + 1)
     text = state.get("journal")
     journal = text and Journal.from_json(json.loads(zlib.decompress(base64.b64decode(text))))
-    return state["epoch"], state["position"], journal
+    return note_loop(root, Loop(state["epoch"], state["position"])), journal
 
 
 def _check_whole(state: Any) -> None:

@@ -26,6 +26,8 @@ class Seeds(NamedTuple):
 UNSEEDED = Seeds(0, 0)
 OF_STAGE = -1  # As `outer`: the seed of the stage that runs the op.
 _NO_GLOBAL_SEED = 87654321
+IGNORED_SEED = _NO_GLOBAL_SEED + 2**63
+"""As a global seed: there is none, whichever was set when a function was traced."""
 
 
 def explicit_seeds(global_seed: int | None, op_seed: int) -> Seeds:
@@ -104,6 +106,8 @@ class ElementContext(Context):
         return eager.shared.resources
 
     def key(self, seeds: Seeds, node: Hashable = None) -> np.ndarray:
+        if seeds.outer != OF_STAGE and self.seed == IGNORED_SEED:
+            seeds = explicit_seeds(None, seeds.own)
         outer = self._stage_seed if seeds.outer == OF_STAGE else seeds.outer
         return fold_in(make_key(outer, seeds.own, self._epoch), self._positions)
 

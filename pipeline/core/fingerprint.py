@@ -10,7 +10,7 @@ from .node import Node
 from .seeds import Seed
 
 
-class _NodeDigester(Digester):
+class NodeDigester(Digester):
     def __init__(self, *, lenient: bool = False) -> None:
         super().__init__(lenient=lenient)
         self.nodes: list[Node] = []
@@ -22,7 +22,8 @@ class _NodeDigester(Digester):
         if not isinstance(value, Description):
             return super()._parts(value)
         fields = value.__getstate__()
-        fields.pop("origin", None)
+        for where_it_was_made in "origin", "site":
+            fields.pop(where_it_was_made, None)
         fields.pop("processes", None)  # Its pickle differs from run to run.
         if not isinstance(value, Node):
             return type(value), fields
@@ -42,9 +43,9 @@ class Fingerprint:
     @classmethod
     def of(cls, node: Node, key: Any) -> Self:
         """`key` stands for whatever cannot be hashed."""
-        digester = _NodeDigester(lenient=key is not None)
+        digester = NodeDigester(lenient=key is not None)
         try:
-            digest = digester(node) + _NodeDigester()(key)
+            digest = digester(node) + NodeDigester()(key)
         except UnhashableError as error:
             place = " in ".join([*error.names[:-1][:3], *error.names[-1:]]) or "the key"
             raise TypeError(
@@ -56,7 +57,7 @@ class Fingerprint:
 
     def complete(self, nodes: Iterable[Node], fed: Any) -> tuple[str, list[Node]]:
         """With what a graph has fed, and the sources as they now are. Also gives all the nodes."""
-        digester = _NodeDigester(lenient=self.has_key)
+        digester = NodeDigester(lenient=self.has_key)
         values = digester(fed)
         met = dict.fromkeys([*self.nodes, *nodes, *digester.nodes])
         bound = [node for node in met if not node.tensors]

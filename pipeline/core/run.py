@@ -4,7 +4,7 @@ Stages reach their inputs only through the run, which decides how those are comp
 """
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,8 +35,8 @@ class Run(NamedTuple):
     """Nothing works ahead, as for a dataset inside another."""
     probing: bool = False
     """The run only learns a spec, so what it takes from the user's code is kept for the next."""
-    distributed: bool = False
-    """Other processes must come to the same order."""
+    witness: Callable[[Any, Iterator[Any]], Iterator[Any]] | None = None
+    """Passes on what a generator yields, and compares it with what it yields elsewhere."""
     block_budget: int = 0
     """The bytes of decoded blocks over which a shuffle further on spreads its reads."""
 
@@ -47,12 +47,18 @@ class Run(NamedTuple):
         """The key of a stage's draws in this epoch."""
         return make_key(self.seeds[seed], self.epoch)
 
-    def nested(self, node: Any, outer_seed: int, position: int) -> "Run":
-        """The run of a dataset that is an element. No state holds its seeds, so it derives them."""
-        seeds = {
-            seed: seed.value if seed.fixed else make_key(outer_seed, number)
-            for number, seed in enumerate(node.seeds)
-        }
+    def nested(self, node: Any, outer_seed: int, position: int, *, agreed: bool = False) -> "Run":
+        """The run of a dataset that is an element. No state holds its seeds, so it derives them.
+
+        With `agreed`, the global seed has no part in them.
+        """
+
+        def value(number: int, seed: Seed) -> int:
+            if agreed and not seed.agreed:
+                return seed.without_global() or make_key(outer_seed, number)
+            return seed.value if seed.fixed else make_key(outer_seed, number)
+
+        seeds = {seed: value(number, seed) for number, seed in enumerate(node.seeds)}
         epoch = make_key(self.epoch, position)
         return self._replace(epoch=epoch, seeds=seeds, plan={}, journal=None, inline=True)
 

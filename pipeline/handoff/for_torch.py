@@ -1,68 +1,42 @@
 """Datasets as PyTorch's IterableDataset, which DataLoader's workers share without overlap."""
 
-import warnings
-from collections.abc import Mapping
+import functools
+import os
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
 from ...engine.util.lazy import lazy_import
+from .. import ranks, state
+from ..core.board import TorchBoard
 from ..core.description import whole_number
 from ..core.node import Node
-from ..core.seeds import take_epoch
+from ..core.seeds import Loop, begin_loop
+from ..core.world import World, adopt_world, call_site, current_world
 from ..executor.cores import local_ranks, usable_cores
 from ..iterator import Iterator
+from ..progress import Progress
 from ..sources.generator import Generated
+from ..stages.agreement import agree_on_seeds
+from ..stages.distribute import Distribute
+from ..stages.interleave import Interleave
 from ..stages.randomness import refuse_leaking_split, unseeded_stage
 from ..stages.shard import Shard
 from ..stages.skip import Skip
 from ..stages.with_options import Options, WithOptions, chosen_threads
 from .elements import ConvertingIterator
+from .torch_epochs import Epochs
+from .torch_tensors import Transfer, as_tensor
 
 torch = lazy_import("torch", extra="torch")
 
-_MOST_WORKERS = 1024
-
-
-def _as_tensor(array: np.ndarray) -> Any:
-    if array.dtype == object:
-        return array.tolist()
-    if not array.flags.writeable or min(array.strides, default=0) < 0:
-        array = array.copy()
-    if array.dtype.name == "bfloat16":
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(array)
-
-
-class _Schedule:
-    """Which epoch each pass runs, agreed between processes without a lock.
-
-    Only the main process writes the *setting*: its serial number, an epoch and a start. Each worker
-    counts, in a row of its own, the passes that it has begun under that setting.
-    """
-
-    def __init__(self, epoch: int) -> None:
-        self._shared_setting = torch.zeros(3, dtype=torch.int64).share_memory_()
-        self._passes = torch.zeros(_MOST_WORKERS, 2, dtype=torch.int64).share_memory_()
-        self._setting: list[int] | None = None
-        self.set(epoch, 0)
-
-    def set(self, epoch: int, start: int) -> None:
-        self._setting = [int(self._shared_setting[0]) + 1, epoch, start]
-        self._shared_setting[:] = torch.tensor(self._setting)
-
-    def begin_pass(self, worker: int, workers: int) -> tuple[int, int]:
-        # A new worker goes by the copy that it was started with, as it may be slow to get here.
-        serial, epoch, start = self._setting or self._shared_setting.tolist()
-        if workers:
-            self._setting = None
-        counted_under, passes = self._passes[worker].tolist()
-        passes *= counted_under == serial
-        self._passes[worker] = torch.tensor([serial, passes + 1])
-        if worker == 0:  # It also counts for workers that a later loader may have.
-            self._passes[workers:] = torch.tensor([serial, passes + 1])
-        return epoch + passes, 0 if passes else start
+_BATCHES_AHEAD = 2
+_ACCELERATE = "accelerate.data_loader"
+_LIGHTNING = "lightning.pytorch.loops.fit_loop", "pytorch_lightning.loops.fit_loop"
 
 
 class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defined]
@@ -71,54 +45,157 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
     Worker i computes every Nth element, so the order is the same for any N.
     """
 
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, device: Any = None) -> None:
         refuse_leaking_split(node)
-        self._schedule = _Schedule(take_epoch(node))
+        self._node, self._device = node, None if device is None else torch.device(device)
+        self._site = call_site()
+        self._epochs = Epochs(begin_loop(node))
+        self._progress: Progress | None = None
+        self._loaded: Mapping[str, Any] | None = None
+        self._is_prepared = False
+        may_generate = any(isinstance(each, Generated | Interleave) for each in node.nodes)
+        self._scratch = _scratch_folder().name if may_generate else ""
 
     def set_epoch(self, epoch: int, start: int = 0) -> None:
         """Makes the next loop run `epoch` without its first `start` elements. Later ones follow."""
+        if (_ACCELERATE, "__iter__") in _callers():
+            return  # Accelerate's own count starts at 0, whatever the user has set or loaded.
         if start and (stage := unseeded_stage(self._node)):
             raise ValueError(
                 f"{stage} has no seed, so a new process would go on in another order. Give it one, "
-                "or resume from an iterator's state_dict(), which holds the seeds."
+                "or resume from state_dict(), which holds the seeds."
             )
-        self._schedule.set(whole_number(epoch, "epoch", 0), whole_number(start, "start", 0))
+        self._epochs.set(whole_number(epoch, "epoch", 0), whole_number(start, "start", 0))
+        self._progress = self._loaded = None
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place of the current loop; after its last batch, the start of the next epoch."""
+        if torch.utils.data.get_worker_info():
+            return {}  # StatefulDataLoader also saves the worker's iterator, which says all.
+        if self._epochs.workers_have_looped:
+            raise RuntimeError(
+                "A DataLoader's workers run ahead, so their dataset cannot tell where the loop is. "
+                "Loop over to_torch() itself, or save torchdata's StatefulDataLoader."
+            )
+        if self._loaded:
+            return dict(self._loaded)
+        if (progress := self._progress) and not progress.is_at_the_end:
+            return progress.state(back=self._is_read_ahead())
+        loop = Loop(progress.loop.epoch + 1) if progress else self._epochs.upcoming(self._node)
+        return Progress(self._node, loop).state()
+
+    def _is_read_ahead(self) -> bool:
+        """Where there is no length, Lightning holds one batch that it has not trained on."""
+        if not any(module in _LIGHTNING for module, _ in _callers()):
+            return False
+        try:
+            return len(self) < 0
+        except TypeError:
+            return True
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Makes the next loop go on from there. Later epochs follow."""
+        if not torch.utils.data.get_worker_info():
+            loop, _ = state.restore(self._node, state_dict)
+            self._epochs.set(loop.epoch, loop.position)
+            self._progress, self._loaded = None, state_dict
 
     def __len__(self) -> int:
         return self._node.finite_length()
 
     def __iter__(self) -> Iterator:
-        if (worker := torch.utils.data.get_worker_info()) is None:
-            return _MainIterator(self, *self._schedule.begin_pass(0, 0))
-        epoch, start = self._schedule.begin_pass(worker.id, worker.num_workers)
-        if worker.id == 1 and any(isinstance(n, Generated) for n in self._node.nodes):
-            warnings.warn(
-                "Each worker runs from_generator's function and keeps every Nth element, so it "
-                "must yield the same in all. Leave any randomness to shuffle() and random_map().",
-                stacklevel=1,
+        if is_prepared := self._is_prepared or _is_under_accelerate():
+            self._require_undivided()
+        if worker := torch.utils.data.get_worker_info():
+            return self._in_worker(worker.id, worker.num_workers, is_prepared)
+        options: dict[str, Any] = {"shared": is_prepared, "site": self._site}
+        convert: Callable[[Any], Any] = as_tensor
+        if self._device is not None:
+            convert = (transfer := Transfer.to(self._device)).send
+            options |= {"ahead": _BATCHES_AHEAD, "ready": transfer.receive}
+        iterator = _Iterator(self._node, convert, self._epochs.upcoming(self._node), **options)
+        iterator.follow_with(self._epochs.follow)
+        if self._loaded:
+            iterator.load_state_dict(self._loaded)
+        self._progress, self._loaded = iterator._progress, None
+        return iterator
+
+    def _in_worker(self, worker: int, workers: int, is_prepared: bool) -> Iterator:
+        if self._device is not None:
+            raise ValueError(
+                "A DataLoader's workers cannot put batches on a device. Loop over "
+                "to_torch(device=...) itself, and pass processes= to maps that hold the GIL."
             )
-        node: Node = Shard(Skip(self._node, start), worker.num_workers, worker.id)
+        loop = self._epochs.upcoming(self._node, worker)
+        node: Node = Shard(Skip(self._node, loop.position), workers, worker)
         if not chosen_threads(node):
-            options = Options()
-            options.threading.private_threadpool_size = max(
-                usable_cores(local_ranks()) // worker.num_workers, 1
+            threads = Options()
+            threads.threading.private_threadpool_size = max(
+                usable_cores(local_ranks()) // workers, 1
             )
-            node = WithOptions(node, options)
-        return ConvertingIterator(node, _as_tensor, epoch)
+            node = WithOptions(node, threads)
+        iterator = _Iterator(node, as_tensor, Loop(loop.epoch), shared=True)
+        iterator.follow_with(lambda loop: self._epochs.note(worker, workers, loop.epoch))
+        if not is_prepared:
+            iterator._agreement.require_divided(self._node, self._site, iterator._progress.run)
+        if workers > 1 and self._scratch:
+            board = TorchBoard(os.path.join(self._scratch, f"{self._site}.{workers}"))
+            iterator._agreement.compare_generators(board, "worker", loop.epoch)
+        return iterator
 
-    def __getstate__(self) -> tuple[bytes, _Schedule]:
-        return cloudpickle.dumps(self._node), self._schedule  # Plain pickle refuses lambdas.
+    def _require_undivided(self) -> None:
+        """Accelerate deals out the batches of one rank, or has each keep a part of its own."""
+        agree_on_seeds(self._node, refuse_unseeded=False)
+        if (world := current_world()).size == 1:
+            return
+        advice = (
+            "Accelerate and Transformers' Trainer divide the batches themselves, so the rest would "
+            "never be seen. Give them the same undivided pipeline on all ranks, or loop over "
+            "ds.distribute().to_torch() without accelerator.prepare."
+        )
+        for node in self._node.nodes:
+            if isinstance(node, Distribute) and node.share.now()[0] > 1:
+                raise ValueError(f"{node} keeps only this rank's rows. {advice}")
+        if world.board:
+            ranks.require_equal(world.board, self._site, ranks.outline(self._node), advice)
 
-    def __setstate__(self, state: tuple[bytes, _Schedule]) -> None:
-        self._node, self._schedule = cloudpickle.loads(state[0]), state[1]
+    def __getstate__(self) -> tuple[bytes, dict[str, Any], World]:
+        """For a spawned worker, which has neither its parent's group nor its callers."""
+        own = {"_node": None, "_progress": None, "_is_prepared": _is_under_accelerate()}
+        return cloudpickle.dumps(self._node), vars(self) | own, current_world()
+
+    def __setstate__(self, saved: tuple[bytes, dict[str, Any], World]) -> None:
+        pickled, fields, world = saved
+        self.__dict__.update(
+            fields, _node=cloudpickle.loads(pickled)
+        )  # Plain pickle refuses lambdas.
+        if world.size > 1:
+            adopt_world(world)
 
 
-class _MainIterator(ConvertingIterator):
-    def __init__(self, dataset: TorchDataset, epoch: int, start: int) -> None:
-        super().__init__(dataset._node, _as_tensor, epoch)
-        self._schedule, self._position = dataset._schedule, start
+class _Iterator(ConvertingIterator):
+    """Tells its dataset of its loop, also once it has loaded a state."""
+
+    def follow_with(self, follow: Callable[[Loop], None]) -> None:
+        self._follow = follow
+        follow(self._loop)
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         super().load_state_dict(state_dict)
-        self._schedule.set(self._run.epoch + 1, 0)
+        self._follow(self._loop)
+
+
+def _callers() -> set[tuple[str, str]]:
+    """Modules and functions. Trainers tell a dataset in no other way what they do with it."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return {(frame.f_globals.get("__name__", ""), frame.f_code.co_name) for frame in frames}
+
+
+def _is_under_accelerate() -> bool:
+    return any(module == _ACCELERATE for module, _ in _callers())
+
+
+@functools.cache
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """Where workers compare what generators yield."""
+    return tempfile.TemporaryDirectory(prefix="feedline-")

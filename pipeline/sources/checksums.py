@@ -1,6 +1,9 @@
 """Checksums of data in memory, which are equal in every process."""
 
+import itertools
+import os
 import zlib
+from typing import Any
 
 import numpy as np
 
@@ -37,3 +40,19 @@ def _sample(array: np.ndarray) -> bytes:
         return values.tobytes()
     texts = [value for value in values if isinstance(value, bytes)]  # Others are datasets.
     return b"".join(b"%d %b %b" % (len(x), x[:_TEXT_BYTES], x[-_TEXT_BYTES:]) for x in texts)
+
+
+def object_checksum(value: Any, depth: int = 6) -> int:
+    """Of a few of the plain values that a dataset holds, such as its paths or its indices."""
+    if isinstance(value, str | bytes | int | float | range | os.PathLike | np.generic):
+        return zlib.crc32(ascii(value).encode())
+    if not depth or not hasattr(type(value), "__len__"):
+        return 0
+    if hasattr(value, "__array__") and not hasattr(value, "iloc"):
+        parts = [np.asarray(value).flat[at] for at in sample_positions(np.asarray(value).size)]
+    elif isinstance(value, list | tuple):
+        parts = [value[at] for at in sample_positions(len(value)).tolist()]
+    else:
+        fields = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+        parts = list(itertools.islice(fields.values(), _SAMPLE))
+    return zlib.crc32(repr([object_checksum(part, depth - 1) for part in parts]).encode())

@@ -1,8 +1,9 @@
 """`from_generator`."""
 
+import dataclasses
 import os
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any
 
 from ...engine.core import structure
@@ -15,6 +16,7 @@ from ..core.lazy import LazyChunk, ready
 from ..core.node import Node
 from ..core.policy import Policy
 from ..core.run import Run
+from ..core.world import call_site
 from .checksums import column_checksum
 from .source import Source
 
@@ -30,6 +32,7 @@ class Generated(Source):
     generator: Callable[..., Iterable[Any]]
     args: tuple[Any, ...]
     element_spec: Any
+    site: str = dataclasses.field(default_factory=call_site, repr=False)
 
     @property
     def spec(self) -> Any:
@@ -42,9 +45,17 @@ class Generated(Source):
         return Policy(on_demand=True)
 
     def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
+        items = self._items(run)
+        for item in run.witness(self, items) if run.witness else items:
+            yield run.failed(item) if isinstance(item, Exception) else ready(item)
+
+    def afresh(self) -> Generator[_Item]:
+        return _generate(self.generator, self.args, self.spec, str(self))
+
+    def _items(self, run: Run) -> Iterator[_Item]:
         probed = _probed.pop(self, None)
         if not probed or probed[0] != os.getpid():  # A forked child would share its files' offsets.
-            probed = os.getpid(), [], _generate(self.generator, self.args, self.spec, str(self))
+            probed = os.getpid(), [], self.afresh()
         if run.probing:
             _probed[self] = probed
         _, taken, rest = probed
@@ -52,10 +63,10 @@ class Generated(Source):
             for item in items:
                 if is_new and run.probing:
                     taken.append(item)
-                yield run.failed(item) if isinstance(item, Exception) else ready(item)
+                yield item
 
 
-def _generate(generator: Any, args: Sequence[Any], spec: Any, name: str) -> Iterator[_Item]:
+def _generate(generator: Any, args: Sequence[Any], spec: Any, name: str) -> Generator[_Item]:
     """Each element, and then any error that ended the generator."""
     advice = "Yield that from the generator, or change output_signature."
     conform, position = Conformer(spec, convert=True, advice=advice), 0

@@ -19,6 +19,7 @@ from ..core.description import frozen
 from ..core.lazy import Cursor, LazyChunk
 from ..core.node import Node, Stage
 from ..core.run import Place, Run, Selection
+from ..core.world import WHOLE, Share
 from ..sources.origins import describe
 from .function import FunctionStage, spec_is_known
 from .stacking import MisfitError, Stacking
@@ -26,7 +27,7 @@ from .stacking import MisfitError, Stacking
 
 @frozen
 class Batch(Stage):
-    """With several replicas, it reads only the rows of `rank` in each batch."""
+    """It reads only the rows of `share` in each batch."""
 
     minimums = {"batch_size": 1, "drop_remainder": 0, "pad_remainder": 0}
     batch_size: int
@@ -34,8 +35,7 @@ class Batch(Stage):
     pad_remainder: bool
     stacking: Stacking
     name: str = "batch"
-    num_replicas: int = 1
-    rank: int = 0
+    share: Share = WHOLE
     in_turn: bool = False
     """The ranks take a row each in turn, as the parts of a shuffle of blocks do."""
 
@@ -44,7 +44,7 @@ class Batch(Stage):
         size = None
         if _static(self.drop_remainder) or _static(self.pad_remainder):
             size = _static(self.batch_size)
-        size = size and len(share_of(size, self.num_replicas, self.rank))
+        size = self.share.static_size(size)
         spec = self.stacking.spec(self.source.spec, size)
         return (spec, TensorSpec([size], dtypes.bool)) if self.pad_remainder else spec
 
@@ -93,19 +93,27 @@ class Batch(Stage):
         A rank with no row of its own reads one anyway, to learn the shapes.
         """
         starts, size = numbers * self.batch_size, self.batch_size
-        if self.num_replicas == 1 and int(starts.max()) + size <= total:
+        replicas, rank = self.share.now()
+        if replicas == 1 and int(starts.max()) + size <= total:
             return (starts[:, None] + np.arange(size)).ravel(), [size] * len(starts)
         rows, counts = [], []
         for start in starts.tolist():
             whole = size if self.pad_remainder else min(size, total - start)
-            own = share_of(whole, self.num_replicas, self.rank)
-            own = range(self.rank, whole, self.num_replicas) if self.in_turn else own
+            own = range(rank, whole, replicas) if self.in_turn else self.share.of(whole)
             own_rows = np.arange(start + own.start, min(start + own.stop, total), own.step)
             rows.append(own_rows if len(own_rows) else np.array([start]))
             counts.append(len(own_rows))
         return np.concatenate(rows), counts
 
     def _batches(self, inputs: LazyChunk, first: int, total: int, run: Run, numbers: Any) -> Chunk:
+        chunk = self._stacked(inputs, first, total, run, numbers)
+        last, rest = divmod(total, self.batch_size)
+        if not 0 < rest < self.share.least_rows or self.pad_remainder:
+            return chunk
+        error = self.share.refusal(f"The last batch of {self}", rest)
+        return chunk.failing(dict.fromkeys(np.flatnonzero(numbers == last).tolist(), error))
+
+    def _stacked(self, inputs: LazyChunk, first: int, total: int, run: Run, numbers: Any) -> Chunk:
         rows, counts = self._rows(numbers, total)
         if self._has_no_function and run.policy(self).from_files:
             chunk = inputs.read(rows)  # Joining parts would cost as much as reading them.
@@ -144,7 +152,7 @@ class Batch(Stage):
             batch = rows_between(self.stacking.spec(spec, None), batch, 0, 0)
         if not self.pad_remainder:
             return batch
-        size = len(share_of(self.batch_size, self.num_replicas, self.rank))
+        size = len(self.share.of(self.batch_size))
         return [*(_padded(array, size) for array in batch), np.arange(size) < count]
 
 
@@ -161,12 +169,6 @@ def _padded(array: np.ndarray, size: int) -> np.ndarray:
     return np.concatenate(
         [array, np.full((size - len(array), *array.shape[1:]), blank, array.dtype)]
     )
-
-
-def share_of(size: int, num_replicas: int, rank: int) -> range:
-    """A rank's rows of a batch. Where they do not divide evenly, lower ranks have one more."""
-    each, more = divmod(size, num_replicas)
-    return range(rank * each + min(rank, more), (rank + 1) * each + min(rank + 1, more))
 
 
 def rows_between(spec: Any, batch: Row, start: int, stop: int) -> Row:

@@ -9,6 +9,7 @@ from ..core.chunk import Chunk, Row
 from ..core.description import frozen
 from ..core.node import Node
 from ..core.run import Run
+from ..core.world import WHOLE, Share
 from .batch import misfit
 from .sequential import Gathered, Inputs, Outputs, Sequential, numbered
 from .stacking import Padding, padding_for
@@ -16,12 +17,16 @@ from .stacking import Padding, padding_for
 
 @frozen
 class BatchByTokens(Sequential):
-    """Fills each batch in order, while its rows times its longest row stay within the budget."""
+    """Fills each batch in order, while its rows times its longest row stay within the budget.
+
+    Before `distribute`, a batch goes past the budget rather than leave a rank without a row.
+    """
 
     name = "batch_by_tokens"
     minimums = {"budget": 1}
     budget: int
     padding: Padding
+    share: Share = WHOLE
 
     @property
     def spec(self) -> Any:
@@ -33,7 +38,8 @@ class BatchByTokens(Sequential):
         varying = varying or [at for at, shape in enumerate(shapes) if shape.rank]
         rows: list[Row] = []
         held: list[int] = []
-        gathered, longest, at = Gathered(), 0, 0
+        full = 0  # The rows of a batch that waits until enough follow to make another.
+        gathered, longest, at, least = Gathered(), 0, 0, self.share.least_rows
         for chunk, positions in inputs:
             for at, row in numbered(chunk, positions):
                 if isinstance(row, Exception):
@@ -44,12 +50,15 @@ class BatchByTokens(Sequential):
                     )
                     gathered.add(misfit(self, at, problem, run), [at], at)
                 else:
-                    if max(longest, length) * (len(rows) + 1) > self.budget:
-                        gathered.add(self._batch(rows), held, at)
-                        rows, held, longest = [], [], 0
+                    is_over = max(longest, length) * (len(rows) + 1) > self.budget
+                    if is_over and not full and len(rows) >= least:
+                        full, longest = len(rows), 0
                     rows.append(row)
                     held.append(at)
                     longest = max(longest, length)
+                    if full and len(rows) - full >= least:
+                        gathered.add(self._batch(rows[:full]), held[:full], at)
+                        rows, held, full = rows[full:], held[full:], 0
             yield gathered.outputs(held)
         if rows:
             gathered.add(self._batch(rows), held, at)

@@ -8,18 +8,23 @@ from typing import Any
 import numpy as np
 
 from ...engine import nest
+from ...engine.core.tensor import is_symbolic
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import NoneTensorSpec
 from ..core.chunk import Chunk, Row
-from ..core.description import frozen
+from ..core.description import frozen, whole_number
 from ..core.lazy import LazyChunk
-from ..core.node import Node, Stage
+from ..core.node import ENDLESS, Node, Stage
 from ..core.run import Run
+from ..core.world import Share, call_site
 from ..sources.arrays import unstacked
-from .batch import Batch, rows_between, share_of
+from .agreement import agree_on_seeds
+from .batch import Batch, rows_between
+from .batch_by_tokens import BatchByTokens
+from .bucket_by_sequence_length import Bucket
 from .function import spec_is_known
+from .map import Map
 from .prefetch import Prefetch
-from .randomness import require_same_order
 from .repeat import Repeat
 from .shuffle import Shuffle
 from .skip import Skip
@@ -27,24 +32,25 @@ from .stacking import Padding, Stacking
 from .take import Take
 from .with_options import WithOptions
 
+_PASSES_ON = Prefetch | WithOptions | Take | Skip | Repeat
+
 
 @frozen
 class Distribute(Stage):
     """With `slices` it cuts its rows from whole batches; without, its input reads only those."""
 
     name = "distribute"
-    minimums = {"num_replicas": 1, "rank": 0}
-    num_replicas: int
-    rank: int
-    slices: bool = True
+    share: Share
+    slices: bool
+    site: str = dataclasses.field(default_factory=call_site)
 
     @property
     def spec(self) -> Any:
-        def share(leaf: Any) -> Any:
+        def own(leaf: Any) -> Any:
             size = None if isinstance(leaf, NoneTensorSpec) else leaf.shape[0]
-            return leaf._unbatch()._batch(size and len(self._own(size)))
+            return leaf._unbatch()._batch(self.share.static_size(size))
 
-        return nest.map_structure(share, self.source.spec) if self.slices else self.source.spec
+        return nest.map_structure(own, self.source.spec) if self.slices else self.source.spec
 
     def signature(self) -> None:
         return None
@@ -53,11 +59,8 @@ class Distribute(Stage):
         return self._shares(run.indexable(self.source), positions)
 
     def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
-        for lazy in run._replace(distributed=True).stream(self.source, start):
+        for lazy in run.stream(self.source, start):
             yield lazy._replace(read=functools.partial(self._shares, lazy))
-
-    def _own(self, size: int) -> range:
-        return share_of(size, self.num_replicas, self.rank)
 
     def _shares(self, lazy: LazyChunk, rows: np.ndarray) -> Chunk:
         chunk = lazy.read(rows)
@@ -67,41 +70,88 @@ class Distribute(Stage):
         if isinstance(batch, Exception):
             return batch
         try:
-            own = self._own(unstacked(self.source.spec, batch).size)
+            size = unstacked(self.source.spec, batch).size
         except ValueError as error:
             return InvalidArgumentError(f"{self} needs batches. {error} Call batch() first.")
+        if size < self.share.least_rows:
+            return self.share.refusal(f"A batch that came to {self}", size)
+        own = self.share.of(size)
         return rows_between(self.source.spec, batch, own.start, own.stop)
 
+    def refuse_small_batches(self) -> None:
+        """Those that can be foreseen. Any other is an error at its step, on all ranks."""
+        node, sees_the_end = self.source, True
+        while isinstance(node, _PASSES_ON | Map):
+            node, sees_the_end = node.source, sees_the_end and not isinstance(node, Take)
+        if not (least := self.share.least_rows) or not isinstance(node, Batch | Bucket):
+            return
+        if (size := node.batch_size if isinstance(node, Batch) else min(node.batch_sizes)) < least:
+            raise self.share.refusal(f"A batch of {node}", size)
+        if (
+            node.drop_remainder
+            or (isinstance(node, Batch) and node.pad_remainder)
+            or not sees_the_end
+        ):
+            return
+        length = node.source.length()
+        if isinstance(node, Bucket) and length != ENDLESS:
+            raise self.share.refusal(f"At the end of an epoch, a bucket of {node} that", 1)
+        if length not in (None, ENDLESS) and 0 < length % size < least:
+            raise self.share.refusal(f"The last batch of {node}", length % size)
 
-def distributed(source: Node, num_replicas: Any, rank: Any) -> Node:
-    node = Distribute(source, num_replicas, rank)
-    if node.rank >= node.num_replicas:
-        raise ValueError(f"The rank must be below num_replicas={num_replicas}, but is {rank}.")
-    for stage in node.upstream:
+
+def distributed(source: Node, num_replicas: Any, rank: Any, uneven: bool) -> Node:
+    share = _share(num_replicas, rank, uneven)
+    for stage in source.nodes:
         if isinstance(stage, Distribute):
-            raise ValueError(f"This dataset has already been through {stage}.")
-    require_same_order(source)
-    if own := _reading_own_rows(source, node):
-        return dataclasses.replace(node, source=own, slices=False)
+            raise ValueError(f"This dataset has already been through {stage}. Leave one out.")
     if spec_is_known(source) and any(_is_scalar(leaf) for leaf in nest.flatten(source.spec)):
+        if share.num_replicas == 1:  # It only says that this rank takes all.
+            return Distribute(source, share, slices=False)
         raise ValueError(f"distribute() needs batches, not {source.spec}. Call batch() first.")
-    return node
+    agree_on_seeds(source, refuse_unseeded=share.num_replicas != 1)
+    if own := _reading_own_rows(source, share):
+        return Distribute(own, share, slices=False)
+    return Distribute(_with_enough_rows(source, share) or source, share, share.num_replicas != 1)
+
+
+def refuse_unknown_rank(source: Node) -> None:
+    """A cache would keep the rows of whatever rank the process had when it was filled."""
+    for node in source.nodes:
+        if isinstance(node, Distribute) and node.share.rank is None:
+            raise ValueError(f"{node} finds its rank in each loop. Call cache() before it.")
+
+
+def _share(num_replicas: Any, rank: Any, uneven: bool) -> Share:
+    count = whole_number(num_replicas, "num_replicas of distribute", 1)
+    rank = whole_number(rank, "rank of distribute", 0)
+    if (count is None) != (rank is None) or is_symbolic(count) or is_symbolic(rank):
+        raise TypeError("distribute() takes two numbers, num_replicas and rank, or finds both.")
+    if count is not None and rank >= count:
+        raise ValueError(f"The rank must be below num_replicas={count}, but is {rank}.")
+    return Share(count, rank, uneven)
 
 
 def _is_scalar(leaf: Any) -> bool:
     return not isinstance(leaf, NoneTensorSpec) and leaf.shape.rank == 0
 
 
-def _reading_own_rows(node: Node, share: Distribute) -> Node | None:
+def _reading_own_rows(node: Node, share: Share) -> Node | None:
     """`node` with a batch stage that skips the other ranks' rows, if that gives the same."""
     if isinstance(node, Batch) and _rows_stand_alone(node.stacking):
         in_turn = any(isinstance(each, Shuffle) and each.blocks_at_once for each in node.upstream)
-        return dataclasses.replace(
-            node, num_replicas=share.num_replicas, rank=share.rank, in_turn=in_turn
-        )
-    if isinstance(node, Prefetch | WithOptions | Take | Skip | Repeat):
-        source = _reading_own_rows(node.source, share)
-        return source and dataclasses.replace(node, source=source)
+        return dataclasses.replace(node, share=share, in_turn=in_turn)
+    if isinstance(node, _PASSES_ON) and (source := _reading_own_rows(node.source, share)):
+        return dataclasses.replace(node, source=source)
+    return None
+
+
+def _with_enough_rows(node: Node, share: Share) -> Node | None:
+    """`node` with a token budget that leaves no rank without a row."""
+    if isinstance(node, BatchByTokens):
+        return dataclasses.replace(node, share=share)
+    if isinstance(node, _PASSES_ON | Map) and (source := _with_enough_rows(node.source, share)):
+        return dataclasses.replace(node, source=source)
     return None
 
 

@@ -2,9 +2,11 @@
 
 import contextlib
 import itertools
+import weakref
 from typing import Any
 
-from ...engine.core.context import ElementContext
+from ...engine.core.context import IGNORED_SEED, ElementContext
+from ...engine.core.keys import make_key
 from ...engine.errors import annotate
 from ..core.binding import require_bound
 from ..core.description import frozen
@@ -13,10 +15,13 @@ from ..core.kept_reads import noting_probe
 from ..core.node import Node, Stage
 from ..core.run import Run
 from ..core.seeds import Seed
+from ..core.world import Share
 from ..executor.executor import inline_run
 from ..sources.origins import describe
 
 _MOST_FAILED_PROBES = 100
+_NO_EPOCH = 2**63
+_found = weakref.WeakKeyDictionary[Node, list[Share]]()
 
 
 class NoElementError(ValueError):
@@ -37,7 +42,9 @@ class FunctionStage(Stage):
         if self.function.spec is None:
             require_bound(self, "find the spec of")
             learn_specs(self.source)
-            run = inline_run(self, probing=True)
+            # What it computes is kept for epoch 0, unless the ranks may yet start and divide it.
+            finds_rank = any(share.rank is None for share in _shares(self))
+            run = inline_run(self, _NO_EPOCH if finds_rank else 0, probing=True)
             # Every process must come to the same first element, whatever seeds it has drawn.
             drawn = [s for s in self.seeds if (s.varies or s.orders) and not s.reproducible]
             run = run._replace(seeds={**run.seeds, **dict.fromkeys(drawn, 0)})
@@ -52,13 +59,27 @@ class FunctionStage(Stage):
         return self.function.spec
 
     def context(self, positions: Any, run: Run) -> ElementContext:
-        seed = 0 if self.seed is None else run.seeds[self.seed]
-        return ElementContext(self.global_seed, seed, run.epoch, positions)
+        if self.seed is None:
+            return ElementContext(self.global_seed, 0, run.epoch, positions)
+        outer = IGNORED_SEED if self.seed.ignores_global else self.global_seed
+        return ElementContext(outer, run.seeds[self.seed], own_epoch(self, run), positions)
 
     def blamed(self, error: Exception, position: int, run: Run) -> Exception:
         error, place = as_element_error(error), describe(self.source, position, run)
         annotate(error, f"in {self}, on element {position}" + (place and f": {place}"))
         return error
+
+
+def own_epoch(node: Node, run: Run) -> int:
+    """For its draws, which differ between ranks once they have rows of their own."""
+    rank = sum(share.now()[1] for share in _shares(node))
+    return make_key(run.epoch, rank) if rank else run.epoch
+
+
+def _shares(node: Node) -> list[Share]:
+    if node not in _found:
+        _found[node] = [vars(x)["share"] for x in node.upstream if x.name == "distribute"]
+    return _found[node]
 
 
 def learn_specs(root: Node) -> None:

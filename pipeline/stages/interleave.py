@@ -18,9 +18,9 @@ from ..core.run import Place, Run, Selection
 from ..core.seeds import Seed
 from ..sources.arrays import Held
 from ..sources.generator import Generated
+from .function import own_epoch
 from .map import Map, mapped
 from .prefetch import Prefetch
-from .randomness import require_same_order
 
 CYCLE_LENGTH = 16
 """For AUTOTUNE. The order must not depend on the machine."""
@@ -135,9 +135,13 @@ class Interleave(Stage):
                         cursors[slot], entries[2 * slot : 2 * slot + 2] = None, (_FREE, 0)
                 turn = given = 0
 
+    def _run_of(self, inner: Node, number: int, run: Run) -> Run:
+        own = run.at_epoch(own_epoch(self, run))
+        return own.nested(inner, run.seeds[self.seed], number, agreed=self.seed.ignores_global)
+
     def _inner(self, row: Row, number: int, run: Run) -> tuple[Node, Run]:
         inner = row[0].item()
-        inner_run = run.nested(inner, run.seeds[self.seed], number)
+        inner_run = self._run_of(inner, number, run)
         if not run.journal or inner.indexed or any(node.replays for node in inner.nodes):
             return inner, inner_run
         size = sum(bytes_in(x) for n in inner.nodes if isinstance(n, Held) for x in n.columns)
@@ -146,7 +150,7 @@ class Interleave(Stage):
     def _noted(self, number: int, run: Run) -> Iterator[tuple[Node, Run]]:
         """A dataset with its run, if it has a journal of its own."""
         if run.journal and (inner := run.journal.dataset_of(number + 1)):
-            inner_run = run.nested(inner, run.seeds[self.seed], number)
+            inner_run = self._run_of(inner, number, run)
             yield inner, inner_run._replace(journal=run.journal.part(number + 1))
 
     def _opened(
@@ -155,8 +159,6 @@ class Interleave(Stage):
         if isinstance(row, Exception):
             return iter([] if start else [run.failed(row)])
         inner, inner_run = self._inner(row, number, run)
-        if run.distributed and not self.seed.reproducible:
-            require_same_order(inner)
         stream = functools.partial(self._guarded, inner, inner_run, number)
         if not start or inner.indexed or inner_run.journal or not run.journal:
             return stream(start)

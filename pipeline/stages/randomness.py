@@ -132,7 +132,7 @@ def unseeded_stage(root: Node) -> Node | None:
 def _draws_order(node: Node) -> bool:
     if isinstance(node, Map) and node.beside and isinstance(node.function, Traced):
         return any(seeds.outer == OF_STAGE for seeds in node.function.function.seeds)
-    # The inner datasets of a stage that flattens are checked as they open.
+    # The inner datasets of a stage that flattens derive their seeds from its own.
     return not isinstance(node, FunctionStage) and node.name not in _FLATTENING
 
 

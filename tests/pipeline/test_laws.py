@@ -45,12 +45,9 @@ def pacing(threads, chunk_size):
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.object(executor, "Meter", FixedMeter))
         stack.enter_context(mock.patch.object(shuffle_order, "_SLAB", 5))
+        stack.enter_context(mock.patch("feedline.pipeline.progress._JOURNAL_GROWTH", -(10**9)))
         stack.enter_context(
-            mock.patch.multiple(
-                "feedline.pipeline.iterator",
-                chosen_threads=lambda node: threads or 1,
-                _JOURNAL_GROWTH=-(10**9),
-            )
+            mock.patch("feedline.pipeline.iterator.chosen_threads", lambda node: threads or 1)
         )
         yield
 
@@ -218,7 +215,9 @@ def test_all_ranks_or_shards_together_see_each_element_once(
     for rank in range(ranks):
         assert elements(whole().shard(ranks, rank)) == expected[rank::ranks]
     if all(name != "distribute" for name, *_ in recipe):
-        shares = [elements(whole().batch(5).distribute(ranks, rank)) for rank in range(ranks)]
+        shares = [
+            elements(whole().batch(5).distribute(ranks, rank, uneven=True)) for rank in range(ranks)
+        ]
         steps = zip(*shares, strict=True)
         assert [x for batches in steps for batch in batches for x in batch] == expected
 

@@ -55,7 +55,7 @@ ON_RECORDS = {
 ENDINGS = {
     "nothing": lambda tf, ds, a, b: ds,
     **{name: STAGES[name] for name in ("batch", "rebatch", "window")},
-    "distribute": lambda tf, ds, a, b: ds.batch(a + 2).distribute(a, b % a),
+    "distribute": lambda tf, ds, a, b: ds.batch(a + 2).distribute(a, b % a, uneven=True),
     "pad_remainder": lambda tf, ds, a, b: ds.batch(a, pad_remainder=True).map(lambda x, _: x),
     "padded_batch": lambda tf, ds, a, b: ds.batch(a).padded_batch(b),
     "ragged_batch": lambda tf, ds, a, b: ds.batch(a).ragged_batch(b).map(lambda x: x.flat_values),

@@ -102,7 +102,9 @@ OWN = {
     "numpy_map": lambda tf, ds, a, b: ds.numpy_map(lambda x: np.arange(x % 3) + a, b),
     "random_map": lambda tf, ds, a, b: ds.random_map(lambda x, rng: x + rng.integers(50), seed=a),
     "pad_remainder": lambda tf, ds, a, b: ds.batch(a, pad_remainder=True),
-    "distribute": lambda tf, ds, a, b: ds.batch(a + 2, pad_remainder=b > 2).distribute(a, b % a),
+    "distribute": lambda tf, ds, a, b: ds.batch(a + 2, pad_remainder=b > 2).distribute(
+        a, b % a, uneven=True
+    ),
     "batch_by_tokens": lambda tf, ds, a, b: _sequences(tf, ds).batch_by_tokens(3 + a * b),
     "pack": lambda tf, ds, a, b: _sequences(tf, ds).pack(a + 1, split=b == 2, truncate=b == 3),
 }
