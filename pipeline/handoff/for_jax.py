@@ -1,15 +1,22 @@
 """Datasets as iterables of JAX arrays."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...engine.util.lazy import lazy_import
 from ..core.node import Node
+from ..core.world import call_site
 from ..iterator import Iterator
+from ..stages.agreement import agree_on_seeds
 from .elements import ConvertingIterator
+from .global_batches import division_of, require_equal_shares
 
 jax = lazy_import("jax", extra="jax")
+
+_BATCHES_AHEAD = 2
 
 
 def checked_for_jax(array: np.ndarray) -> np.ndarray:
@@ -32,15 +39,45 @@ class JaxDataset:
     def __init__(self, node: Node, device: Any) -> None:
         self._node = node
         self._device = device
-        self._put = jax.device_put
+        self._site = call_site()
+        self._put = functools.partial(jax.device_put, device=device)
 
     def __iter__(self) -> Iterator:
-        return ConvertingIterator(self._node, self._convert)
+        node, put = self._node, self._put
+        if getattr(self._device, "is_fully_addressable", True):
+            # The default device is a setting of the loop's own thread.
+            ahead = 0 if self._device is None else _BATCHES_AHEAD
+            return ConvertingIterator(node, _converter(put), ahead=ahead, site=self._site)
+        if (division := division_of(node)) is None:
+            # JAX has the processes compare each batch, which only the loop's thread may do.
+            agree_on_seeds(node)
+            return ConvertingIterator(node, _converter(put), shared=True)
+        ranks, _ = division.share.now()
+        require_equal_shares(division, ranks)
+        join = functools.partial(_global_array, self._device, ranks)
+        return ConvertingIterator(node, _converter(join), ahead=_BATCHES_AHEAD)
 
     def __len__(self) -> int:
         return self._node.finite_length()
 
-    def _convert(self, array: np.ndarray) -> Any:
-        if array.dtype == object:
-            return array[()]
-        return self._put(checked_for_jax(array), self._device)
+
+def _converter(put: Callable[[np.ndarray], Any]) -> Callable[[np.ndarray], Any]:
+    return lambda array: array[()] if array.dtype == object else put(checked_for_jax(array))
+
+
+def _global_array(sharding: Any, ranks: int, own: np.ndarray) -> Any:
+    """The array of which each of so many ranks has some rows. It waits for no other process."""
+    shape = (len(own) * ranks, *own.shape[1:]) if own.ndim else ()
+    if ranks > 1 and (not shape or _rows_held(sharding, shape) != len(own)):
+        raise ValueError(
+            f"After distribute(), this process has one of {ranks} parts of each batch, of shape "
+            f"{own.shape}, but {sharding} does not give it that part. Divide the first axis among "
+            "the processes, as with NamedSharding(mesh, PartitionSpec('data')), or leave out "
+            "distribute()."
+        )
+    return jax.make_array_from_process_local_data(sharding, own, shape)
+
+
+def _rows_held(sharding: Any, shape: tuple[int, ...]) -> int:
+    places = sharding.addressable_devices_indices_map(shape).values()
+    return sum(map(len, {range(shape[0])[place[0]] for place in places}))

@@ -57,7 +57,8 @@ def main(data_dir, epochs, batch_size):
     # Every batch has the same shape, so each function is compiled once.
     train = train.shuffle(seed=0).batch(batch_size, drop_remainder=True)
     test = test.batch(batch_size, pad_remainder=True)
-    train, test = (split.prefetch(fl.AUTOTUNE).to_jax() for split in (train, test))
+    device = jax.local_devices()[0]
+    train, test = (split.prefetch(fl.AUTOTUNE).to_jax(device) for split in (train, test))
 
     layers = initial_layers(jax.random.key(0))
     for epoch in range(1, epochs + 1):
