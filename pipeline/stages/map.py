@@ -16,7 +16,7 @@ import numpy as np
 from ...engine import dtypes, nest, ops
 from ...engine.core import structure
 from ...engine.core.columns import compact, with_one_owner
-from ...engine.core.context import ElementContext, eager
+from ...engine.core.context import Context, ElementContext, eager
 from ...engine.core.graph import executing_eagerly
 from ...engine.elements import as_arguments
 from ...engine.spec import TensorSpec
@@ -190,8 +190,8 @@ class Map(FunctionStage):
             return None  # Each worker would learn a spec of its own.
         own = positions.tolist()
 
-        def request(start: int, stop: int) -> tuple[Chunk, list[ElementContext]]:
-            return inputs.between(start, stop), [self.context(at, run) for at in own[start:stop]]
+        def request(start: int, stop: int) -> tuple[Chunk, ElementContext]:
+            return inputs.between(start, stop), self.context(own[start:stop], run)
 
         def blamed(error: Exception, row: int) -> Exception:
             return self.blamed(error, own[row], run)
@@ -227,13 +227,17 @@ def _in_worker(input_spec: Any, conform: Any, function: Python) -> Callable[[Any
     function.conform = conform  # It may have been learned since the function was pickled.
     call = function.caller(lambda: input_spec)
 
-    def outcome(row: Row, context: ElementContext) -> Row | Exception:
+    def outcome(row: Row, context: Context) -> Row | Exception:
         try:
             return call(row, context)
         except Exception as error:
             return error
 
-    return lambda request: _first_rows(map(outcome, request[0].good(), request[1]))
+    def compute(request: tuple[Chunk, ElementContext]) -> Chunk:
+        inputs, context = request
+        return _first_rows(map(outcome, inputs.good(), map(context.rows, range(inputs.size))))
+
+    return compute
 
 
 class _Step(NamedTuple):

@@ -159,9 +159,18 @@ def test_an_object_may_open_what_cannot_be_pickled_on_its_first_call():
     assert elements(Dataset.from_source(Lazy(), processes=AUTOTUNE)) == list(range(40))
 
 
-def test_results_too_large_for_one_step_come_in_parts():
-    ds = Dataset.range(5).numpy_map(lambda x: np.full(12 << 20, x, np.uint8), processes=1)
-    assert elements(ds.numpy_map(lambda x: x[-1], AUTOTUNE).batch(5))[0].tolist() == [0, 1, 2, 3, 4]
+@pytest.mark.parametrize("in_order", [False, True])
+def test_results_too_large_for_one_step_come_in_parts(in_order, monkeypatch):
+    """The large ones lie in the middle of a chunk that has grown on small ones."""
+
+    def fill(x):
+        return np.full(12 << 20 if 20 <= x < 25 else 1, x, np.uint8)
+
+    monkeypatch.setattr(measuring, "CHUNK_SECONDS", 1000)
+    ds = Dataset.from_source(range(64), num_parallel_calls=1 if in_order else AUTOTUNE)
+    ds = ds.numpy_map(fill, processes=2).numpy_map(lambda x: x[-1], AUTOTUNE)
+    assert elements(ds) == list(range(64))
+    assert ds.profile().stages[1].peak_bytes < 40 << 20
 
 
 def test_a_file_cache_is_kept_until_a_file_that_a_worker_read_changes(tmp_path):
