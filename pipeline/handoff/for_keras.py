@@ -102,16 +102,16 @@ class KerasDataset(keras.utils.PyDataset):  # type: ignore[name-defined]
         )
 
     def _own_rows(self) -> Node:
+        """The pipeline of this process, under the distribution that is now in force."""
         node = self._node
         if shard := _auto_shard():
             if shard not in self._divided:
                 self._divided[shard] = _divided(node, *shard, self._site)
             node = self._divided[shard]
-        distribution = keras.distribution.distribution()
-        if distribution and keras.backend.backend() == "jax" and (division := division_of(node)):
-            if (processes := division.share.now()[0]) > 1:
-                parts = getattr(distribution, "num_model_replicas", processes)
-                require_equal_shares(division, parts)
+        distribution, division = keras.distribution.distribution(), division_of(node)
+        processes = division.share.now()[0] if division else 1
+        if distribution and division and processes > 1 and keras.backend.backend() == "jax":
+            require_equal_shares(division, getattr(distribution, "num_model_replicas", processes))
         return node
 
 

@@ -5,8 +5,12 @@ from ..core.node import ENDLESS, Node
 from ..stages.batch import Batch
 from ..stages.distribute import Distribute
 
-_KEEP_THE_ROWS = """assert_cardinality cache concatenate filter ignore_errors map numpy_map options
-    prefetch random_map repeat sample_from_datasets shard shuffle skip take take_while""".split()
+_KEEP_THE_ROWS = {
+    *("map", "numpy_map", "random_map"),
+    *("assert_cardinality", "cache", "options", "prefetch"),
+    *("filter", "ignore_errors", "shard", "skip", "take", "take_while"),
+    *("concatenate", "repeat", "sample_from_datasets", "shuffle"),
+}
 
 
 def division_of(root: Node) -> Distribute | None:

@@ -2,6 +2,7 @@
 
 import faulthandler
 import functools
+import importlib
 import json
 import os
 import runpy
@@ -33,9 +34,7 @@ def in_two_processes(file, folder):
 
 
 def _main(file, address, rank, output):
-    import jax
-    from jaxlib import _jax
-
+    jax, _jax = map(importlib.import_module, ["jax", "jaxlib._jax"])
     # JAX has no setting for this, and gloo would listen on the address of the host's name.
     _jax.make_gloo_tcp_collectives = functools.partial(
         _jax.make_gloo_tcp_collectives, hostname="127.0.0.1"
