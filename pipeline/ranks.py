@@ -10,6 +10,8 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from ..engine import files
+from ..engine.errors import OpError
 from .core.board import Board
 from .core.chunk import Chunk
 from .core.fingerprint import NodeDigester
@@ -27,6 +29,7 @@ from .stages.function import FunctionStage
 from .stages.shard import Shard
 
 _SAMPLE = 16  # So many equal elements show that two generators are the same.
+_SAMPLE_BYTES = 2**16
 _BEGUN, _WELL_UNDER_WAY = 8, 32
 _SELECTING = "filter", "flat_map", "interleave"
 _Check = Callable[[Generated, int, str, bool], None]
@@ -156,13 +159,18 @@ def require_equal(board: Board, key: str, ours: list[str], advice: str) -> None:
 
 def outline(root: Node) -> list[str]:
     """What decides its rows and their order, wherever its files are."""
-    return [
-        f"{text} with the checksum {node.checksum()}"
-        if isinstance(node, Source) and node.checksum()
-        else text
-        for node in root.nodes
-        if (text := node.signature())
-    ]
+    return [text + _sample_of(node) for node in root.nodes if (text := node.signature())]
+
+
+def _sample_of(node: Node) -> str:
+    """Each machine may have files of its own, with the same names and sizes as the others'."""
+    if not isinstance(node, Source):
+        return ""
+    checksum = node.checksum()
+    with contextlib.suppress(OSError, OpError):  # Reading it will say what is wrong.
+        for path in node.paths[:1]:
+            checksum = f"{zlib.crc32(files.read_range(path, 0, _SAMPLE_BYTES)):08x}"
+    return checksum and f" with the checksum {checksum}"
 
 
 def _outline(root: Node, run: Run) -> list[str]:

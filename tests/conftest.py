@@ -14,6 +14,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 os.environ.setdefault("KERAS_BACKEND", "jax")
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # Importing it would ask PyPI for news.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 collect_ignore = [] if importlib.util.find_spec("tensorflow") else ["peers"]

@@ -14,7 +14,7 @@ from ...engine.util.lazy import lazy_import
 from .. import ranks, state
 from ..core.board import TorchBoard
 from ..core.description import whole_number
-from ..core.node import Node
+from ..core.node import ENDLESS, Node
 from ..core.seeds import Loop, begin_loop
 from ..core.world import World, adopt_world, call_site, current_world
 from ..executor.cores import local_ranks, usable_cores
@@ -36,7 +36,8 @@ torch = lazy_import("torch", extra="torch")
 
 _BATCHES_AHEAD = 2
 _ACCELERATE = "accelerate.data_loader"
-_LIGHTNING = "lightning.pytorch.loops.fit_loop", "pytorch_lightning.loops.fit_loop"
+_LIGHTNING_CHECK = "trainer.connectors.data_connector"
+_LIGHTNING_SAVING = "loops.fit_loop"
 
 
 class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defined]
@@ -86,12 +87,9 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
 
     def _is_read_ahead(self) -> bool:
         """Where there is no length, Lightning holds one batch that it has not trained on."""
-        if not any(module in _LIGHTNING for module, _ in _callers()):
+        if not _is_under(_LIGHTNING_SAVING):
             return False
-        try:
-            return len(self) < 0
-        except TypeError:
-            return True
+        return self._node.length() in (None, ENDLESS)
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Makes the next loop go on from there. Later epochs follow."""
@@ -104,7 +102,9 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
         return self._node.finite_length()
 
     def __iter__(self) -> Iterator:
-        if is_prepared := self._is_prepared or _is_under_accelerate():
+        if _is_under(_LIGHTNING_CHECK):  # It only asks whether `iter` works, which is no loop.
+            return ConvertingIterator(self._node, as_tensor, 0, shared=True)
+        if is_prepared := self._is_prepared or _is_under(_ACCELERATE):
             self._require_undivided()
         if worker := torch.utils.data.get_worker_info():
             return self._in_worker(worker.id, worker.num_workers, is_prepared)
@@ -161,7 +161,7 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
 
     def __getstate__(self) -> tuple[bytes, dict[str, Any], World]:
         """For a spawned worker, which has neither its parent's group nor its callers."""
-        own = {"_node": None, "_progress": None, "_is_prepared": _is_under_accelerate()}
+        own = {"_node": None, "_progress": None, "_is_prepared": _is_under(_ACCELERATE)}
         return cloudpickle.dumps(self._node), vars(self) | own, current_world()
 
     def __setstate__(self, saved: tuple[bytes, dict[str, Any], World]) -> None:
@@ -191,8 +191,9 @@ def _callers() -> set[tuple[str, str]]:
     return {(frame.f_globals.get("__name__", ""), frame.f_code.co_name) for frame in frames}
 
 
-def _is_under_accelerate() -> bool:
-    return any(module == _ACCELERATE for module, _ in _callers())
+def _is_under(module: str) -> bool:
+    """Lightning's package has two names, so the end of a module's name is enough."""
+    return any(caller.endswith(module) for caller, _ in _callers())
 
 
 @functools.cache

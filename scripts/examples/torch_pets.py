@@ -43,7 +43,7 @@ def load_pets(data_dir, size, batch_size):
     train = train.batch(batch_size, drop_remainder=True)
     test = test.map(functools.partial(resize, size=size), fl.AUTOTUNE)
     test = test.batch(batch_size, pad_remainder=True)
-    shares = [each.distribute(RANKS, RANK).prefetch(fl.AUTOTUNE) for each in (train.repeat(), test)]
+    shares = [each.distribute().prefetch(fl.AUTOTUNE) for each in (train.repeat(), test)]
     return *(share.to_torch() for share in shares), len(train)
 
 

@@ -1,5 +1,14 @@
+import contextlib
+import functools
+import gc
+import itertools
+import random
+import threading
+import types
+
 import numpy as np
 import pytest
+from tar_files import write_tar
 
 from feedline.compat import tf
 from feedline.pipeline import Dataset
@@ -105,3 +114,132 @@ def test_workers_run_a_probed_generator_from_its_start(tmp_path):
     ds = Dataset.from_generator(numbers, tf.int32, []).numpy_map(abs).map(tf.negative).batch(500)
     loader = torch.utils.data.DataLoader(ds.to_torch(), None, num_workers=2)
     assert torch.cat(list(loader)).tolist() == [-x for x in range(5000)]
+
+
+def lists(batches):
+    return [batch.tolist() for batch in batches]
+
+
+@pytest.mark.parametrize("device", [None, "cpu"])
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_loader_goes_on_from_any_step_and_later_epochs_follow(stream, device):
+    loader = augmented(stream).to_torch(device)
+    states = [loader.state_dict()]
+    states += [loader.state_dict() for _ in range(2) for _ in loader]
+    whole = [batch for epoch in range(3) for batch in epoch_of(augmented(stream), epoch)]
+    for step, state in enumerate(states):
+        restarted = augmented(stream).to_torch(device)
+        restarted.load_state_dict(state)
+        assert restarted.state_dict() == state
+        assert lists(x for _ in range(state["epoch"], 3) for x in restarted) == whole[step:]
+
+
+def test_a_loop_that_was_left_frees_its_threads_and_can_still_be_saved():
+    before = set(threading.enumerate())
+    loader = augmented(stream=True).to_torch("cpu")
+    gc.disable()
+    try:
+        next(iter(loader))
+        for thread in set(threading.enumerate()) - before:
+            thread.join(30)
+            assert not thread.is_alive()
+    finally:
+        gc.enable()
+    assert loader.state_dict()["position"] == 1
+
+
+@pytest.mark.parametrize(("workers", "persistent"), [(0, False), (2, False), (2, True)])
+@pytest.mark.parametrize("step", [3, 8, None])
+@pytest.mark.filterwarnings("ignore:'set_vital'")
+def test_a_stateful_data_loader_goes_on_and_later_epochs_follow(workers, persistent, step):
+    kind = pytest.importorskip("torchdata.stateful_dataloader").StatefulDataLoader
+
+    def loader():
+        return kind(
+            augmented().to_torch(), None, num_workers=workers, persistent_workers=persistent
+        )
+
+    first, second = loader(), loader()
+    for steps in None, step:
+        taken = list(itertools.islice(first, steps))
+    second.load_state_dict(first.state_dict())
+    whole = [batch for epoch in range(1, 4) for batch in epoch_of(augmented(), epoch)]
+    rest = lists(batch for _ in range(3 if step else 2) for batch in second)
+    assert rest == whole[len(taken) :]
+
+
+def test_a_state_behind_plain_workers_is_refused_and_a_loaded_one_reaches_them():
+    saver, data = augmented().to_torch(), augmented().to_torch()
+    next(iter(saver))
+    data.load_state_dict(saver.state_dict())
+    loader = torch.utils.data.DataLoader(data, None, num_workers=2)
+    assert lists(loader) == epoch_of(augmented(), 0)[1:]
+    with pytest.raises(RuntimeError, match="StatefulDataLoader"):
+        data.state_dict()
+
+
+@pytest.mark.parametrize("kind", ["shuffling", "WebDataset", "Hugging Face"])
+def test_a_generator_that_differs_between_workers_is_refused(kind, tmp_path):
+    generator = functools.partial(random.sample, range(99), 99)
+    if kind == "WebDataset":
+        shards = [write_tar(tmp_path / f"{n}.tar", [(f"{n}.cls", b"%d" % n)]) for n in range(4)]
+        samples = pytest.importorskip("webdataset").WebDataset(shards, shardshuffle=False)
+        generator = lambda: (int(sample["cls"]) for sample in samples)  # noqa: E731
+    if kind == "Hugging Face":
+        table = pytest.importorskip("datasets").Dataset.from_dict({"x": range(8)})
+        generator = lambda: (row["x"] for row in table.to_iterable_dataset(4))  # noqa: E731
+    data = Dataset.from_generator(generator, tf.int64, []).to_torch()
+    with pytest.raises(ValueError, match=r"would lose rows.*num_workers=0"):
+        list(torch.utils.data.DataLoader(data, None, num_workers=2))
+
+
+def test_batches_are_ahead_on_the_device_and_an_error_keeps_its_place():
+    made = []
+    ds = Dataset.range(6).numpy_map(lambda x: made.append(x) or np.float32(1 / int(x - 2)))
+    batches = iter(ds.to_torch("meta"))
+    assert (next(batches).device.type, len(made), batches.state_dict()["position"]) == (
+        "meta",
+        3,
+        1,
+    )
+    next(batches)
+    with pytest.raises(ZeroDivisionError):
+        next(batches)
+    assert len(list(batches)) == 3
+    with pytest.raises(ValueError, match="processes="):
+        list(torch.utils.data.DataLoader(ds.to_torch("cpu"), None, num_workers=1))
+
+
+def test_a_gpu_gets_pinned_copies_on_a_side_stream_for_which_the_step_waits(monkeypatch):
+    log, active = [], threading.local()
+    gpu = torch.device("cuda:1")
+    side = types.SimpleNamespace(device=gpu, record_event=lambda: log.append("record") or "event")
+    training = types.SimpleNamespace(wait_event=lambda event: log.append(f"wait for {event}"))
+
+    @contextlib.contextmanager
+    def stream(chosen):
+        active.stream = chosen
+        yield
+
+    def to(tensor, device, non_blocking):
+        assert (device, non_blocking, active.stream) == (gpu, True, side)
+        assert threading.current_thread() is not threading.main_thread()
+        return log.append("copy") or tensor
+
+    monkeypatch.setattr(torch.cuda, "Stream", lambda device: side)
+    monkeypatch.setattr(torch.cuda, "stream", stream)
+    monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
+    monkeypatch.setattr(torch.cuda, "current_stream", {gpu: training}.get)
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda x: log.append("pin") or x)
+    monkeypatch.setattr(torch.Tensor, "to", to)
+    monkeypatch.setattr(torch.Tensor, "record_stream", lambda x, user: log.append(user))
+    (batch,) = Dataset.from_tensors({"x": [1], "names": ["a"]}).to_torch("cuda")
+    assert (batch["x"].tolist(), batch["names"]) == ([1], [b"a"])
+    assert log == ["pin", "copy", "record", "wait for event", training]
+
+
+def test_ranks_that_cannot_compare_notes_warn(monkeypatch):
+    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "2")
+    monkeypatch.setenv("SLURM_PROCID", "1")
+    with pytest.warns(UserWarning, match="distribute"):
+        iter(Dataset.range(4).to_torch())
