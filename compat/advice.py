@@ -10,7 +10,7 @@ _BY_ADVICE = {
         "tf.metrics",
         "tf.optimizers",
     ],
-    "Give each process its rows of every batch with ds.distribute(num_replicas, rank).": [
+    "Give each process its rows of every batch with ds.distribute().": [
         "tf.data.experimental.service",
         "tf.distribute",
         "tf.tpu",
