@@ -121,7 +121,7 @@ class Iterator:
             self._agreement.end(loop)
             return False
         progress.run.executor.delivered(chunk)
-        progress.tidy(progress.run, loop.position - progress.held)
+        progress.tidy(progress.run, loop.taken)
         if chunk.good_count:
             self._build = self._build or self._builder()
         self._elements = self._agreement.watch(chunk.rows(self._build), loop)

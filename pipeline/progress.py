@@ -22,8 +22,6 @@ class Progress:
     def restart(self, loop: Loop, journal: Journal | None) -> None:
         self.loop = loop
         self.run = inline_run(self.node, loop.epoch)._replace(journal=journal, inline=False)
-        self.held = 0
-        """How many of the loop's last elements the consumer has not yet been handed."""
         self._tidy_at = _JOURNAL_GROWTH
 
     def go_on(self, executor: Any, witness: Any, journal: Journal | None) -> None:
@@ -34,14 +32,13 @@ class Progress:
 
     @property
     def is_at_the_end(self) -> bool:
-        position = self.loop.position
         try:
-            return not self.held and (self.loop.ended or self.node.count(position + 1) <= position)
+            return self.loop.is_over or self.node.count(self.loop.taken + 1) <= self.loop.taken
         except UnknownLengthError:
             return False
 
     def state(self, back: int = 0) -> dict[str, Any]:
-        position = max(self.loop.position - self.held - back, 0)
+        position = max(self.loop.taken - back, 0)
         return state.save(self.node, self.run, position, self.excerpt(position))
 
     def excerpt(self, position: int) -> Journal | None:

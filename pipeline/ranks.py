@@ -4,6 +4,7 @@ import collections
 import contextlib
 import functools
 import itertools
+import os
 import re
 import warnings
 import zlib
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ..engine import files
+from ..engine.core.origin import user_stacklevel
 from ..engine.errors import OpError
 from .core.board import Board
 from .core.chunk import Chunk
@@ -22,6 +24,7 @@ from .core.world import World, current_world
 from .sources.checksums import column_checksum, object_checksum
 from .sources.generator import Generated
 from .sources.indexable import Indexable
+from .sources.ranges import Range
 from .sources.source import Source
 from .stages.agreement import deciding_seeds
 from .stages.distribute import Distribute
@@ -31,11 +34,13 @@ from .stages.shard import Shard
 _SAMPLE = 16  # So many equal elements show that two generators are the same.
 _SAMPLE_BYTES = 2**16
 _BEGUN, _WELL_UNDER_WAY = 8, 32
+_EPOCHS_BACK = 4
 _SELECTING = "filter", "flat_map", "interleave"
 _Check = Callable[[Generated, int, str, bool], None]
 """Gets a generator, how much it has yielded, a checksum of that, and whether it has ended."""
 
 _calls: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
+_sites: dict[str, dict[str, int]] = collections.defaultdict(dict)
 
 
 class Agreement:
@@ -96,7 +101,8 @@ class Agreement:
         if not (board := world.board):
             if not any(isinstance(node, Shard) for node in root.nodes):
                 warnings.warn(
-                    f"If this rank has no rows of its own: {_undivided(world)}", stacklevel=4
+                    f"If this rank has no rows of its own: {_undivided(world)}",
+                    stacklevel=user_stacklevel(),
                 )
             return
         for node in root.nodes:
@@ -104,20 +110,23 @@ class Agreement:
                 key = f"{site}/{_identity(node.source)}"
                 advice = f"{node} needs one order on all ranks, and so the same global seed."
                 require_equal(board, key, _outline(node.source, run), advice)
-        key = f"owner/{site}/{_identity(root)}"
+        identity, rank = _identity(root), str(world.rank)
+        # Ranks may come to one line by different calls, as when the first downloads alone.
+        sites = _sites[os.path.basename(root.origin)]
+        names = site, f"line.{sites.setdefault(site, len(sites))}"
 
-        def claim(key: str) -> None:
-            if board.first(key, str(world.rank)) != str(world.rank):
+        def claim(rows: str) -> None:
+            if any(board.first(f"owner/{name}/{rows}", rank) != rank for name in names):
                 raise ValueError(_undivided(world))
 
         def check(node: Generated, count: int, checksum: str, ended: bool) -> None:
             if count == _SAMPLE or (ended and 0 < count < _SAMPLE):
-                claim(f"{key}/{node.site}/{checksum}")
+                claim(f"{identity}/{checksum}")
 
         if any(isinstance(node, Generated) for node in root.nodes):
             self._checks.append(check)
         else:
-            claim(key)
+            claim(identity)
 
     def watch(self, elements: Iterator[Any], loop: Loop) -> Iterator[Any]:
         """A rank that has made loops of its own is in a later epoch than the others."""
@@ -131,20 +140,25 @@ class Agreement:
             yield element
 
     def end(self, loop: Loop) -> None:
-        if self._epoch_key:
+        if self._epoch_key and not loop.held:
             self._compare_epochs(loop, True)
 
     def _compare_epochs(self, loop: Loop, is_under_way: bool) -> None:
-        """Workers run ahead by chance, so it takes two marks to tell a look from a short epoch."""
+        """No epoch that one rank has passed over may be well under way on another.
+
+        Workers run ahead by chance, so a loop that ends between the two marks proves nothing.
+        """
         (_, rank, board), key = self._world, self._epoch_key
         assert board
-        first = int(board.first(f"{key}/{rank}", str(loop.epoch)))
-        if is_under_way:
-            self._epoch_key = ""
-            epoch, their_first = map(int, board.first(key, f"{loop.epoch} {first}").split())
-            if epoch < first or loop.epoch < their_first:
+        kinds = {loop.epoch: "run"} if is_under_way else {}
+        for epoch in {loop.epoch, 0, *range(max(loop.epoch - _EPOCHS_BACK, 0), loop.epoch)}:
+            own = board.first(f"{key}/{epoch}/{rank}", "run" if epoch == loop.epoch else "passed")
+            kinds |= {epoch: own} if own == "passed" else {}
+        self._epoch_key = "" if is_under_way else key
+        for epoch, kind in kinds.items():
+            if board.first(f"{key}/{epoch}", kind) != kind:
                 raise ValueError(
-                    f"This rank is in epoch {loop.epoch} and another in epoch {epoch}, so they "
+                    f"One rank has run epoch {epoch} and another has passed over it, so they "
                     "divide different orders. Load the same state on all. To look at a batch on "
                     "one alone, write ds[0] or next(ds.iterator(epoch=0))."
                 )
@@ -186,9 +200,15 @@ def _identity(root: Node) -> str:
             parts.append(list(node.paths))
         if isinstance(node, Indexable):
             parts.append(object_checksum(node.rows.holder))
-        if isinstance(node, FunctionStage) and node.name in _SELECTING:
+        if isinstance(node, FunctionStage) and _may_select(node):
             parts.append(node.function)
     return NodeDigester(lenient=True)(parts).hex()[:32]
+
+
+def _may_select(node: Node) -> bool:
+    """A map of bare numbers is where the data come from."""
+    others = (x for x in node.upstream if isinstance(x, Source | FunctionStage))
+    return node.name in _SELECTING or all(isinstance(x, Range) for x in others)
 
 
 def _undivided(world: World) -> str:

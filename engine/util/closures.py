@@ -94,7 +94,8 @@ def _held_by(value: Any) -> Iterable[Any]:
         return ()
     if issubclass(kind, dict | list | tuple | set | frozenset):
         return kind, *filter(callable, gc.get_referents(value))
-    return *gc.get_referents(value), *getattr(value, "__dict__", {}).values()
+    # An object with slots may answer in its own way when asked for what it lacks.
+    return *gc.get_referents(value), *(vars(value).values() if kind.__dictoffset__ else ())
 
 
 @functools.lru_cache(maxsize=256)

@@ -10,7 +10,7 @@ from ...engine.core.graph import get_default_graph
 from ...engine.core.keys import make_key
 
 _EXACT_IN_JSON = 2**53
-_LOOK_STEPS, _LOOKS_IN_A_ROW = 4, 2
+LOOK_STEPS, _LOOKS_IN_A_ROW = 4, 2
 _counting = threading.Lock()
 
 
@@ -85,17 +85,27 @@ class Loop:
     counts_at: int = 0
     """The position from which it is no look."""
     looks_before: int = 0
+    held: int = 0
+    """How many of the last elements are on their way to a device."""
+
+    @property
+    def taken(self) -> int:
+        return self.position - self.held
+
+    @property
+    def is_over(self) -> bool:
+        return self.ended and not self.held
 
     @property
     def is_look(self) -> bool:
-        return 0 < self.position < self.counts_at and not self.ended
+        return 0 < self.taken < self.counts_at and not self.is_over
 
     def next(self, root: Any) -> "Loop":
         looks = self.looks_before + 1 if self.is_look else 0
         counts_at = 0
         if is_distributed(root) and looks < _LOOKS_IN_A_ROW:
-            counts_at = root.count(_LOOK_STEPS + 1) if root.indexed else _LOOK_STEPS + 1
-        if self.looks_before >= _LOOKS_IN_A_ROW and self.position <= _LOOK_STEPS and not self.ended:
+            counts_at = root.count(LOOK_STEPS + 1) if root.indexed else LOOK_STEPS + 1
+        if self.looks_before >= _LOOKS_IN_A_ROW and self.taken <= LOOK_STEPS and not self.is_over:
             looks, counts_at = self.looks_before, 0
         return Loop(self.epoch + (not self.is_look), 0, False, counts_at, looks)
 

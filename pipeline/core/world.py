@@ -57,11 +57,9 @@ def adopt_world(world: World) -> None:
 
 def call_site() -> str:
     """Names the current call alike on every rank that makes it, whatever else each has done."""
-    lines = [
-        (os.path.basename(frame.f_code.co_filename), line)
-        for frame, line in traceback.walk_stack(sys._getframe())
-    ]
-    place = zlib.crc32(repr(lines).encode())
+    frames = traceback.walk_stack(sys._getframe())
+    stack = [(os.path.basename(frame.f_code.co_filename), line) for frame, line in frames]
+    place = zlib.crc32(repr(stack).encode())
     return f"{place:08x}.{next(_calls[place])}"
 
 

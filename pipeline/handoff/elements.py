@@ -70,11 +70,11 @@ class ConvertingIterator(RowIterator):
                     raise
                 pending.append(error.with_traceback(error.__traceback__.tb_next))  # type: ignore[union-attr]
             finally:
-                self._progress.held += loop.position - position
+                loop.held += loop.position - position
         if not pending:
             raise StopIteration
         outcome = pending[0] if isinstance(pending[0], Exception) else pending[0].exception()
-        first, self._progress.held = pending.popleft(), self._progress.held - 1
+        first, loop.held = pending.popleft(), loop.held - 1
         if outcome:
             raise outcome
         element = first.result()  # type: ignore[union-attr]

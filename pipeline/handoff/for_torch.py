@@ -2,20 +2,18 @@
 
 import functools
 import os
-import sys
+import pickle
 import tempfile
-import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
-
-import cloudpickle
 
 from ...engine.util.lazy import lazy_import
 from .. import ranks, state
 from ..core.board import TorchBoard
 from ..core.description import whole_number
 from ..core.node import ENDLESS, Node
-from ..core.seeds import Loop, begin_loop
+from ..core.pickling import pickled
+from ..core.seeds import LOOK_STEPS, Loop, begin_loop, is_distributed
 from ..core.world import World, adopt_world, call_site, current_world
 from ..executor.cores import local_ranks, usable_cores
 from ..iterator import Iterator
@@ -28,6 +26,7 @@ from ..stages.randomness import refuse_leaking_split, unseeded_stage
 from ..stages.shard import Shard
 from ..stages.skip import Skip
 from ..stages.with_options import Options, WithOptions, chosen_threads
+from . import trainers
 from .elements import ConvertingIterator
 from .torch_epochs import Epochs
 from .torch_tensors import Transfer, as_tensor
@@ -35,9 +34,6 @@ from .torch_tensors import Transfer, as_tensor
 torch = lazy_import("torch", extra="torch")
 
 _BATCHES_AHEAD = 2
-_ACCELERATE = "accelerate.data_loader"
-_LIGHTNING_CHECK = "trainer.connectors.data_connector"
-_LIGHTNING_SAVING = "loops.fit_loop"
 
 
 class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defined]
@@ -53,14 +49,17 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
         self._epochs = Epochs(begin_loop(node))
         self._progress: Progress | None = None
         self._loaded: Mapping[str, Any] | None = None
-        self._is_prepared = False
+        self._resumed: Mapping[str, Any] | None = None
+        self._parent: tuple[int, World, bool] | None = None
+        """Who unpickled it; the world in which it was pickled, and whether under Accelerate."""
         may_generate = any(isinstance(each, Generated | Interleave) for each in node.nodes)
         self._scratch = _scratch_folder().name if may_generate else ""
 
     def set_epoch(self, epoch: int, start: int = 0) -> None:
         """Makes the next loop run `epoch` without its first `start` elements. Later ones follow."""
-        if (_ACCELERATE, "__iter__") in _callers():
-            return  # Accelerate's own count starts at 0, whatever the user has set or loaded.
+        is_loaded = self._loaded and (epoch, start) == (self._loaded["epoch"], 0)
+        if is_loaded or trainers.accelerate_counts_epochs():
+            return
         if start and (stage := unseeded_stage(self._node)):
             raise ValueError(
                 f"{stage} has no seed, so a new process would go on in another order. Give it one, "
@@ -81,15 +80,11 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
         if self._loaded:
             return dict(self._loaded)
         if (progress := self._progress) and not progress.is_at_the_end:
-            return progress.state(back=self._is_read_ahead())
+            # Where there is no length, Lightning holds one batch that it has not trained on.
+            is_lightning = trainers.lightning_epoch() is not None
+            return progress.state(back=is_lightning and self._node.length() in (None, ENDLESS))
         loop = Loop(progress.loop.epoch + 1) if progress else self._epochs.upcoming(self._node)
         return Progress(self._node, loop).state()
-
-    def _is_read_ahead(self) -> bool:
-        """Where there is no length, Lightning holds one batch that it has not trained on."""
-        if not _is_under(_LIGHTNING_SAVING):
-            return False
-        return self._node.length() in (None, ENDLESS)
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Makes the next loop go on from there. Later epochs follow."""
@@ -102,23 +97,43 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
         return self._node.finite_length()
 
     def __iter__(self) -> Iterator:
-        if _is_under(_LIGHTNING_CHECK):  # It only asks whether `iter` works, which is no loop.
+        if trainers.lightning_only_checks():
             return ConvertingIterator(self._node, as_tensor, 0, shared=True)
-        if is_prepared := self._is_prepared or _is_under(_ACCELERATE):
+        worker, is_prepared = torch.utils.data.get_worker_info(), trainers.accelerate_divides()
+        if worker and self._parent and self._parent[0] == os.getpid():
+            _, world, was_prepared = self._parent
+            is_prepared |= was_prepared
+            adopt_world(world)
+        if is_prepared:
             self._require_undivided()
-        if worker := torch.utils.data.get_worker_info():
+        if worker:
             return self._in_worker(worker.id, worker.num_workers, is_prepared)
         options: dict[str, Any] = {"shared": is_prepared, "site": self._site}
         convert: Callable[[Any], Any] = as_tensor
         if self._device is not None:
             convert = (transfer := Transfer.to(self._device)).send
             options |= {"ahead": _BATCHES_AHEAD, "ready": transfer.receive}
-        iterator = _Iterator(self._node, convert, self._epochs.upcoming(self._node), **options)
+        iterator = _Iterator(self._node, convert, self._upcoming(), **options)
         iterator.follow_with(self._epochs.follow)
-        if self._loaded:
-            iterator.load_state_dict(self._loaded)
-        self._progress, self._loaded = iterator._progress, None
+        if loaded := self._loaded or self._only_looked_at():
+            iterator.load_state_dict(loaded)
+        self._progress, self._resumed, self._loaded = iterator._progress, self._loaded, None
         return iterator
+
+    def _only_looked_at(self) -> Mapping[str, Any] | None:
+        """The state from which the last loop went on, if that was a look."""
+        progress, saved = self._progress, self._resumed
+        if not (progress and saved and is_distributed(self._node)) or trainers.lightning_epoch():
+            return None
+        steps = progress.loop.taken - saved["position"]
+        return saved if steps <= LOOK_STEPS and not progress.is_at_the_end else None
+
+    def _upcoming(self, worker: int = 0) -> Loop:
+        loop, epoch = self._epochs.upcoming(self._node, worker), trainers.lightning_epoch()
+        if not epoch or epoch <= loop.epoch:
+            return loop
+        self._loaded = None  # Lightning has ended that epoch early.
+        return Loop(epoch)
 
     def _in_worker(self, worker: int, workers: int, is_prepared: bool) -> Iterator:
         if self._device is not None:
@@ -126,7 +141,7 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
                 "A DataLoader's workers cannot put batches on a device. Loop over "
                 "to_torch(device=...) itself, and pass processes= to maps that hold the GIL."
             )
-        loop = self._epochs.upcoming(self._node, worker)
+        loop = self._upcoming(worker)
         node: Node = Shard(Skip(self._node, loop.position), workers, worker)
         if not chosen_threads(node):
             threads = Options()
@@ -159,18 +174,14 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
         if world.board:
             ranks.require_equal(world.board, self._site, ranks.outline(self._node), advice)
 
-    def __getstate__(self) -> tuple[bytes, dict[str, Any], World]:
-        """For a spawned worker, which has neither its parent's group nor its callers."""
-        own = {"_node": None, "_progress": None, "_is_prepared": _is_under(_ACCELERATE)}
-        return cloudpickle.dumps(self._node), vars(self) | own, current_world()
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned worker has neither its parent's group nor its callers."""
+        parent = current_world(), trainers.accelerate_divides()
+        return vars(self) | {"_node": pickled(self._node), "_progress": None, "_parent": parent}
 
-    def __setstate__(self, saved: tuple[bytes, dict[str, Any], World]) -> None:
-        pickled, fields, world = saved
-        self.__dict__.update(
-            fields, _node=cloudpickle.loads(pickled)
-        )  # Plain pickle refuses lambdas.
-        if world.size > 1:
-            adopt_world(world)
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        self.__dict__.update(fields, _node=pickle.loads(fields["_node"]))
+        self._parent = os.getpid(), fields["_parent"][0], fields["_parent"][1]
 
 
 class _Iterator(ConvertingIterator):
@@ -183,17 +194,6 @@ class _Iterator(ConvertingIterator):
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         super().load_state_dict(state_dict)
         self._follow(self._loop)
-
-
-def _callers() -> set[tuple[str, str]]:
-    """Modules and functions. Trainers tell a dataset in no other way what they do with it."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    return {(frame.f_globals.get("__name__", ""), frame.f_code.co_name) for frame in frames}
-
-
-def _is_under(module: str) -> bool:
-    """Lightning's package has two names, so the end of a module's name is enough."""
-    return any(caller.endswith(module) for caller, _ in _callers())
 
 
 @functools.cache

@@ -1,12 +1,15 @@
 """Which epoch each loop runs, agreed between a process and its DataLoader's workers."""
 
+from typing import Any
+
 from ...engine.util.lazy import lazy_import
 from ..core.node import Node
 from ..core.seeds import Loop
+from ..core.world import current_world
 
 torch = lazy_import("torch", extra="torch")
 
-_MOST_WORKERS = 1024
+_MOST_RANKS, _MOST_WORKERS = 32, 255  # On one machine.
 
 
 class Epochs:
@@ -17,18 +20,26 @@ class Epochs:
     """
 
     def __init__(self, first: Loop) -> None:
-        self._shared_setting = torch.zeros(3, dtype=torch.int64).share_memory_()
-        self._rows = torch.zeros(_MOST_WORKERS, 2, dtype=torch.int64).share_memory_()
-        self._setting: list[int] | None = None
-        self._first: Loop | None = None
+        # Ranks that are forked later share this memory, so each has a table of its own.
+        self._tables = torch.zeros(_MOST_RANKS, _MOST_WORKERS + 1, 3, dtype=torch.int64)
+        self._tables.share_memory_()
+        self._setting, self._has_noted = [1, first.epoch, 0], False
+        self._first: Loop | None = first
         self._last: Loop | None = None
-        self.set(first.epoch, 0)
-        self._first = first
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        self.__dict__.update(fields)
+        self._tables.share_memory_()  # A copy's memory is private.
+
+    @property
+    def _rows(self) -> Any:
+        """The last one is the setting."""
+        return self._tables[current_world().rank % _MOST_RANKS]
 
     def set(self, epoch: int, start: int) -> None:
         """For the next loop. Later ones follow."""
-        self._setting = [int(self._shared_setting[0]) + 1, epoch, start]
-        self._shared_setting[:] = torch.tensor(self._setting)
+        self._setting = [self._setting[0] + 1, epoch, start]
+        self._rows[-1] = torch.tensor(self._setting)
         self._first = self._last = None
 
     def follow(self, loop: Loop) -> None:
@@ -39,22 +50,22 @@ class Epochs:
     @property
     def workers_have_looped(self) -> bool:
         """Since the main process last did, or set the epoch."""
-        return bool(self._rows[0, 0] == self._shared_setting[0])
+        return int(self._rows[0, 0]) == self._setting[0]
 
     def upcoming(self, node: Node, worker: int = 0) -> Loop:
         # A new worker goes by the copy that it was started with, as it may be slow to get here.
-        serial, epoch, start = self._setting or self._shared_setting.tolist()
-        noted_under, noted = self._rows[worker].tolist()
+        if self._has_noted and (latest := self._rows[-1].tolist()) > self._setting:
+            self._setting, self._first, self._last = latest, None, None
+        (serial, epoch, start), (noted_under, noted, _) = self._setting, self._rows[worker].tolist()
         if noted_under == serial:
             return Loop(noted).next(node)
-        if self._setting and (own := self._first or (self._last and self._last.next(node))):
+        if own := self._first or (self._last and self._last.next(node)):
             return own
         return Loop(epoch, start) if start else Loop(epoch - 1).next(node)
 
     def note(self, worker: int, workers: int, epoch: int) -> None:
         """Makes this worker's next loop the one after `epoch`."""
-        serial, *_ = self._setting or self._shared_setting.tolist()
-        self._rows[worker] = row = torch.tensor([serial, epoch])
+        self._rows[worker] = row = torch.tensor([self._setting[0], epoch, 0])
         if worker == 0:  # It also notes for workers that a later loader may have.
-            self._rows[workers:] = row
-        self._setting = None
+            self._rows[workers:-1] = row
+        self._has_noted = True

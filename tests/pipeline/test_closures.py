@@ -112,3 +112,14 @@ amount = 0
     assert values_of(script.replace("AMOUNT", "1")) == [11, 21]
     assert values_of(script.replace("AMOUNT", "2")) == [12, 22]
     assert values_of(script.replace("AMOUNT", "2").replace("[10,", "[30,")) == [32, 22]
+
+
+def test_a_function_may_hold_an_object_that_refuses_every_attribute():
+    class Unfinished:
+        __slots__ = ("parts",)
+
+        def __getattr__(self, name):
+            raise RuntimeError(name)
+
+    held = Unfinished()
+    assert [int(x) for x in Dataset.range(2).numpy_map(lambda x: held and x)] == [0, 1]

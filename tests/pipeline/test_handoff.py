@@ -1,4 +1,5 @@
 import contextlib
+import copy
 import functools
 import gc
 import itertools
@@ -243,3 +244,34 @@ def test_ranks_that_cannot_compare_notes_warn(monkeypatch):
     monkeypatch.setenv("SLURM_PROCID", "1")
     with pytest.warns(UserWarning, match="distribute"):
         iter(Dataset.range(4).to_torch())
+
+
+def test_a_copy_counts_its_epochs_and_set_epoch_keeps_a_loaded_place():
+    data = copy.deepcopy(augmented().to_torch())
+    loader = torch.utils.data.DataLoader(data, None, num_workers=1)
+    assert [lists(loader), lists(loader)] == [epoch_of(augmented(), epoch) for epoch in (0, 1)]
+    next(iter(data))
+    data.load_state_dict(data.state_dict())
+    data.set_epoch(2)
+    assert lists(data) == epoch_of(augmented(), 2)[1:]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_lightning_has_the_right_epochs_after_a_checkpoint_between_two(tmp_path):
+    lightning, seen = pytest.importorskip("lightning"), []
+
+    class Module(lightning.LightningModule):
+        def training_step(self, batch):
+            seen.append(batch.tolist())
+
+        def configure_optimizers(self):
+            return torch.optim.SGD([torch.ones(1, requires_grad=True)])
+
+    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+    for epochs in 2, 4:
+        trainer = lightning.Trainer(
+            max_epochs=epochs, limit_train_batches=3, default_root_dir=tmp_path, **quiet
+        )
+        loader = augmented().distribute().to_torch()
+        trainer.fit(Module(), loader, ckpt_path=next(tmp_path.rglob("*.ckpt"), None))
+    assert seen == [batch for epoch in range(4) for batch in epoch_of(augmented(), epoch)[:3]]

@@ -47,7 +47,7 @@ def pacing(threads, chunk_size):
         stack.enter_context(mock.patch.object(shuffle_order, "_SLAB", 5))
         stack.enter_context(mock.patch("feedline.pipeline.progress._JOURNAL_GROWTH", -(10**9)))
         stack.enter_context(
-            mock.patch("feedline.pipeline.iterator.chosen_threads", lambda node: threads or 1)
+            mock.patch("feedline.pipeline.iterator.chosen_threads", return_value=threads or 1)
         )
         yield
 

@@ -1,6 +1,8 @@
 """Run by torchrun on two ranks: ways to divide 96 rows, right and wrong."""
 
+import itertools
 import json
+import pickle
 from pathlib import Path
 
 import accelerate
@@ -43,8 +45,41 @@ def look_through_a_new_loader(rank):
     return looped(ds)
 
 
+def look_with_a_device(rank):
+    loader = shared().to_torch("cpu")
+    rows(loader)
+    if rank == 0:
+        rows(itertools.islice(loader, 4))
+    return rows(loader)
+
+
+def look_after_loading(rank):
+    loader = shared().to_torch()
+    first = rows(itertools.islice(loader, 5))
+    loader.load_state_dict(loader.state_dict())
+    if rank == 0:
+        next(iter(loader))
+    return first + rows(loader)
+
+
+def pickle_of_rank_0(rank):
+    saved = [pickle.dumps(shared().to_torch())]
+    torch.distributed.broadcast_object_list(saved)
+    return rows(DataLoader(pickle.loads(saved[0]), None, num_workers=rank))
+
+
+def one_rank_first(rank):
+    def batches():
+        return ALL.batch(3)
+
+    if rank == 0:
+        return looped(batches())
+    return looped(batches())
+
+
 def look_through_workers(rank):
     loader = DataLoader(ALL.shuffle(seed=0).batch(2).distribute().to_torch(), None, num_workers=1)
+    rows(loader)
     if rank == 0:
         next(iter(loader))
     return rows(loader)
@@ -85,6 +120,11 @@ CASES = {
     "own generator": lambda r: looped(generated(range(r, 96, 2))),
     "equal generators": lambda r: looped(generated(range(96)).batch(8).distribute(), num_workers=2),
     "a look through a new loader": look_through_a_new_loader,
+    "a look with a device": look_with_a_device,
+    "a look after loading": look_after_loading,
+    "own map": lambda r: looped(fl.Dataset.range(48).numpy_map(lambda x: 2 * x + r)),
+    "a pickle": pickle_of_rank_0,
+    "forgotten, with one rank first": one_rank_first,
     "rank 0 alone": lambda r: [] if r else looped(ALL),
     "every row": lambda r: looped(ALL.shuffle().distribute(1, 0)),
     "forgotten": lambda r: looped(ALL.shuffle().batch(8)),
