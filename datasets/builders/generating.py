@@ -6,11 +6,13 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ...engine.util.lazy import lazy_import
 from ..download import DownloadConfig, DownloadManager
 from ..features.exact import stored_exactly
 from ..metadata import SplitDict, SplitInfo
-from ..writing.splits import write_splits
 from .base import DatasetBuilder
+
+writing = lazy_import("feedline.datasets.writing.splits")  # Most processes only read.
 
 KeyedExamples = Iterable[tuple[Any, Any]]
 
@@ -41,7 +43,7 @@ class GeneratorBasedBuilder(DatasetBuilder):
         if features is None:
             raise ValueError(f"_info() of {self.name} declares no features.")
         features._layout.check_readable()
-        written = write_splits(
+        written = writing.write_splits(
             functools.partial(self._examples_by_split, dl_manager),
             features.serialize_example,
             folder=self.data_dir,

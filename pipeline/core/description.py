@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
 def frozen(cls: type[T]) -> type[T]:
+    cls.__doc__ = cls.__doc__ or cls.__name__  # Deriving one would slow every start.
     return dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
 
 

@@ -1,6 +1,6 @@
 """The worker processes of one stage: `processes=`.
 
-Threads schedule chunks as ever. The thread that has one borrows a worker, and waits for it.
+Threads schedule chunks as ever. The thread that has one sends it to a worker, and waits.
 """
 
 import contextlib
@@ -8,7 +8,6 @@ import functools
 import itertools
 import os
 import pickle
-import queue
 import threading
 import time
 import warnings
@@ -48,15 +47,30 @@ def in_processes(processes: Processes, job: Job, run: Run) -> Chunk | None:
     return (crews.get(owner) or crews.setdefault(owner, _Crew(processes))).compute(job, run)
 
 
+class _Seat:
+    """The place of a worker, in which a new one follows one that has ended."""
+
+    def __init__(self) -> None:
+        self.worker: Worker | None = None
+        self.lock = threading.Lock()
+        self.requests = 0
+
+    def filled(self) -> Worker:
+        if not (self.worker and self.worker.close.alive):
+            self.worker = Worker()
+        return self.worker
+
+
 class _Crew:
     """Its workers start on first use, and end when the stage is dropped."""
 
     def __init__(self, processes: Processes) -> None:
         self._subject = processes.pickled
         self._count = processes.count if processes.count > 0 else usable_cores(local_ranks())
-        # None is the place of a worker that has ended.
-        self._idle: queue.SimpleQueue[Worker | None] = queue.SimpleQueue()
-        self._first_use = threading.Lock()
+        self._seats = [_Seat() for _ in range(self._count)]
+        self._lock = threading.Lock()
+        # Two for each worker, so that its next request is there when it has answered one.
+        self._turns = threading.Semaphore(2 * self._count)
 
     def compute(self, job: Job, run: Run) -> Chunk:
         """The first rows of `job`: all, unless a worker stopped short."""
@@ -81,61 +95,53 @@ class _Crew:
     def _between(self, job: Job, start: int, stop: int, run: Run) -> Chunk:
         """A worker that dies is replaced once. Row by row, a second death finds its element."""
         try:
-            return self._call(job, start, stop, run)
+            with self._least_busy(run) as seat:
+                return self._call(seat, job, start, stop, run)
         except WorkerDiedError as error:
             if not threading.main_thread().is_alive():  # The program's exit has ended it.
                 raise Cancelled from None
             warnings.warn(f"{error} Its work for {job.node} is done again.", stacklevel=2)
-        chunks = []
+        chunks, alone = [], _Seat()
         for row in range(start, stop):
             try:
-                chunks.append(self._call(job, row, row + 1, run))
+                chunks.append(self._call(alone, job, row, row + 1, run))
             except WorkerDiedError as error:
                 error.add_note("It is the second. Look for a crash or a lack of memory.")
                 raise job.blamed(error, row) from None
         return join_chunks(chunks)
 
-    def _call(self, job: Job, start: int, stop: int, run: Run) -> Chunk:
+    def _call(self, seat: _Seat, job: Job, start: int, stop: int, run: Run) -> Chunk:
         request, waiting = job.request(start, stop), _patience(run)
-        with self._borrowed(run) as worker:
-            try:
-                if not worker.is_ready:
+        try:
+            with seat.lock:
+                if not (worker := seat.filled()).is_ready:
                     worker.install(pickled(_Server(self._subject, job.prepare)), waiting)
-                chunk, seconds, uses = worker.call((request, reads.is_noted()), waiting)
-            except Exception as error:
-                if not isinstance(error, WorkerDiedError):
-                    annotate(error, f"in {job.node}, on the way to or from its processes")
-                raise
+            chunk, seconds, uses = worker.call((request, reads.is_noted()), waiting)
+        except Exception as error:
+            if not isinstance(error, WorkerDiedError):
+                annotate(error, f"in {job.node}, on the way to or from its processes")
+            raise
         working.seconds_elsewhere += seconds
         reads.announce(uses)
         return chunk
 
     @contextlib.contextmanager
-    def _borrowed(self, run: Run) -> Iterator[Worker]:
-        if self._first_use.acquire(blocking=False):
-            self._start_all()
-        worker = self._next_idle(run)
-        try:
-            worker = worker or Worker()
-            yield worker
-        finally:
-            self._idle.put(worker if worker and worker.close.alive else None)
-
-    def _next_idle(self, run: Run) -> Worker | None:
-        while True:
+    def _least_busy(self, run: Run) -> Iterator[_Seat]:
+        while not self._turns.acquire(timeout=_NAP_SECONDS):
             run.executor.check_open()
-            with contextlib.suppress(queue.Empty):
-                return self._idle.get(timeout=_NAP_SECONDS)
-
-    def _start_all(self) -> None:
-        """So that they import side by side, before there is work for all."""
-        workers: list[Worker | None] = [None] * self._count
+        with self._lock:
+            seat = min(self._seats, key=lambda each: each.requests)
+            seat.requests += 1
         try:
-            for number in range(self._count):
-                workers[number] = Worker()
+            for each in self._seats:  # They import side by side, before there is work for all.
+                if each.worker is None:
+                    with each.lock:
+                        each.filled()
+            yield seat
         finally:
-            for worker in workers:
-                self._idle.put(worker)
+            with self._lock:
+                seat.requests -= 1
+            self._turns.release()
 
 
 def _patience(run: Run) -> Callable[[], None]:

@@ -9,15 +9,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ...engine.util.lazy import lazy_import
 from ..core.chunk import Chunk
 from ..core.lazy import LazyChunk
 from ..core.node import Node
 from ..core.policy import Policy
+from ..core.processes import Job, Processes
 from ..core.run import Run
-from .crew import in_processes
 from .measuring import CHUNK_ROWS, Meter, reuse_freed_pages, working
 from .pool import Cancelled, Pool, Task, TaskQueue
 from .read_ahead import reading_ahead
+
+crew = lazy_import("feedline.pipeline.executor.crew")
 
 T = TypeVar("T")
 
@@ -29,7 +32,6 @@ class Executor:
     """What the stages of one iterator share. With no threads, all work runs on the caller's."""
 
     reading_ahead = staticmethod(reading_ahead)
-    in_processes = staticmethod(in_processes)
 
     def __init__(self, threads: int, *, governed: bool = True) -> None:
         self.pool = Pool(threads)
@@ -71,6 +73,9 @@ class Executor:
         meter = self._meter(node, "each")
         tasks = (functools.partial(meter.read, functools.partial(read, x), _ONE) for x in jobs)
         collections.deque(self._results(tasks, meter, None, run.inline or len(jobs) < 2), maxlen=0)
+
+    def in_processes(self, processes: Processes, job: Job, run: Run) -> Chunk | None:
+        return crew.in_processes(processes, job, run)
 
     def delivered(self, chunk: Chunk) -> None:
         if self._governed:

@@ -29,6 +29,6 @@ def lightning_only_checks() -> bool:
 
 
 def lightning_epoch() -> int | None:
-    """That of the `fit` under way. Resumed at the end of an epoch, it loads no loader's state."""
+    """What `fit` tells samplers. Resumed at the end of an epoch, it loads no loader's state."""
     frame = _caller("loops.fit_loop")
-    return frame and frame.f_locals["self"].trainer.current_epoch
+    return frame and frame.f_locals["self"].epoch_progress.current.processed

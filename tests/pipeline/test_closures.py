@@ -122,4 +122,4 @@ def test_a_function_may_hold_an_object_that_refuses_every_attribute():
             raise RuntimeError(name)
 
     held = Unfinished()
-    assert [int(x) for x in Dataset.range(2).numpy_map(lambda x: held and x)] == [0, 1]
+    assert [int(x) for x in tf.data.Dataset.range(2).numpy_map(lambda x: held and x)] == [0, 1]
