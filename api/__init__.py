@@ -32,14 +32,16 @@ if TYPE_CHECKING:
     from .pipeline import TextLineDataset as TextLineDataset
     from .pipeline import TFRecordDataset as TFRecordDataset
     from .pipeline import Vocabulary as Vocabulary
+    from .pipeline import causal_lm as causal_lm
     from .pipeline import io as io
+    from .pipeline import tokenize as tokenize
 else:  # A type checker that saw `__getattr__` would accept any name.
     _NAMES = {
         "datasets": "ImageFolder ReadConfig builder builder_from_directory data_source decode load "
         "read",
         "engine": "Tensor TensorSpec errors image ops ragged random strings",
         "pipeline": "AUTOTUNE Dataset Iterator Options TextLineDataset TFRecordDataset "
-        "Vocabulary io",
+        "Vocabulary causal_lm io tokenize",
     }
     _HOMES = {name: home for home, names in _NAMES.items() for name in (home, *names.split())}
     __all__ = sorted(_HOMES)

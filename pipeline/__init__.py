@@ -4,6 +4,7 @@ from . import experimental, io
 from .core.binding import DatasetSpec
 from .dataset import AUTOTUNE, Dataset
 from .iterator import Iterator
+from .language import causal_lm, tokenize
 from .profiling import Profile, StageProfile
 from .ptb import Vocabulary, ptb_dataset, ptb_producer
 from .readers.text import FixedLengthRecordDataset, TextLineDataset
@@ -25,8 +26,10 @@ __all__ = [
     "TFRecordDataset",
     "TextLineDataset",
     "Vocabulary",
+    "causal_lm",
     "experimental",
     "io",
     "ptb_dataset",
     "ptb_producer",
+    "tokenize",
 ]

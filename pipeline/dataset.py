@@ -38,6 +38,7 @@ from .stages.cache_file import adopt_seeds, file_cache
 from .stages.concatenate import concatenated
 from .stages.distribute import distributed, refuse_unknown_rank
 from .stages.filter import Filter, TakeWhile, Unique
+from .stages.from_parts import from_parts
 from .stages.function import NoElementError, learn_specs, spec_is_known
 from .stages.group_by_window import GroupByWindow
 from .stages.ignore_errors import IgnoreErrors
@@ -167,6 +168,14 @@ class Dataset(CompositeTensor):
                 the GIL. Each has a copy of `obj` as it is now.
         """
         return Dataset(indexable.from_source(obj, output_signature, num_parallel_calls, processes))
+
+    @staticmethod
+    def from_parts(fn: Callable[[int, int], "Dataset"], count: int) -> "Dataset":
+        """The endless datasets `fn(index, count)` take turns, with an element each.
+
+        After `batch` and `distribute`, a rank runs only its own parts, and saves only their places.
+        """
+        return _checked(from_parts(lambda *which: _nodes([fn(*which)], "from_parts")[0], count))
 
     @staticmethod
     def list_files(
@@ -523,15 +532,20 @@ class Dataset(CompositeTensor):
         *,
         split: bool = False,
         truncate: bool = False,
+        window: int | None = None,
         padding_values: Any = None,
     ) -> "Dataset":
         """Lays sequences end to end, and gives `(packed, segment_ids, positions)` of `length`.
 
-        Segments count from 1, and the rest of a row has segment 0 and `padding_values`. A sequence
-        that does not fit starts a new row, or with `split` fills this one first. What is longer
-        than a row goes on in the next, unless `truncate` cuts it off.
+        Segments count from 1. A scalar beside the sequences is spread over their tokens.
+
+        Args:
+            split: A sequence that does not fit fills the row first. Else it starts the next one.
+            truncate: Cuts off what is longer than a row. Else that goes on in another.
+            window: Fits whole sequences best among so many at a time. Else they keep their order.
+            padding_values: What fills the rest of a row, whose segment is 0.
         """
-        return Dataset(packed(self._node, length, split, truncate, padding_values))
+        return Dataset(packed(self._node, length, split, truncate, window, padding_values))
 
     def distribute(
         self, num_replicas: int | None = None, rank: int | None = None, *, uneven: bool = False

@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from collections.abc import Iterator as PythonIterator
 from typing import Any, Self
 
@@ -27,6 +27,7 @@ from .stages.cache_file import adopt_seeds
 from .stages.function import learn_specs
 from .stages.randomness import refuse_leaking_split
 from .stages.with_options import chosen_threads
+from .state import State
 
 _END = object()
 _forks = [0]  # Asking for the process's id would cost as much as an element.
@@ -159,8 +160,11 @@ class Iterator:
         """A small JSON value from which `load_state_dict` goes on with the next element."""
         return self._progress.state()
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Goes on where an iterator of the same pipeline was. Later epochs follow on from there."""
+    def load_state_dict(self, state_dict: State) -> None:
+        """Goes on where an iterator of the same pipeline was. Later epochs follow on from there.
+
+        After `from_parts`, it takes the list of all ranks' states.
+        """
         with self._lock:
             restored = state.restore(self._node, state_dict)
             self._stop()

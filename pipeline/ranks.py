@@ -28,6 +28,7 @@ from .sources.ranges import Range
 from .sources.source import Source
 from .stages.agreement import deciding_seeds
 from .stages.distribute import Distribute
+from .stages.from_parts import Parts
 from .stages.function import FunctionStage
 from .stages.shard import Shard
 
@@ -221,7 +222,8 @@ def _undivided(world: World) -> str:
 
 def _check_alone(node: Distribute, count: int, rank: int) -> None:
     """What one process can tell without a word from the others."""
-    for each in node.upstream:
+    in_parts = {x for each in node.upstream if isinstance(each, Parts) for x in each.upstream}
+    for each in (each for each in node.upstream if each not in in_parts):
         if isinstance(each, Shard) and rank and (each.num_shards, each.index) == (count, rank):
             raise ValueError(f"{each} and {node} both divide the rows by rank. Leave one out.")
         if isinstance(each, Generated) and _first_checksum(each) != _first_checksum(each):

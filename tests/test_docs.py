@@ -22,6 +22,7 @@ OPTIONAL = {
     "README.md": ["torch"],
     "clusters-and-stores.md": ["fsspec"],
     "inspecting.md": ["pandas"],
+    "language-models.md": ["tokenizers"],
     "training.md": ["albumentations", "jax", "torch"],
 }
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

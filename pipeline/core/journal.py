@@ -147,6 +147,15 @@ class Journal:
             part.detached()
         return self
 
+    def learn_from(self, other: "Journal") -> None:
+        """Of another rank at the same step. Places differ only where they list a rank's parts."""
+        self._entries.update(other._entries)
+        for start, place in other._places.items():
+            if (own := self._places.setdefault(start, place)) != place:
+                self._places[start] = sorted({*own, *place})
+        for number, part in other._parts.items():
+            self._parts.setdefault(number, part).learn_from(part)
+
     def as_json(self) -> dict[str, Any]:
         parts = [[number, part.as_json()] for number, part in sorted(self._parts.items())]
         fields = {

@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..core.chunk import Row
 from ..core.node import Node
 from ..core.seeds import Loop
 from ..iterator import RowIterator
+from ..state import State
 
 
 class ConvertingIterator(RowIterator):
@@ -80,7 +81,7 @@ class ConvertingIterator(RowIterator):
         element = first.result()  # type: ignore[union-attr]
         return nest.map_structure(self._ready, element) if self._ready else element
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state_dict: State) -> None:
         super().load_state_dict(state_dict)
         self._pending.clear()
 

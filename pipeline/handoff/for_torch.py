@@ -26,6 +26,7 @@ from ..stages.randomness import refuse_leaking_split, unseeded_stage
 from ..stages.shard import Shard
 from ..stages.skip import Skip
 from ..stages.with_options import Options, WithOptions, chosen_threads
+from ..state import State
 from . import trainers
 from .elements import ConvertingIterator
 from .torch_epochs import Epochs
@@ -86,12 +87,12 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
         loop = Loop(progress.loop.epoch + 1) if progress else self._epochs.upcoming(self._node)
         return Progress(self._node, loop).state()
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state_dict: State) -> None:
         """Makes the next loop go on from there. Later epochs follow."""
         if not torch.utils.data.get_worker_info():
             loop, _ = state.restore(self._node, state_dict)
             self._epochs.set(loop.epoch, loop.position)
-            self._progress, self._loaded = None, state_dict
+            self._progress, self._loaded = None, state.joined(state_dict)
 
     def __len__(self) -> int:
         return self._node.finite_length()
@@ -191,7 +192,7 @@ class _Iterator(ConvertingIterator):
         self._follow = follow
         follow(self._loop)
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state_dict: State) -> None:
         super().load_state_dict(state_dict)
         self._follow(self._loop)
 

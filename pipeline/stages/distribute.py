@@ -22,6 +22,7 @@ from .agreement import agree_on_seeds
 from .batch import Batch, rows_between
 from .batch_by_tokens import BatchByTokens
 from .bucket_by_sequence_length import Bucket
+from .from_parts import Parts
 from .function import spec_is_known
 from .map import Map
 from .prefetch import Prefetch
@@ -83,6 +84,9 @@ class Distribute(Stage):
         node, sees_the_end = self.source, True
         while isinstance(node, _PASSES_ON | Map):
             node, sees_the_end = node.source, sees_the_end and not isinstance(node, Take)
+        for parts in node.upstream if isinstance(node, Batch) else ():
+            if isinstance(parts, Parts):
+                parts.require_divisible(node.batch_size)  # type: ignore[attr-defined]
         if not (least := self.share.least_rows) or not isinstance(node, Batch | Bucket):
             return
         if (size := node.batch_size if isinstance(node, Batch) else min(node.batch_sizes)) < least:
@@ -139,10 +143,21 @@ def _is_scalar(leaf: Any) -> bool:
 def _reading_own_rows(node: Node, share: Share) -> Node | None:
     """`node` with a batch stage that skips the other ranks' rows, if that gives the same."""
     if isinstance(node, Batch) and _rows_stand_alone(node.stacking):
+        if source := _running_own_parts(node.source, share):
+            return dataclasses.replace(node, source=source, share=share, in_turn=True)
         in_turn = any(isinstance(each, Shuffle) and each.blocks_at_once for each in node.upstream)
         return dataclasses.replace(node, share=share, in_turn=in_turn)
     if isinstance(node, _PASSES_ON) and (source := _reading_own_rows(node.source, share)):
         return dataclasses.replace(node, source=source)
+    return None
+
+
+def _running_own_parts(node: Node, share: Share) -> Node | None:
+    if isinstance(node, Parts):
+        return dataclasses.replace(node, share=share)
+    is_by_element = isinstance(node, Map | Prefetch | WithOptions)
+    if is_by_element and (source := _running_own_parts(node.inputs[0], share)):
+        return dataclasses.replace(node, source=source)  # type: ignore[call-arg]
     return None
 
 

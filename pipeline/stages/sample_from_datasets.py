@@ -82,6 +82,9 @@ class _Mixer:
             in_order,
         )
 
+    def has_given(self, choice: int) -> bool:
+        return self._cursors[choice].position > 0
+
     def fail(self, error: Exception) -> LazyChunk:
         self._position += 1
         return self._run.failed(error)
@@ -128,6 +131,9 @@ class Sample(Mixture):
             choices = np.searchsorted(edges / edges[-1], fractions, side="right")
             if lazy := mixer.serve(choices, draws):
                 yield lazy
+            elif problem := self._empty_corpus(mixer, int(choices[0])):
+                yield mixer.fail(problem)
+                return
             elif self.stop_on_empty_dataset:
                 return
             else:
@@ -135,6 +141,15 @@ class Sample(Mixture):
                 weights[choices[0]] = 0
             served = lazy.size if lazy else 0
             draw, count = draw + max(served, 1), min(2 * served + 1, CHUNK_ROWS)
+
+    def _empty_corpus(self, mixer: _Mixer, choice: int) -> Exception | None:
+        """Other empty datasets are passed over, as in TensorFlow."""
+        if mixer.has_given(choice) or all(x.name != "pack" for x in self.sources[choice].nodes):
+            return None
+        return InvalidArgumentError(
+            f"Dataset {choice} of {self} has no token, so the weights cannot hold. Check its files "
+            "and filters, use fewer parts than it has documents, or give it the weight 0."
+        )
 
 
 @frozen

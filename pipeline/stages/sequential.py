@@ -11,8 +11,8 @@ first input it has already given.
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -30,9 +30,13 @@ Inputs: TypeAlias = Iterable[tuple[Chunk, np.ndarray]]
 
 
 class Outputs(NamedTuple):
-    chunk: Chunk
+    chunk: Chunk | LazyChunk
     notes: tuple[Note, Note, int] | None
     """Their entries, their places and the weight of both."""
+
+    @property
+    def lazy(self) -> LazyChunk:
+        return ready(self.chunk) if isinstance(self.chunk, Chunk) else self.chunk
 
 
 @frozen
@@ -63,7 +67,10 @@ class Sequential(Stage):
         for start in offset, 0:
             for outputs in self.transform([(inputs, positions)], start, run):
                 if outputs.chunk.size:
-                    return outputs.chunk.between(0, 1)
+                    return outputs.lazy.read(np.zeros(1, np.int64))
+        return self.unmade()
+
+    def unmade(self) -> Chunk:
         problem = (
             f"{self} got other elements than when the state was saved, and makes none of them."
         )
@@ -80,12 +87,13 @@ class Sequential(Stage):
 
         first, offset, *_ = run.place(start) or (0, 0)
         inputs = self.places(start, run)[0].numbered_chunks()
-        for chunk, notes in self.transform(inputs, offset, run):
-            if notes:
-                entry, place, weight = notes
-                run.note(start, chunk.size, entry, functools.partial(place_after, place), weight)
-            start += chunk.size
-            yield ready(chunk)
+        for outputs in self.transform(inputs, offset, run):
+            lazy = outputs.lazy
+            if outputs.notes:
+                entry, place, weight = outputs.notes
+                run.note(start, lazy.size, entry, functools.partial(place_after, place), weight)
+            start += lazy.size
+            yield lazy
 
 
 @frozen
@@ -124,16 +132,32 @@ def counted(positions: np.ndarray, counts: np.ndarray, skipped: int = 0) -> tupl
     return entry, place, 3 * len(positions)
 
 
-class Gathered:
-    """The outputs of one chunk, for a stage that holds inputs back until they make one."""
+def made_lazily(plans: list[Any], make: Callable[[list[Any]], Chunk]) -> LazyChunk:
+    """The outputs that `make` gives for these plans, of which some may be errors instead."""
 
-    def __init__(self) -> None:
-        self._rows: list[Row | Exception] = []
+    def read(rows: np.ndarray) -> Chunk:
+        chosen = [plans[row] for row in rows.tolist()]
+        errors = {at: plan for at, plan in enumerate(chosen) if isinstance(plan, Exception)}
+        good = [plan for at, plan in enumerate(chosen) if at not in errors]
+        return Chunk([], len(chosen), errors).replacing_good(make(good) if good else Chunk([], 0))
+
+    return LazyChunk(len(plans), read)
+
+
+class Gathered:
+    """The outputs of one chunk, for a stage that holds inputs back until they make one.
+
+    With `make`, what is added is only the plan of an output, which is made when it is read.
+    """
+
+    def __init__(self, make: Callable[[list[Any]], Chunk] | None = None) -> None:
+        self._make = make
+        self._rows: list[Any] = []
         self._notes: list[tuple[Sequence[int], int, int, int]] = []
 
     def add(
         self,
-        row: Row | Exception,
+        row: Any,
         inputs: Sequence[int],
         last: int,
         offset: int = 0,
@@ -145,7 +169,8 @@ class Gathered:
 
     def outputs(self, *held: Sequence[int]) -> Outputs:
         """Gives what was added. `held` are lists of the inputs still held, which may only grow."""
-        chunk, notes = Chunk.of_rows(self._rows), self._notes
+        rows, notes = self._rows, self._notes
+        chunk = made_lazily(rows, self._make) if self._make else Chunk.of_rows(rows)
         self._rows, self._notes = [], []
 
         def entry(at: int) -> list[int]:

@@ -144,6 +144,18 @@ def processes(settings):
     return _output_of(settings, "processes_race.py", 2560 // settings.shrink, settings.rounds)
 
 
+def packing(settings):
+    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+        arguments = folder, settings.samples.resolve(), 80_000 // settings.shrink, settings.rounds
+        return _output_of(settings, "packing_race.py", *arguments)
+
+
+def restoring(settings):
+    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+        sizes = 100_000 // settings.shrink, settings.rounds
+        return _output_of(settings, "restoring.py", folder, settings.samples, *sizes)
+
+
 def importing(settings):
     with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
         return _output_of(settings, "importing.py", folder, 10**8 // settings.shrink)
@@ -172,6 +184,8 @@ STUDIES = {
         budget,
         tar,
         processes,
+        packing,
+        restoring,
         importing,
         growth,
     )

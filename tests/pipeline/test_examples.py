@@ -1,14 +1,14 @@
 """The training scripts, run as users run them, on generated data."""
 
-import os
+import json
 import re
 import signal
-import socket
-import subprocess
-import sys
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from launching import launch
 from real_data import ROOT
 from small_datasets import prepare_small_datasets
 
@@ -39,21 +39,26 @@ torch = pytest.importorskip("torch")
 def run(tmp_path_factory):
     data_dir = tmp_path_factory.mktemp("prepared")
     prepare_small_datasets(data_dir)
-    loopback = socket.if_indextoname(1)
     env = {
         "FEEDLINE_DATA_DIR": str(data_dir),
         "OMP_NUM_THREADS": "1",
         "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
-        "GLOO_SOCKET_IFNAME": loopback,
+        "HF_HUB_OFFLINE": "1",
     }
 
-    def run(script, *arguments, through=(), status=0):
-        command = [sys.executable, *through, EXAMPLES / f"{script}.py", *arguments]
-        done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True)
+    def run(script, *arguments, through=None, ranks=1, status=0):
+        command = [*[through] * bool(through), EXAMPLES / f"{script}.py", *arguments]
+        done = launch(*command, ranks=ranks, torchrun=ranks > 1, **env)
         assert done.returncode == status, done.stderr
         return done.stdout.splitlines()
 
     return run
+
+
+@pytest.fixture
+def killer(tmp_path):
+    (tmp_path / "killer.py").write_text(KILLED_IN_STEP_14)
+    return tmp_path / "killer.py"
 
 
 @pytest.fixture(scope="module")
@@ -70,22 +75,18 @@ def pixels_and_photos(line):
     return float(pixels), int(photos)
 
 
-def test_a_run_killed_in_mid_epoch_ends_with_the_same_weights(run, left_alone, tmp_path):
+def test_a_run_killed_in_mid_epoch_ends_with_the_same_weights(run, left_alone, killer, tmp_path):
     (first, second), weights = left_alone
     assert pixels_and_photos(second)[0] > 85
 
     arguments = "torch_pets", tmp_path / "pets.pt", *SMALL
-    assert run(*arguments, through=["-c", KILLED_IN_STEP_14], status=-signal.SIGKILL) == [first]
+    assert run(*arguments, through=killer, status=-signal.SIGKILL) == [first]
     assert run(*arguments) == ["resuming after step 12", second]
     torch.testing.assert_close(torch.load(tmp_path / "pets.pt")["model"], weights, rtol=0, atol=0)
 
 
 def test_two_ranks_learn_the_same_and_count_each_test_example_once(run, left_alone, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        host, port = listener.getsockname()
-    addresses = f"--master-addr={host}", f"--local-addr={host}", f"--master-port={port}"
-    torchrun = "-m", "torch.distributed.run", "--nproc-per-node=2", *addresses
-    lines = run("torch_pets", tmp_path / "pets.pt", *SMALL, through=torchrun)
+    lines = run("torch_pets", tmp_path / "pets.pt", *SMALL, ranks=2)
     for line, alone in zip(lines, left_alone[0], strict=True):
         assert pixels_and_photos(line) == (pytest.approx(pixels_and_photos(alone)[0], abs=0.2), 37)
 
@@ -119,3 +120,45 @@ def test_each_batching_keeps_every_token_and_the_better_ones_pad_less(run, tmp_p
     assert padding["padded"] > 2 * padding["bucketed"]
     assert padding["token budget"] > 2 * padding["token budget, by length"]
     assert padding["padded"] > 2 * padding["packed"] > 1 > padding["packed, split"]
+
+
+def test_a_language_model_killed_on_two_ranks_goes_on_with_its_batches_on_one(
+    run, killer, tmp_path
+):
+    tokenizers, transformers = map(pytest.importorskip, ["tokenizers", "transformers"])
+    rng = np.random.default_rng(0)
+    web, code, books = (
+        [" ".join(rng.choice(words.split(), n)) for n in rng.integers(1, longest, 200)]
+        for words, longest in [
+            ("a link to click", 9),
+            ("def f ( ) :", 30),
+            ("once upon a time", 99),
+        ]
+    )
+    pq.write_table(pa.table({"text": web}), tmp_path / "web.parquet", 50)
+    pq.write_table(pa.table({"text": books}), tmp_path / "books.parquet", 50)
+    (tmp_path / "code.jsonl").write_text("".join(json.dumps({"text": x}) + "\n" for x in code))
+    trained = tokenizers.ByteLevelBPETokenizer()
+    trained.train_from_iterator(
+        web + code + books, 300, special_tokens=["<end>"], show_progress=False
+    )
+    backend = tokenizers.Tokenizer.from_str(trained.to_str())
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="<end>")
+    tokenizer.save_pretrained(tmp_path / "tokenizer")
+
+    corpora = [tmp_path / x for x in ("web.parquet=0.6", "code.jsonl=0.3", "books.parquet=0.1")]
+    sizes = "--steps=100", "--length=8", "--batch-size=192", "--save-every=10"
+    arguments = *corpora, f"--tokenizer={tmp_path / 'tokenizer'}", *sizes
+    *alone, shares = run("language_model", tmp_path / "alone.pt", *arguments)
+    killed = run(
+        "language_model", tmp_path / "lm.pt", *arguments, through=killer, ranks=2, status=1
+    )
+    *resumed, same_shares = run("language_model", tmp_path / "lm.pt", *arguments)
+
+    def batches(lines):
+        return [line.partition(",")[0] for line in lines]
+
+    assert (batches(killed), batches(resumed)) == (batches(alone[:13]), batches(alone[10:]))
+    assert shares == same_shares
+    assert list(map(float, shares.split()[2:])) == pytest.approx([0.6, 0.3, 0.1], abs=0.01)
+    assert float(resumed[-1].split()[-1]) < float(killed[0].split()[-1]) / 2

@@ -107,6 +107,12 @@ OWN = {
     ),
     "batch_by_tokens": lambda tf, ds, a, b: _sequences(tf, ds).batch_by_tokens(3 + a * b),
     "pack": lambda tf, ds, a, b: _sequences(tf, ds).pack(a + 1, split=b == 2, truncate=b == 3),
+    "pack in windows": lambda tf, ds, a, b: _sequences(tf, ds).pack(
+        a + 1, window=2 * b, truncate=b == 3
+    ),
+    "from_parts": lambda tf, ds, a, b: tf.data.Dataset.from_parts(
+        lambda index, count: ds.concatenate(tf.data.Dataset.range(index + 1)).repeat(), a
+    ).take(9 * b),
 }
 
 STAGES = DETERMINISTIC | OWN

@@ -1,0 +1,116 @@
+"""For language models: text as a tokenizer's ids, and packed rows as a model's inputs."""
+
+import array
+import copy
+import functools
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine import dtypes, ops
+from ..engine.core.columns import Strings, rows_of
+from ..engine.core.op import PureOp
+from ..engine.core.tensor import Tensor
+from ..engine.spec import TensorSpec
+from .core.description import whole_number
+
+NO_LOSS = -100
+"""The label that PyTorch's cross entropy ignores."""
+
+
+def _encoded(texts: Sequence[bytes], *, tokenizer: Any, special: bool, end: int | None) -> Any:
+    """One call for all, which runs on every core without the GIL."""
+    strings = list(map(bytes.decode, texts))
+    ids, edges = array.array("i"), [0]
+    for encoding in tokenizer.encode_batch_fast(strings, add_special_tokens=special):
+        ids.fromlist(encoding.ids)
+        if end is not None:
+            ids.append(end)
+        edges.append(len(ids))
+    flat = np.frombuffer(ids, np.int32)
+    return [flat[start:stop] for start, stop in itertools.pairwise(edges)]
+
+
+def _ids_of_one(text: Tensor, **attrs: Any) -> TensorSpec:
+    if text.shape.rank:
+        raise ValueError(
+            "tokenize takes one text. Call it before batch(): a map gathers texts by itself."
+        )
+    return TensorSpec([None], dtypes.int32)
+
+
+def _of_column(texts: Any, **attrs: Any) -> Any:
+    flat = texts.flat() if isinstance(texts, Strings) else [x.item() for x in rows_of(texts)]
+    return _encoded(flat, **attrs)
+
+
+_TOKENIZE = PureOp(
+    "Tokenize",
+    "string",
+    lambda text, **attrs: _encoded([text.item()], **attrs)[0],
+    _ids_of_one,
+    chunk=_of_column,
+    takes_strings=True,
+)
+
+
+def tokenize(
+    text: Any, tokenizer: Any, *, end: int | None = None, add_special_tokens: bool = True
+) -> Tensor:
+    """The int32 ids of one text. In a `map`, the tokenizer gets many texts at a time.
+
+    Args:
+        text: A scalar string, in UTF-8.
+        tokenizer: A `tokenizers.Tokenizer`, or one of Transformers' that is built on one.
+        end: An id to append, such as `tokenizer.eos_token_id`.
+        add_special_tokens: Whether the tokenizer adds its own, as it does by default.
+    """
+    if hasattr(tokenizer, "backend_tokenizer"):
+        tokenizer = _backend(tokenizer, len(tokenizer))
+    if not hasattr(tokenizer, "encode_batch_fast"):
+        raise TypeError(
+            f"tokenize needs a tokenizer of Hugging Face's `tokenizers` 0.20 or later, and got a "
+            f"{type(tokenizer).__name__}. Call any other in numpy_map, with processes=."
+        )
+    if tokenizer.padding:
+        raise ValueError(
+            "This tokenizer pads, so a text's ids would depend on its neighbours. Call "
+            "tokenizer.no_padding(), and pad with padded_batch or pack."
+        )
+    end = whole_number(end, "end of tokenize", 0)
+    return _TOKENIZE(text, tokenizer=tokenizer, special=add_special_tokens, end=end)
+
+
+@functools.lru_cache(4)
+def _backend(tokenizer: Any, vocabulary_size: int) -> Any:
+    """A copy, since each of Transformers' calls leaves its truncation in the original."""
+    backend = copy.deepcopy(tokenizer.backend_tokenizer)
+    backend.no_truncation()
+    backend.no_padding()
+    backend.encode_special_tokens = tokenizer.split_special_tokens
+    return backend
+
+
+def causal_lm(packed: Any, segment_ids: Any, positions: Any) -> dict[str, Tensor]:
+    """For `ds.pack(length).map(fl.causal_lm)`: int64 `input_ids`, `position_ids` and `labels`.
+
+    `packed` is the ids, or a dict with `input_ids`, whose `labels` and other fields are kept. No
+    loss falls on padding or on a segment's first token, which another document would predict.
+    """
+    fields = dict(packed) if isinstance(packed, Mapping) else {"input_ids": packed}
+    if isinstance(packed, tuple | list) or "input_ids" not in fields:
+        found = f"the fields {sorted(fields)}" if isinstance(packed, Mapping) else "a tuple"
+        raise ValueError(
+            f"causal_lm needs packed ids, alone or as the 'input_ids' of a dict, and got {found}. "
+            "Name them in a map before pack()."
+        )
+    fields.pop("attention_mask", None)  # Given one, a model would look across the documents.
+    ids = ops.cast(fields["input_ids"], dtypes.int64)
+    labels = ops.cast(fields.get("labels", ids), dtypes.int64)
+    return fields | {
+        "input_ids": ids,
+        "position_ids": ops.cast(positions, dtypes.int64),
+        "labels": ops.where(positions > 0, labels, np.int64(NO_LOSS)),
+    }
