@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .datasets import decode as decode
     from .datasets import load as load
     from .datasets import read as read
+    from .datasets import read_tokens as read_tokens
     from .engine import Tensor as Tensor
     from .engine import TensorSpec as TensorSpec
     from .engine import errors as errors
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 else:  # A type checker that saw `__getattr__` would accept any name.
     _NAMES = {
         "datasets": "ImageFolder ReadConfig builder builder_from_directory data_source decode load "
-        "read",
+        "read read_tokens",
         "engine": "Tensor TensorSpec errors image ops ragged random strings",
         "pipeline": "AUTOTUNE Dataset Iterator Options TextLineDataset TFRecordDataset "
         "Vocabulary causal_lm io tokenize",

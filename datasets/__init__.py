@@ -17,6 +17,7 @@ from .registry import builder_cls, list_builders
 if TYPE_CHECKING:
     from .importing import prepare_from_examples, prepare_from_files
     from .in_place import ImageFolder, read
+    from .in_place.tokens import read_tokens
     from .viewing.frames import as_dataframe
     from .viewing.grid import show_examples
 else:  # Loading a prepared dataset needs none of these.
@@ -26,6 +27,7 @@ else:  # Loading a prepared dataset needs none of these.
         "prepare_from_examples": "importing",
         "prepare_from_files": "importing",
         "read": "in_place",
+        "read_tokens": "in_place.tokens",
         "show_examples": "viewing.grid",
     }
 
@@ -63,6 +65,7 @@ __all__ = [
     "prepare_from_examples",
     "prepare_from_files",
     "read",
+    "read_tokens",
     "show_examples",
     "split_for_jax_process",
 ]

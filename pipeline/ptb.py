@@ -19,6 +19,7 @@ from ..engine.core.tensor import Tensor
 from ..engine.core.values import to_array
 from ..engine.train.producers import range_input_producer
 from .dataset import Dataset
+from .sources.windows import inputs_and_targets, window_count, windows
 
 END_OF_SENTENCE = "<eos>"
 UNKNOWN_WORD = "<unk>"
@@ -126,11 +127,6 @@ def ptb_dataset(raw_data: Any, batch_size: int, num_steps: int) -> Dataset:
     if ids.ndim != 1:
         raise ValueError(f"Expected a vector of ids, got the shape {ids.shape}.")
     rows = ids[: len(ids) - len(ids) % batch_size].reshape(batch_size, -1)
-    steps = (rows.shape[1] - 1) // num_steps
-    if steps < 1:
+    if not window_count(rows.shape[1], num_steps):
         raise ValueError(f"{_TOO_SHORT}: {len(ids):,} ids fill no {batch_size} x {num_steps} step.")
-    x, y = (
-        rows[:, shift : shift + steps * num_steps].reshape(batch_size, steps, -1).swapaxes(0, 1)
-        for shift in (0, 1)
-    )
-    return Dataset.from_tensor_slices((x, y))
+    return Dataset.from_tensor_slices(inputs_and_targets(windows(rows, num_steps).swapaxes(0, 1)))

@@ -156,6 +156,12 @@ def restoring(settings):
         return _output_of(settings, "restoring.py", folder, settings.samples, *sizes)
 
 
+def tokens(settings):
+    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+        count = 30_000_000 // settings.shrink
+        return _output_of(settings, "tokens_race.py", folder, count, settings.rounds)
+
+
 def importing(settings):
     with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
         return _output_of(settings, "importing.py", folder, 10**8 // settings.shrink)
@@ -186,6 +192,7 @@ STUDIES = {
         processes,
         packing,
         restoring,
+        tokens,
         importing,
         growth,
     )

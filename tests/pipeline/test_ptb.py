@@ -86,3 +86,9 @@ def test_the_real_treebank(tmp_path):
     assert [len(ids[name]) for name in ("train", "validation", "test")] == [929589, 73760, 82430]
     assert (ids["test"] == vocabulary.encode((DATA / "ptb/ptb.test.txt").read_bytes())).all()
     assert [len(ptb_dataset(ids["train"], 20, steps)) for steps in (35, 20)] == [1327, 2323]
+
+
+def test_saved_states_know_the_dataset_as_the_first_release_did():
+    state = iter(ptb_dataset(np.arange(200) ** 2, 3, 4)).state_dict()
+    assert state["pipeline"] == ["from_tensor_slices(16 elements of (3, 4) (3, 4))"]
+    assert state["data"] == "a20c9298"

@@ -156,6 +156,20 @@ def _write_array_record(path, numbers):
     write_array_record(path, [b"%d" % number for number in numbers])
 
 
+@functools.cache
+def _token_files(length):
+    """Up to two files, in which each number begins one window of two tokens."""
+    folder = _new_folder()
+    for name, numbers in zip("ab", np.split(np.arange(length), [length // 3])):
+        if len(numbers):
+            np.save(folder / name, np.append(numbers.repeat(2), 0).astype(np.uint16))
+    return folder
+
+
+def _tokens(length):
+    return datasets.read_tokens(_token_files(length), 2).map(lambda inputs, targets: inputs[0])
+
+
 def _file_names(length):
     names = Dataset.list_files(str(_photos(length) / "*" / "*.png"), shuffle=False)
     return _parsed(names.map(lambda name: tf.strings.substr(name, -7, 3)))
@@ -208,6 +222,7 @@ SOURCES = {
     "Arrow": _table(ArrowRows, _write_arrow),
     "tar": _never_empty(_tar),
     "tar, gzip": _never_empty(lambda n: _tar(n, zipped=True)),
+    "tokens": _never_empty(_tokens),
     "load": _never_empty(_loaded),
     "load, Parquet": _never_empty(_loaded_parquet),
     "ImageFolder": _never_empty(_image_folder),
