@@ -53,7 +53,9 @@ def main(checkpoint, corpora, tokenizer, steps, length, batch_size, save_every):
     loader = mixture(weights, tokenizer, length).batch(batch_size).distribute().to_torch()
     torch.manual_seed(0)
     sizes = {"n_positions": length, "n_embd": 16, "n_layer": 1, "n_head": 2}
-    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(len(tokenizer), **sizes))
+    ends = dict.fromkeys(["bos_token_id", "eos_token_id"], tokenizer.eos_token_id)
+    config = transformers.GPT2Config(vocab_size=len(tokenizer), **sizes, **ends)
+    model = transformers.GPT2LMHeadModel(config)
     optimizer = torch.optim.Adam(model.parameters(), 1e-2)
     tokens, done = torch.zeros(len(weights), dtype=torch.int64), 0
 
