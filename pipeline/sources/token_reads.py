@@ -1,6 +1,9 @@
-"""Copies windows out of one token file. The maps are the process's, and their number is bounded."""
+"""Copies windows out of one token file.
 
-import functools
+A process maps the first files that it reads, and reads any others window by window. No map makes
+way for another: a shuffle of many files would evict each before its second use.
+"""
+
 import mmap
 import os
 
@@ -10,32 +13,34 @@ from .record_file import check_unchanged
 from .token_file import TokenFile
 from .windows import windows
 
-_OPEN_FILES = 128  # Each map holds a descriptor, of which macOS allows 256.
-_FEW_ROWS = 8  # As in a shuffle of hundreds of files, which would evict each map before its reuse.
+_MOST_MAPS = 128  # Each holds a descriptor, of which macOS allows 256.
+_maps: dict[tuple[TokenFile, int], np.ndarray] = {}
 
 
 def read_windows(file: TokenFile, length: int, rows: np.ndarray) -> np.ndarray:
     """Some of its `windows`, in the dtype in which they are stored."""
-    if len(rows) <= _FEW_ROWS:
+    mapped = _maps.get((file, length))
+    if mapped is None and len(_maps) >= _MOST_MAPS:
         return _read_each(file, length, rows.tolist())
     # To touch a mapped page that the file has lost would kill the process with SIGBUS.
     _check(file, os.stat(file.path))
-    found = _mapped_windows(file, length)[rows]
+    if mapped is None:
+        mapped = _maps[file, length] = windows(_mapped_tokens(file), length)
+    found = mapped[rows]
     _check(file, os.stat(file.path))
     return found
 
 
 def unmap_all() -> None:
     """A read that is under way keeps its map until it ends."""
-    _mapped_windows.cache_clear()
+    _maps.clear()
 
 
-@functools.lru_cache(_OPEN_FILES)
-def _mapped_windows(file: TokenFile, length: int) -> np.ndarray:
+def _mapped_tokens(file: TokenFile) -> np.ndarray:
     with open(file.path, "rb", buffering=0) as opened:
         mapped = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
     dtype, start, size = file.layout
-    return windows(np.frombuffer(mapped, dtype, size, start), length)
+    return np.frombuffer(mapped, dtype, size, start)
 
 
 def _read_each(file: TokenFile, length: int, rows: list[int]) -> np.ndarray:

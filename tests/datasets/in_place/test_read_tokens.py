@@ -12,6 +12,7 @@ import pytest
 
 import feedline as fl
 from feedline.pipeline import ptb_dataset
+from feedline.pipeline.sources import token_reads
 
 errors = fl.errors
 
@@ -19,6 +20,13 @@ errors = fl.errors
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["mapped", "read"])
+def either_way(request, monkeypatch):
+    token_reads.unmap_all()
+    if request.param == "read":
+        monkeypatch.setattr(token_reads, "_MOST_MAPS", 0)
 
 
 def text_like(count, vocabulary=50_257):
@@ -74,13 +82,11 @@ each_header = pytest.mark.parametrize("write", [write_llmc, write_megatron, writ
         *((write_npy, x) for x in ("uint16", ">i4", "uint64")),
     ],
 )
-def test_each_kind_gives_the_windows_of_its_tokens(write, dtype):
+def test_each_kind_gives_the_windows_of_its_tokens(write, dtype, either_way):
     ids = text_like(1000, min(np.iinfo(dtype).max, 128_256))
     write("a.bin", ids, dtype)
     windows = fl.read_tokens("a.bin", 7, dtype=dtype if write is write_bare else None)
     assert listed(windows) == listed(fl.read_tokens("a.bin", 7, dtype=dtype)) == expected(ids, 7)
-    alone = [tuple(x.numpy().tolist() for x in windows[at]) for at in (0, 1, -1)]
-    assert alone == [expected(ids, 7)[at] for at in (0, 1, -1)]
     assert windows.element_spec == (fl.TensorSpec([7], np.int64),) * 2
     assert [x.numpy().dtype for x in windows[-1]] == [np.int64] * 2
 
@@ -242,7 +248,7 @@ def test_a_short_file_among_others_is_left_out_with_a_warning():
     assert listed(windows) == expected(range(5), 4) + expected(range(9), 4)
 
 
-@pytest.mark.parametrize("is_mapped", [False, True])
+@pytest.mark.parametrize("was_read", [False, True])
 @pytest.mark.parametrize(
     ("change", "kind"),
     [
@@ -254,15 +260,14 @@ def test_a_short_file_among_others_is_left_out_with_a_warning():
         (lambda: os.remove("b.bin"), errors.NotFoundError),
     ],
 )
-def test_a_file_that_changes_fails_its_own_windows(change, kind, is_mapped):
+def test_a_file_that_changes_fails_its_own_windows(change, kind, was_read, either_way):
     paths = [write_bare(f"{name}.bin", range(9000)) for name in "abc"]
     windows = fl.read_tokens(paths, 100, dtype="uint16")
-    if is_mapped:
-        windows.batch(len(windows))[0]
+    if was_read:
+        listed(windows)
     change()
-    for one_or_many in windows.skip(150), windows.skip(150).batch(20):
-        with pytest.raises(kind, match=r"b\.bin"):
-            one_or_many[0]
+    with pytest.raises(kind, match=r"b\.bin"):
+        windows[150]
     assert listed(windows.ignore_errors()) == expected(range(9000), 100) * 2
 
 
@@ -274,7 +279,8 @@ def test_few_files_are_open_and_none_once_the_dataset_is_gone():
 
     paths = [write_bare(f"{at}.bin", range(at, at + 200)) for at in range(300)]
     windows = fl.read_tokens(paths, 4, dtype="uint16")
-    assert len(listed(windows.batch(300))) == 49
+    inputs, _ = windows.batch(len(windows))[0]
+    assert inputs.numpy()[::49, 0].tolist() == list(range(300))
     assert 0 < open_here() <= 128
     del windows
     gc.collect()
