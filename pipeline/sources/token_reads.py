@@ -26,9 +26,7 @@ def read_windows(file: TokenFile, length: int, rows: np.ndarray) -> np.ndarray:
     _check(file, os.stat(file.path))
     if mapped is None:
         mapped = _maps[file, length] = windows(_mapped_tokens(file), length)
-    found = mapped[rows]
-    _check(file, os.stat(file.path))
-    return found
+    return mapped[rows]
 
 
 def unmap_all() -> None:
