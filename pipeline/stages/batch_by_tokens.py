@@ -1,17 +1,20 @@
 """`batch_by_tokens`."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ...engine.core.columns import Column, dense
 from ..core.chunk import Chunk, Row
 from ..core.description import frozen
 from ..core.node import Node
 from ..core.run import Run
 from ..core.world import WHOLE, Share
 from .batch import misfit
-from .sequential import Gathered, Inputs, Outputs, Sequential, numbered
+from .piles import Pile, lengths_in
+from .sequential import Gathered, Inputs, Outputs, Sequential
 from .stacking import Padding, padding_for
 
 
@@ -33,44 +36,60 @@ class BatchByTokens(Sequential):
         return self.padding.spec(self.source.spec, None)
 
     def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
-        shapes = [shape for shape in self.padding.shapes if shape is not None]
-        varying = [at for at, shape in enumerate(shapes) if shape.rank and shape[0] is None]
-        varying = varying or [at for at, shape in enumerate(shapes) if shape.rank]
-        rows: list[Row] = []
-        held: list[int] = []
-        full = 0  # The rows of a batch that waits until enough follow to make another.
-        gathered, longest, at, least = Gathered(), 0, 0, self.share.least_rows
+        gathered, budget, least = Gathered(), self.budget, self.share.least_rows
+        pile, size, longest, last = Pile(), 0, 0, 0
+        full: Pile | None = None  # A batch that waits until enough rows follow to make another.
         for chunk, positions in inputs:
-            for at, row in numbered(chunk, positions):
-                if isinstance(row, Exception):
-                    gathered.add(row, [at], at)
-                elif (length := max([1, *(len(row[number]) for number in varying)])) > self.budget:
-                    problem = (
-                        f"It has {length} tokens. Raise the budget, or cut or filter such elements."
-                    )
-                    gathered.add(misfit(self, at, problem, run), [at], at)
-                else:
-                    is_over = max(longest, length) * (len(rows) + 1) > self.budget
-                    if is_over and not full and len(rows) >= least:
-                        full, longest = len(rows), 0
-                    rows.append(row)
-                    held.append(at)
-                    longest = max(longest, length)
-                    if full and len(rows) - full >= least:
-                        gathered.add(self._batch(rows[:full]), held[:full], at)
-                        rows, held, full = rows[full:], held[full:], 0
-            yield gathered.outputs(held)
-        if rows:
-            gathered.add(self._batch(rows), held, at)
+            chunk, lengths = self._measured(chunk, positions, run)
+            good = gathered.add_errors(chunk, positions).tolist()
+            columns, start = list(map(dense, chunk.columns)), 0
+            for row, length in enumerate(lengths.tolist()):
+                size += 1
+                if length > longest:
+                    longest = length
+                if longest * size > budget and not full and size > least:
+                    pile.add(columns, good, start, row)
+                    full, pile, start, size, longest = pile, Pile(), row, 1, length
+                if full and size >= least:
+                    gathered.add(self._batch(full.columns()), full.positions, good[row])
+                    full = None
+            pile.add(columns, good, start, len(good))
+            last = int(positions.max(initial=last))
+            yield gathered.outputs(pile.positions, full.positions if full else ())
+        if size:
+            if full:  # Too few rows followed, so they join it.
+                full.add(pile.columns(), pile.positions, 0, size)
+                pile = full
+            gathered.add(self._batch(pile.columns()), pile.positions, last)
             yield gathered.outputs()
 
     def remake(self, inputs: Chunk, positions: np.ndarray, offset: int, run: Run) -> Chunk:
         if inputs.errors or inputs.size == 1:
             return super().remake(inputs, positions, offset, run)
-        return Chunk.of_rows([self._batch(list(inputs.good()))])
+        return Chunk.of_rows([self._batch(list(map(dense, inputs.columns)))])
 
-    def _batch(self, rows: list[Row]) -> Row:
-        return self.padding.stack(self.source.spec, list(map(list, zip(*rows))))
+    @functools.cached_property
+    def _sequences(self) -> list[int]:
+        """The components whose lengths count: those that vary, if any do."""
+        shapes = [shape for shape in self.padding.shapes if shape is not None]
+        varying = [at for at, shape in enumerate(shapes) if shape.rank and shape[0] is None]
+        return varying or [at for at, shape in enumerate(shapes) if shape.rank]
+
+    def _measured(self, chunk: Chunk, positions: np.ndarray, run: Run) -> tuple[Chunk, np.ndarray]:
+        """The chunk, in which what exceeds the budget has failed, and the good rows' lengths."""
+        lengths = np.ones(chunk.good_count, np.int64)
+        for at in self._sequences if chunk.good_count else ():
+            lengths = np.maximum(lengths, lengths_in(chunk.columns[at]))
+        is_over = lengths > self.budget
+        problem = "It has {} tokens. Raise the budget, or cut or filter such elements."
+        errors = {
+            row: misfit(self, int(positions[row]), problem.format(length), run)
+            for row, length in zip(chunk.good_rows()[is_over].tolist(), lengths[is_over])
+        }
+        return chunk.failing(errors), lengths[~is_over]
+
+    def _batch(self, columns: list[Column]) -> Row:
+        return self.padding.stack(self.source.spec, columns)
 
 
 def batched_by_tokens(source: Node, budget: int, padding_values: Any) -> Node:

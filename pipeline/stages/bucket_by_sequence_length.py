@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.core.columns import Column
 from ...engine.errors import InvalidArgumentError
 from ...engine.shapes import TensorShape
 from ..core.chunk import Row
@@ -43,14 +44,14 @@ class Bucket(Grouping):
     def spec(self) -> Any:
         return self.stacking.spec(self.source.spec[0], None)
 
-    def keys(self, measures: np.ndarray) -> list[int]:
-        return np.searchsorted(self.boundaries, measures, side="right").tolist()
+    def keys(self, measures: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.boundaries, measures, side="right")
 
     def capacity(self, key: int) -> int:
         too_long = self.pad_to_bucket_boundary and key == len(self.boundaries)
         return 1 if too_long else self.batch_sizes[key]
 
-    def finish(self, key: int, rows: list[Row]) -> Row | Exception | None:
+    def finish(self, key: int, columns: list[Column], size: int) -> Row | Exception | None:
         stacking = self.stacking
         if self.pad_to_bucket_boundary and isinstance(stacking, Padding):
             if key == len(self.boundaries):
@@ -63,10 +64,10 @@ class Bucket(Grouping):
                 shape and _filled(shape, self.boundaries[key] - 1) for shape in stacking.shapes
             ]
             stacking = Padding(tuple(shapes), stacking.values)
-        if self.drop_remainder and len(rows) < self.batch_sizes[key]:
+        if self.drop_remainder and size < self.batch_sizes[key]:
             return None
         try:
-            return stacking.stack(self.source.spec[0], list(map(list, zip(*rows))))
+            return stacking.stack(self.source.spec[0], columns)
         except MisfitError as error:
             return InvalidArgumentError(f"{self} cannot take an element of bucket {key}. {error}")
 

@@ -152,8 +152,7 @@ class Gathered:
 
     def __init__(self, make: Callable[[list[Any]], Chunk] | None = None) -> None:
         self._make = make
-        self._rows: list[Any] = []
-        self._notes: list[tuple[Sequence[int], int, int, int]] = []
+        self._added: list[tuple[Any, tuple[Sequence[int], int, int, int]]] = []
 
     def add(
         self,
@@ -163,15 +162,20 @@ class Gathered:
         offset: int = 0,
         next_offset: int = 0,
     ) -> None:
-        """`last` is the latest input that the stage has seen."""
-        self._rows.append(row)
-        self._notes.append((inputs, last, offset, next_offset))
+        """`last` is the input upon which the output is given, which decides their order."""
+        self._added.append((row, (inputs, last, offset, next_offset)))
+
+    def add_errors(self, chunk: Chunk, positions: np.ndarray) -> np.ndarray:
+        """Each error is an output of its own. Returns the positions of the good rows."""
+        for row, error in chunk.errors.items():
+            self.add(error, [position := int(positions[row])], position)
+        return positions[chunk.good_rows()]
 
     def outputs(self, *held: Sequence[int]) -> Outputs:
         """Gives what was added. `held` are lists of the inputs still held, which may only grow."""
-        rows, notes = self._rows, self._notes
+        added, self._added = sorted(self._added, key=lambda each: each[1][1]), []
+        rows, notes = [row for row, _ in added], [note for _, note in added]
         chunk = made_lazily(rows, self._make) if self._make else Chunk.of_rows(rows)
-        self._rows, self._notes = [], []
 
         def entry(at: int) -> list[int]:
             inputs, _, offset, _ = notes[at]

@@ -1,6 +1,7 @@
 """Ways to make one batch of many elements: as they are, padded, or ragged."""
 
 import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,9 @@ from ...engine.shapes import TensorShape
 from ...engine.spec import NoneTensorSpec, TensorSpec, TypeSpec
 from ..core.chunk import Row
 from ..core.description import Description, frozen
+
+_FEW_ROWS, _LONG_ROW = 16, 256
+_RANK = operator.attrgetter("ndim")
 
 
 class MisfitError(ValueError):
@@ -135,6 +139,8 @@ class Padding(Stacking):
 
     def _stack_tensors(self, column: Column, spec: TensorSpec, number: int) -> np.ndarray:
         wanted = spec.shape.as_list()
+        if wanted == [None] and isinstance(column, list) and set(map(_RANK, column)) == {1}:
+            return _padded_vectors(column, None, self.values[number])
         shapes = [column.shape[1:]] if isinstance(column, np.ndarray) else [x.shape for x in column]
         longest = [max(sizes) for sizes in zip(*shapes)]
         if set(map(len, shapes)) != {len(wanted)} or not _within(longest, wanted):
@@ -147,14 +153,27 @@ class Padding(Stacking):
         sizes = [size if limit is None else limit for size, limit in zip(longest, wanted)]
         if isinstance(column, np.ndarray) and list(shapes[0]) == sizes:
             return np.ascontiguousarray(column)
+        if len(sizes) == 1 and isinstance(column, list):
+            return _padded_vectors(column, sizes[0], self.values[number])
         batch = np.full((len(column), *sizes), self.values[number], column[0][...].dtype)
-        if len(sizes) == 1 and len(shapes) > 1:
-            lengths = np.fromiter(map(len, column), np.intp, len(column))
-            batch[np.arange(sizes[0]) < lengths[:, None]] = np.concatenate(column)
+        if isinstance(column, np.ndarray):
+            batch[tuple(map(slice, column.shape))] = column
         else:
-            for row, array in enumerate(rows_of(column)):
+            for row, array in enumerate(column):
                 batch[row, ...][tuple(map(slice, array.shape))] = array
         return batch
+
+
+def _padded_vectors(vectors: list[np.ndarray], size: int | None, value: Any) -> np.ndarray:
+    lengths = list(map(len, vectors))
+    size = max(lengths) if size is None else size
+    batch = np.full((len(vectors), size), value, vectors[0].dtype)
+    if len(vectors) > _FEW_ROWS and size < _LONG_ROW:
+        batch[np.arange(size) < np.array(lengths)[:, None]] = np.concatenate(vectors)
+    else:  # A mask would cost more than it saves.
+        for row, vector in enumerate(vectors):
+            batch[row, : lengths[row]] = vector
+    return batch
 
 
 def _within(shape: Sequence[int], limits: Sequence[int | None]) -> bool:

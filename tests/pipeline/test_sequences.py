@@ -86,3 +86,39 @@ def test_strings_and_higher_ranks_are_padded():
 def test_ragged_batches_of_any_rank():
     ds = Dataset.range(1, 3).map(lambda x: tf.fill([x, 3 - x], x)).ragged_batch(2)
     assert ds.get_single_element().to_list() == [[[1, 1]], [[2], [2]]]
+
+
+@pytest.mark.parametrize("keys", [1, 3, 700])
+def test_groups_come_as_they_fill_with_errors_in_their_places(keys):
+    def checked(x):
+        with tf.control_dependencies([tf.debugging.assert_none_equal(x % 97, np.int64(50))]):
+            return tf.identity(x)
+
+    expected, groups = [], {}
+    for x in range(3000):
+        if x % 97 == 50:
+            expected.append(None)
+            continue
+        key = x * x % keys
+        groups.setdefault(key, []).append(x)
+        if len(groups[key]) == 5:
+            expected.append(groups.pop(key))
+    expected += [groups[key] for key in sorted(groups)]
+    ds = Dataset.range(3000).map(checked)
+    ds = ds.group_by_window(lambda x: x * x % keys, lambda _, group: group.batch(5), 5)
+    iterator = ds.as_numpy_iterator()
+    for group in expected:
+        if group is None:
+            with pytest.raises(tf.errors.InvalidArgumentError):
+                next(iterator)
+        else:
+            assert next(iterator).tolist() == group
+    assert next(iterator, None) is None
+
+
+@pytest.mark.parametrize(("count", "longest"), [(3, 5), (40, 5), (40, 400)])
+def test_few_or_many_and_short_or_long_rows_are_padded_alike(count, longest):
+    sizes = [(longest - at) % (longest + 1) for at in range(count)]
+    ds = Dataset.from_tensor_slices(sizes).map(tf.range).padded_batch(count, padding_values=-1)
+    expected = [[*range(size), *[-1] * (longest - size)] for size in sizes]
+    assert next(ds.as_numpy_iterator()).tolist() == expected
