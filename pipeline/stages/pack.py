@@ -3,8 +3,9 @@
 import bisect
 import functools
 import itertools
+import operator
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,13 +18,28 @@ from ..core.description import frozen
 from ..core.node import ENDLESS, Node
 from ..core.run import Run
 from .batch import misfit
-from .sequential import Gathered, Inputs, Outputs, Sequential, made_lazily, numbered
+from .piles import lengths_in
+from .sequential import Gathered, Inputs, Outputs, Sequential, made_lazily
 from .stacking import Padding, padding_for
 
 _MOST_EMPTY = 2**18
 
-Segment: TypeAlias = tuple[Row, int, int]
-"""An element, and where a run of its tokens starts and stops."""
+Plan: TypeAlias = tuple[list[Row], int]
+"""Elements or cuts of them, end to end over one row or several, and the room that they leave."""
+Sized: TypeAlias = tuple[int, Any, int]
+"""A position, its element or error, and how many tokens that has."""
+
+
+class Measured(NamedTuple):
+    chunk: Chunk
+    positions: np.ndarray
+    lengths: np.ndarray
+    """Those of the good rows."""
+
+    def elements(self) -> Iterator[Sized]:
+        lengths = np.zeros(self.chunk.size, np.int64)
+        lengths[self.chunk.good_rows()] = self.lengths
+        return zip(self.positions.tolist(), self.chunk.rows(), lengths.tolist())
 
 
 @frozen
@@ -47,25 +63,32 @@ class Packing(Sequential):
         """The components that are no scalars."""
         return [at for at, shape in enumerate(self.padding.shapes) if shape and shape.rank]
 
-    def measured(
-        self, inputs: Chunk, positions: np.ndarray, run: Run
-    ) -> list[tuple[int, Any, int]]:
-        """Each position, its element or error, and how many of its tokens are packed."""
-        first, *others = self._sequences
-        elements = list(numbered(inputs, positions))
-        if others:
-            elements = [(at, self._checked(row, at, run)) for at, row in elements]
-        most = self.row_length if self.truncate else 2**62
-        return [
-            (at, row, 0 if isinstance(row, Exception) else min(len(row[first]), most))
-            for at, row in elements
-        ]
+    def measured(self, chunk: Chunk, positions: np.ndarray, run: Run) -> Measured:
+        """The chunk as it is to be packed: checked, and truncated if that was asked for."""
+        if not chunk.good_count:
+            return Measured(chunk, positions, np.zeros(0, np.int64))
+        parts = np.stack([lengths_in(chunk.columns[at]) for at in self._sequences], axis=1)
+        lengths = parts[:, 0]
+        if (uneven := (parts != parts[:, :1]).any(axis=1)).any():
+            problem = "Its parts have the lengths {}, which must be equal."
+            errors = {
+                row: misfit(self, int(positions[row]), problem.format(found), run)
+                for row, found in zip(chunk.good_rows()[uneven].tolist(), parts[uneven].tolist())
+            }
+            chunk, lengths = chunk.failing(errors), lengths[~uneven]
+        if self.truncate and (lengths > (most := self.row_length)).any():
+            columns = [
+                [array[:most] for array in column] if at in self._sequences else column
+                for at, column in enumerate(chunk.columns)
+            ]
+            chunk, lengths = Chunk(columns, chunk.size, chunk.errors), lengths.clip(max=most)
+        return Measured(chunk, positions, lengths)
 
-    def all_measured(self, inputs: Inputs, run: Run) -> Iterator[list[tuple[int, Any, int]]]:
+    def all_measured(self, inputs: Inputs, run: Run) -> Iterator[Measured]:
         empty = 0
         for chunk, positions in inputs:
-            yield (elements := self.measured(chunk, positions, run))
-            is_empty = not (chunk.errors or any(length for _, _, length in elements))
+            yield (measured := self.measured(chunk, positions, run))
+            is_empty = not (chunk.errors or measured.lengths.any())
             empty = empty + chunk.size if is_empty else 0
             if empty > _MOST_EMPTY and self.source.length() == ENDLESS:
                 raise InvalidArgumentError(
@@ -73,42 +96,54 @@ class Packing(Sequential):
                     "ends. Check that the corpus has text, and that the right column is tokenized."
                 )
 
-    def _checked(self, row: Row | Exception, position: int, run: Run) -> Row | Exception:
-        if isinstance(row, Exception):
-            return row
-        if len(set(lengths := [len(row[at]) for at in self._sequences])) == 1:
-            return row
-        problem = f"Its parts have the lengths {lengths}, which must be equal."
-        return misfit(self, position, problem, run)
+    @functools.cached_property
+    def _rows_are_alike(self) -> bool:
+        return all(shape and all(shape.as_list()[1:]) for shape in self.padding.shapes)
 
-    def filled(self, rows: list[list[Segment]]) -> Chunk:
-        if all(shape and all(shape.as_list()[1:]) for shape in self.padding.shapes):
-            return self._alike(rows)
-        return join_chunks([self._alike([row]) for row in rows])
+    def filled(self, plans: list[Plan]) -> Chunk:
+        if self._rows_are_alike:
+            return self._alike(plans)
+        return join_chunks([self._alike([plan]) for plan in plans])
 
-    def _alike(self, rows: list[list[Segment]]) -> Chunk:
-        """A row's padding is one more segment, so each column is a single concatenation."""
-        sample, length = rows[0][0][0], self.row_length
+    def _alike(self, plans: list[Plan]) -> Chunk:
+        """Padding is one more element, so each column is a single concatenation."""
+        sample, length = plans[0][0][0], self.row_length
         blank = [
             np.full(array.shape and (length, *array.shape[1:]), value, array.dtype)
             for array, value in zip(sample, self.padding.values)
         ]
-        segments: list[Segment] = []
-        numbers: list[int] = []
-        for row in rows:
-            segments += *row, (blank, 0, length - sum([stop - start for _, start, stop in row]))
-            numbers += *range(1, len(row) + 1), 0
-        sizes = [stop - start for _, start, stop in segments]
-        columns = [
-            np.concatenate([element[at][start:stop] for element, start, stop in segments])
-            if array.ndim
-            else stack_rows([element[at] for element, _, _ in segments]).repeat(sizes)
-            for at, array in enumerate(sample)
-        ]
-        ramp, zeros = np.arange(length, dtype=np.int32), np.zeros(length, np.int32)
-        places = [(ramp if number else zeros)[:size] for number, size in zip(numbers, sizes)]
-        columns += np.array(numbers, np.int32).repeat(sizes), np.concatenate(places)
-        return Chunk([x.reshape(len(rows), length, *x.shape[1:]) for x in columns], len(rows))
+        elements: list[Row] = []
+        blanks: list[int] = []
+        for own, room in plans:
+            elements += own
+            if room:
+                blanks.append(len(elements))
+                elements.append(_cut(blank, 0, room))
+        parts = [[element[at] for element in elements] for at in range(len(sample))]
+        sizes = lengths_in(parts[self._sequences[0]])
+        columns = [np.concatenate(x) if x[0].ndim else stack_rows(x).repeat(sizes) for x in parts]
+        ids, positions = _segments(sizes, blanks, length)
+        rows = [column.reshape(*ids.shape, *column.shape[1:]) for column in columns]
+        return Chunk([*rows, ids, positions], len(ids))
+
+
+def _segments(sizes: np.ndarray, blanks: list[int], length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of segment ids and of positions. A segment starts with an element or a row."""
+    firsts, total = sizes.cumsum() - sizes, sizes.sum()
+    starts = np.union1d(firsts, np.arange(0, total, length))
+    sizes, indents = np.diff(starts, append=total), (starts % length).astype(np.int32)
+    ids = (np.arange(len(starts)) - starts.searchsorted(starts - indents) + 1).astype(np.int32)
+    padding = starts.searchsorted(firsts[blanks])
+    ids[padding], indents[padding] = 0, length  # So its positions are negative, and clipped.
+    positions = indents.repeat(sizes).reshape(-1, length)
+    np.subtract(np.arange(length, dtype=np.int32), positions, out=positions)
+    if blanks:
+        np.maximum(positions, 0, out=positions)
+    return ids.repeat(sizes).reshape(-1, length), positions
+
+
+def _cut(element: Row, start: int, stop: int | None = None) -> Row:
+    return [array[start:stop] if array.ndim else array for array in element]
 
 
 @frozen
@@ -118,28 +153,79 @@ class InOrder(Packing):
     minimums = {"row_length": 1, "split": 0, "truncate": 0}
 
     def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
-        segments: list[Segment] = []
+        segments: list[Row] = []
         held: list[int] = []
-        gathered, room, start, at = Gathered(self.filled), self.row_length, offset, 0
-        for elements in self.all_measured(inputs, run):
-            for at, row, length in elements:
-                if not length and isinstance(row, Exception):
-                    gathered.add(row, [at], at, 0, offset)
-                    continue
-                while start < length:
-                    size = length - start
-                    if size > room and (not room or (segments and not self.split)):
-                        gathered.add(segments, held, at, offset, start)
-                        segments, held, room, offset = [], [], self.row_length, start
-                    size = size if size < room else room
-                    segments.append((row, start, start := start + size))
-                    held.append(at)
-                    room -= size
-                start = 0
+        gathered, room, start, last = Gathered(self.filled, offset), self.row_length, offset, 0
+        for chunk, positions, lengths in self.all_measured(inputs, run):
+            if len(lengths) and lengths[0] <= start:  # It is empty, or has shrunk since a save.
+                lengths[0] = start = 0
+            good = gathered.add_errors(chunk, positions)[lengths > 0].tolist()
+            elements = list(itertools.compress(chunk.good(), lengths.tolist()))
+            edges = [0, *lengths[lengths > 0].cumsum().tolist()]
+            at = 0  # The next element, of which `start` tokens are placed.
+            while at < len(elements):
+                placed = edges[at] + start
+                if edges[at + 1] - placed > room and segments:
+                    gathered.add((segments, room), held, good[at], offset, start)
+                    segments, held, room, offset = [], [], self.row_length, start
+                if (stop := bisect.bisect_right(edges, placed + room, at) - 1) == at:
+                    segments.append(_cut(elements[at], start, start + room))
+                    held.append(good[at])
+                    start, room = start + room, 0
+                else:  # All before `stop` fit to their ends.
+                    segments.append(_cut(elements[at], start) if start else elements[at])
+                    segments += elements[at + 1 : stop]
+                    held += good[at:stop]
+                    at, start, room = stop, 0, room - (edges[stop] - placed)
+            last = int(positions.max(initial=last))
             yield gathered.outputs(held)
         if segments:
-            gathered.add(segments, held, at, offset)
+            gathered.add((segments, room), held, last, offset)
             yield gathered.outputs()
+
+
+@frozen
+class Split(InOrder):
+    """Row n is the tokens from n times its length on, so rows need no planning one by one."""
+
+    def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
+        elements: list[Row] = []
+        held: list[int] = []
+        edges, last = np.array([-offset]), 0  # Of the elements, counted from the open row's start.
+        for chunk, positions, lengths in self.all_measured(inputs, run):
+            if not held and len(lengths) and lengths[0] <= offset:
+                lengths[0] = edges[0] = offset = 0
+            elements = [*elements, *itertools.compress(chunk.good(), lengths.tolist())]
+            edges = np.append(edges, edges[-1] + lengths[lengths > 0].cumsum())
+            gathered = Gathered(functools.partial(self._rows, elements, edges), offset)
+            held = held + gathered.add_errors(chunk, positions)[lengths > 0].tolist()
+            # A row is given upon the first token of the next.
+            starts = np.arange(0, max(edges[-1], 1), self.row_length)
+            firsts = edges.searchsorted(starts, side="right") - 1
+            ats, offsets = firsts.tolist(), (starts - edges[firsts]).tolist()
+            for row, stop in enumerate(edges.searchsorted(starts[1:]).tolist()):
+                own, following = held[ats[row] : stop], held[ats[row + 1]]
+                gathered.add(row, own, following, offsets[row], offsets[row + 1])
+            at, offset, last = ats[-1], offsets[-1], int(positions.max(initial=last))
+            elements, held, edges = elements[at:], held[at:], edges[at:] - starts[-1]
+            yield gathered.outputs(held)
+        if held:
+            gathered = Gathered(functools.partial(self._rows, elements, edges))
+            gathered.add(0, held, last, offset)
+            yield gathered.outputs()
+
+    def _rows(self, elements: list[Row], edges: np.ndarray, rows: list[int]) -> Chunk:
+        """Neighbouring rows have one plan, in which only the two outer elements are cut."""
+        is_apart = (np.diff(rows) != 1) | (not self._rows_are_alike)
+        plans = []
+        for own in np.split(np.array(rows) * self.row_length, np.flatnonzero(is_apart) + 1):
+            start, stop = int(own[0]), int(own[-1]) + self.row_length
+            first = int(edges.searchsorted(start, side="right")) - 1
+            inside = elements[first : edges.searchsorted(stop)]
+            inside[-1] = _cut(inside[-1], 0, stop - edges[first + len(inside) - 1])
+            inside[0] = _cut(inside[0], start - edges[first])
+            plans.append((inside, max(stop - int(edges[-1]), 0)))
+        return self.filled(plans)
 
 
 @frozen
@@ -154,12 +240,13 @@ class BestFit(Packing):
     window: int
 
     def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
-        elements = itertools.chain.from_iterable(self.all_measured(inputs, run))
+        chunks = self.all_measured(inputs, run)
+        elements = itertools.chain.from_iterable(map(Measured.elements, chunks))
         while window := list(itertools.islice(elements, self.window)):
             yield self._outputs(window, offset)
             offset = 0
 
-    def _outputs(self, window: list[tuple[int, Any, int]], skipped: int) -> Outputs:
+    def _outputs(self, window: list[Sized], skipped: int) -> Outputs:
         planned, first, last = self._planned(window)[skipped:], window[0][0], window[-1][0]
         entries = [entry for entry, _ in planned]
 
@@ -169,46 +256,54 @@ class BestFit(Packing):
         rows = made_lazily([row for _, row in planned], self.filled)
         return Outputs(rows, (entries.__getitem__, place, 8 * len(window) + 16 * len(entries)))
 
-    def _planned(self, window: list[tuple[int, Any, int]]) -> list[tuple[list[int], Any]]:
-        """Each row's entry and segments, in the order of the rows' longest sequences."""
+    def _planned(self, window: list[Sized]) -> list[tuple[list[int], Any]]:
+        """Each row's entry and plan, in the order of the rows' longest sequences."""
         rows: list[tuple[list[int], Any]] = []
-        rests: list[tuple[int, int, Segment]] = []
+        rests: list[Sized] = []
         for at, element, length in window:
-            if length:
+            if length > self.row_length:
                 start = self._last_start(length)
-                rests.append((start - length, at, (element, start, length)))
+                rests.append((at, _cut(element, start), length - start))
                 for number in range(1, start // self.row_length + 1):
-                    rows.append(([number, at], [self._whole_row(element, number)]))
+                    rows.append(([number, at], self._whole_row(element, number)))
+            elif length:
+                rests.append((at, element, length))
             elif isinstance(element, Exception):
                 rows.append(([0, at], element))
+        return sorted([*rows, *self._fitted(rests)], key=lambda row: row[0][1])
+
+    def _fitted(self, sequences: list[Sized]) -> list[tuple[list[int], Plan]]:
+        rows: list[tuple[list[int], list[Row]]] = []
         rooms: list[tuple[int, int]] = []  # With the number of each one's row, tightest first.
-        for minus_size, at, segment in sorted(rests):
-            if (tightest := bisect.bisect_left(rooms, (-minus_size,))) < len(rooms):
+        for at, element, size in sorted(sequences, key=operator.itemgetter(2), reverse=True):
+            if (tightest := bisect.bisect_left(rooms, (size,))) < len(rooms):
                 room, number = rooms.pop(tightest)
             else:
                 room, number = self.row_length, len(rows)
                 rows.append(([0], []))
-            rows[number][0].append(at)
-            rows[number][1].append(segment)
-            if room := room + minus_size:
+            entry, segments = rows[number]
+            entry.append(at)
+            segments.append(element)
+            if room := room - size:
                 bisect.insort(rooms, (room, number))
-        return sorted(rows, key=lambda row: row[0][1])
+        left = {number: room for room, number in rooms}
+        return [(entry, (segments, left.get(at, 0))) for at, (entry, segments) in enumerate(rows)]
 
     def _last_start(self, length: int) -> int:
         return max(length - 1, 0) // self.row_length * self.row_length
 
-    def _whole_row(self, element: Row, number: int) -> Segment:
-        return element, (number - 1) * self.row_length, number * self.row_length
+    def _whole_row(self, element: Row, number: int) -> Plan:
+        return [_cut(element, (number - 1) * self.row_length, number * self.row_length)], 0
 
     def remake(self, inputs: Chunk, positions: np.ndarray, offset: int, run: Run) -> Chunk:
-        elements = self.measured(inputs, positions, run)
-        if errors := [row for _, row, _ in elements if isinstance(row, Exception)]:
-            return Chunk.of_rows(errors[:1])
-        row = [(element, self._last_start(length), length) for _, element, length in elements]
-        if offset and offset * self.row_length <= row[0][1]:
-            return self.filled([[self._whole_row(row[0][0], offset)]])
-        if not offset and sum(stop - start for _, start, stop in row) <= self.row_length:
-            return self.filled([row])
+        chunk, _, lengths = self.measured(inputs, positions, run)
+        if chunk.errors:
+            return Chunk.of_rows([chunk.errors[min(chunk.errors)]])
+        elements, starts = list(chunk.good()), list(map(self._last_start, lengths.tolist()))
+        if offset and offset * self.row_length <= starts[0]:
+            return self.filled([self._whole_row(elements[0], offset)])
+        if not offset and (room := self.row_length - int(lengths.sum()) + sum(starts)) >= 0:
+            return self.filled([(list(map(_cut, elements, starts)), room)])
         return self.unmade()
 
 
@@ -222,7 +317,7 @@ def packed(
             "make those in a map, as with fl.tokenize."
         )
     if window is None:
-        return InOrder(source, length, split, truncate, padding)
+        return (Split if split else InOrder)(source, length, split, truncate, padding)
     if split:
         raise ValueError("pack fills rows by split=True or by a window, not both. Leave out one.")
     return BestFit(source, length, split, truncate, padding, window)

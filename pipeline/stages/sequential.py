@@ -150,9 +150,9 @@ class Gathered:
     With `make`, what is added is only the plan of an output, which is made when it is read.
     """
 
-    def __init__(self, make: Callable[[list[Any]], Chunk] | None = None) -> None:
-        self._make = make
-        self._added: list[tuple[Any, tuple[Sequence[int], int, int, int]]] = []
+    def __init__(self, make: Callable[[list[Any]], Chunk] | None = None, offset: int = 0) -> None:
+        self._make, self._offset = make, offset
+        self._added: list[tuple[Any, tuple[Sequence[int], int, int, int | None]]] = []
 
     def add(
         self,
@@ -168,13 +168,17 @@ class Gathered:
     def add_errors(self, chunk: Chunk, positions: np.ndarray) -> np.ndarray:
         """Each error is an output of its own. Returns the positions of the good rows."""
         for row, error in chunk.errors.items():
-            self.add(error, [position := int(positions[row])], position)
+            position = int(positions[row])
+            self._added.append((error, ([position], position, 0, None)))
         return positions[chunk.good_rows()]
 
     def outputs(self, *held: Sequence[int]) -> Outputs:
         """Gives what was added. `held` are lists of the inputs still held, which may only grow."""
         added, self._added = sorted(self._added, key=lambda each: each[1][1]), []
-        rows, notes = [row for row, _ in added], [note for _, note in added]
+        rows, notes = [row for row, _ in added], []
+        for _, (inputs, last, offset, following) in added:
+            self._offset = self._offset if following is None else following  # Errors keep it.
+            notes.append((inputs, last, offset, self._offset))
         chunk = made_lazily(rows, self._make) if self._make else Chunk.of_rows(rows)
 
         def entry(at: int) -> list[int]:
