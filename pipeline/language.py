@@ -1,10 +1,8 @@
 """For language models: text as a tokenizer's ids, and packed rows as a model's inputs."""
 
-import array
 import copy
 import functools
-import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,14 +21,13 @@ NO_LOSS = -100
 def _encoded(texts: Sequence[bytes], *, tokenizer: Any, special: bool, end: int | None) -> Any:
     """One call for all, which runs on every core without the GIL."""
     strings = list(map(bytes.decode, texts))
-    ids, edges = array.array("i"), [0]
-    for encoding in tokenizer.encode_batch_fast(strings, add_special_tokens=special):
-        ids.fromlist(encoding.ids)
-        if end is not None:
-            ids.append(end)
-        edges.append(len(ids))
-    flat = np.frombuffer(ids, np.int32)
-    return [flat[start:stop] for start, stop in itertools.pairwise(edges)]
+    ending = [] if end is None else [end]
+    if hasattr(tokenizer, "encode_batch_fast"):  # Before version 1, ids come only as lists.
+        encodings = tokenizer.encode_batch_fast(strings, add_special_tokens=special)
+        return [np.fromiter(encoding.ids + ending, np.int32) for encoding in encodings]
+    encodings = tokenizer.encode_batch(strings, add_special_tokens=special, padding=None)
+    tail = np.array(ending, np.int64)
+    return [np.concatenate((np.from_dlpack(x.ids_dlpack), tail), dtype=np.int32) for x in encodings]
 
 
 def _ids_of_one(text: Tensor, **attrs: Any) -> TensorSpec:
@@ -63,18 +60,20 @@ def tokenize(
 
     Args:
         text: A scalar string, in UTF-8.
-        tokenizer: A `tokenizers.Tokenizer`, or one of Transformers' that is built on one.
+        tokenizer: A `tokenizers.Tokenizer`, compiled or not, or one of Transformers' fast ones.
         end: An id to append, such as `tokenizer.eos_token_id`.
         add_special_tokens: Whether the tokenizer adds its own, as it does by default.
     """
     if hasattr(tokenizer, "backend_tokenizer"):
         tokenizer = _backend(tokenizer, len(tokenizer))
-    if not hasattr(tokenizer, "encode_batch_fast"):
+    elif hasattr(tokenizer, "compile") and hasattr(tokenizer, "to_str"):
+        tokenizer = _compiled(type(tokenizer).from_str, tokenizer.to_str())
+    if not hasattr(tokenizer, "encode_batch_fast") and not hasattr(tokenizer, "decode_stream"):
         raise TypeError(
             f"tokenize needs a tokenizer of Hugging Face's `tokenizers` 0.20 or later, and got a "
             f"{type(tokenizer).__name__}. Call any other in numpy_map, with processes=."
         )
-    if tokenizer.padding:
+    if getattr(tokenizer, "padding", None):
         raise ValueError(
             "This tokenizer pads, so a text's ids would depend on its neighbours. Call "
             "tokenizer.no_padding(), and pad with padded_batch or pack."
@@ -91,6 +90,12 @@ def _backend(tokenizer: Any, vocabulary_size: int) -> Any:
     backend.no_padding()
     backend.encode_special_tokens = tokenizer.split_special_tokens
     return backend
+
+
+@functools.lru_cache(4)
+def _compiled(parse: Callable[[str], Any], settings: str) -> Any:
+    """From version 1 on, only a compiled tokenizer encodes. It is slow to make."""
+    return parse(settings).compile()
 
 
 def causal_lm(packed: Any, segment_ids: Any, positions: Any) -> dict[str, Tensor]:
