@@ -1,7 +1,9 @@
 """For language models: text as a tokenizer's ids, and packed rows as a model's inputs."""
 
+import array
 import copy
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -21,13 +23,16 @@ NO_LOSS = -100
 def _encoded(texts: Sequence[bytes], *, tokenizer: Any, special: bool, end: int | None) -> Any:
     """One call for all, which runs on every core without the GIL."""
     strings = list(map(bytes.decode, texts))
-    ending = [] if end is None else [end]
     if hasattr(tokenizer, "encode_batch_fast"):  # Before version 1, ids come only as lists.
         encodings = tokenizer.encode_batch_fast(strings, add_special_tokens=special)
-        return [np.fromiter(encoding.ids + ending, np.int32) for encoding in encodings]
-    encodings = tokenizer.encode_batch(strings, add_special_tokens=special, padding=None)
-    tail = np.array(ending, np.int64)
-    return [np.concatenate((np.from_dlpack(x.ids_dlpack), tail), dtype=np.int32) for x in encodings]
+        parts: list[Any] = [array.array("q", encoding.ids) for encoding in encodings]
+    else:
+        encodings = tokenizer.encode_batch(strings, add_special_tokens=special, padding=None)
+        parts = [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
+    ending = np.array([] if end is None else [end], np.int64).tobytes()
+    ids = np.frombuffer(ending.join([*parts, b""]), np.int64).astype(np.int32)
+    edges = itertools.accumulate((len(part) + (end is not None) for part in parts), initial=0)
+    return [ids[start:stop] for start, stop in itertools.pairwise(edges)]
 
 
 def _ids_of_one(text: Tensor, **attrs: Any) -> TensorSpec:

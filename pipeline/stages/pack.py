@@ -15,6 +15,7 @@ from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk, Row, join_chunks
 from ..core.description import frozen
+from ..core.lazy import LazyChunk
 from ..core.node import ENDLESS, Node
 from ..core.run import Run
 from .batch import misfit
@@ -192,33 +193,50 @@ class Split(InOrder):
         elements: list[Row] = []
         held: list[int] = []
         edges, last = np.array([-offset]), 0  # Of the elements, counted from the open row's start.
-        for chunk, positions, lengths in self.all_measured(inputs, run):
-            if not held and len(lengths) and lengths[0] <= offset:
-                lengths[0] = edges[0] = offset = 0
+        parts = itertools.chain.from_iterable(
+            map(_apart_from_errors, self.all_measured(inputs, run))
+        )
+        for chunk, positions, lengths in parts:
+            last = int(positions[-1])
+            if chunk.errors:
+                yield _one(chunk, [0, last], [last + 1, -int(edges[0]), *held])
+                continue
+            if not held and lengths[0] <= -edges[0]:  # It is empty, or has shrunk since a save.
+                lengths[0] = edges[0] = 0
             elements = [*elements, *itertools.compress(chunk.good(), lengths.tolist())]
+            held = held + positions[lengths > 0].tolist()
             edges = np.append(edges, edges[-1] + lengths[lengths > 0].cumsum())
-            gathered = Gathered(functools.partial(self._rows, elements, edges), offset)
-            held = held + gathered.add_errors(chunk, positions)[lengths > 0].tolist()
             # A row is given upon the first token of the next.
-            starts = np.arange(0, max(edges[-1], 1), self.row_length)
-            firsts = edges.searchsorted(starts, side="right") - 1
-            ats, offsets = firsts.tolist(), (starts - edges[firsts]).tolist()
-            for row, stop in enumerate(edges.searchsorted(starts[1:]).tolist()):
-                own, following = held[ats[row] : stop], held[ats[row + 1]]
-                gathered.add(row, own, following, offsets[row], offsets[row + 1])
-            at, offset, last = ats[-1], offsets[-1], int(positions.max(initial=last))
-            elements, held, edges = elements[at:], held[at:], edges[at:] - starts[-1]
-            yield gathered.outputs(held)
+            count = max(int(edges[-1]) - 1, 0) // self.row_length
+            yield self._outputs(elements, held, edges, count)
+            edges = edges - count * self.row_length
+            first = int(edges.searchsorted(0, side="right")) - 1
+            elements, held, edges = elements[first:], held[first:], edges[first:]
         if held:
-            gathered = Gathered(functools.partial(self._rows, elements, edges))
-            gathered.add(0, held, last, offset)
-            yield gathered.outputs()
+            row = self._rows(elements, edges, np.zeros(1, np.int64))
+            yield _one(row, [-int(edges[0]), *held], [last + 1, 0])
 
-    def _rows(self, elements: list[Row], edges: np.ndarray, rows: list[int]) -> Chunk:
+    def _outputs(self, elements: list[Row], held: list[int], edges: Any, count: int) -> Outputs:
+        def start_of(row: int) -> tuple[int, int]:
+            at = int(edges.searchsorted(row * self.row_length, side="right")) - 1
+            return at, row * self.row_length - int(edges[at])
+
+        def entry(row: int) -> list[int]:
+            at, offset = start_of(row)
+            return [offset, *held[at : edges.searchsorted((row + 1) * self.row_length)]]
+
+        def place(row: int) -> list[int]:
+            at, offset = start_of(row + 1)
+            return [held[at] + 1, offset, held[at]]
+
+        rows = LazyChunk(count, functools.partial(self._rows, elements, edges))
+        return Outputs(rows, (entry, place, 6 * len(held)))
+
+    def _rows(self, elements: list[Row], edges: np.ndarray, rows: np.ndarray) -> Chunk:
         """Neighbouring rows have one plan, in which only the two outer elements are cut."""
         is_apart = (np.diff(rows) != 1) | (not self._rows_are_alike)
         plans = []
-        for own in np.split(np.array(rows) * self.row_length, np.flatnonzero(is_apart) + 1):
+        for own in np.split(rows * self.row_length, np.flatnonzero(is_apart) + 1):
             start, stop = int(own[0]), int(own[-1]) + self.row_length
             first = int(edges.searchsorted(start, side="right")) - 1
             inside = elements[first : edges.searchsorted(stop)]
@@ -226,6 +244,22 @@ class Split(InOrder):
             inside[0] = _cut(inside[0], start - edges[first])
             plans.append((inside, max(stop - int(edges[-1]), 0)))
         return self.filled(plans)
+
+
+def _apart_from_errors(measured: Measured) -> Iterator[Measured]:
+    """Runs of good rows, and each error alone."""
+    chunk, positions, lengths = measured
+    edges = sorted({0, chunk.size, *chunk.errors, *(row + 1 for row in chunk.errors)})
+    for (start, stop), good in zip(
+        itertools.pairwise(edges), chunk.good_rows().searchsorted(edges)
+    ):
+        yield Measured(
+            chunk.between(start, stop), positions[start:stop], lengths[good:][: stop - start]
+        )
+
+
+def _one(chunk: Chunk, entry: list[int], place: list[int]) -> Outputs:
+    return Outputs(chunk, (lambda _: entry, lambda _: place, 5 * len(entry + place)))
 
 
 @frozen

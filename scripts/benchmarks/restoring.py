@@ -20,14 +20,13 @@ WEIGHTS = {"web.parquet": 0.6, "code.jsonl": 0.3, "books.parquet": 0.1}
 
 
 class Counting:
-    padding = None
-
     def __init__(self, tokenizer):
-        self._tokenizer, self.sizes = tokenizer, []
+        self._tokenizer, self.sizes = tokenizer.compile(), []
+        self.decode_stream = self._tokenizer.decode_stream
 
-    def encode_batch_fast(self, texts, **options):
+    def encode_batch(self, texts, **options):
         self.sizes.append(len(texts))
-        return self._tokenizer.encode_batch_fast(texts, **options)
+        return self._tokenizer.encode_batch(texts, **options)
 
 
 def write(folder, text):
