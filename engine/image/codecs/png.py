@@ -12,14 +12,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...util.lazy import lazy_import
-from ...util.native import load_kernels
-from . import png_twin
+from . import _png
 from .pixels import check_size, luminance, with_channels, with_depth
 
 imagecodecs = lazy_import("imagecodecs")
 logging = lazy_import("logging")
 PngImagePlugin = lazy_import("PIL.PngImagePlugin")
-kernels = load_kernels("_png", __package__, png_twin)
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">IIBBxxB")
@@ -69,11 +67,14 @@ def decode_plain(files: Sequence[bytes], channels: int) -> np.ndarray | None:
     # zlib starts sooner, but takes no bound on its output. libdeflate is 8 times faster on masks.
     small = max(size, *map(len, files)) <= _SMALL
     inflate = zlib.decompress if small else functools.partial(imagecodecs.deflate_decode, out=size)
-    out = np.empty((len(files), header.height, header.width, header.samples), np.uint8)
     try:
-        return out if kernels.decode_plain(files, out, inflate) else None
+        rows = list(map(inflate, _png.image_data(files)))
     except (zlib.error, RuntimeError):
         return None  # libpng will say what is wrong.
+    if set(map(len, rows)) != {size}:
+        return None
+    out = np.empty((len(files), header.height, header.width, header.samples), np.uint8)
+    return out if _png.unfilter(b"".join(rows), out) else None
 
 
 def decode(data: bytes, channels: int = 0, dtype: DTypeLike = np.uint8) -> np.ndarray:

@@ -1,15 +1,14 @@
-"""The C kernel against its twin, libpng."""
+"""The short path for plain PNG files, against Pillow."""
 
-import contextlib
+import io
 import zlib
 
 import numpy as np
 import pytest
 from image_files import png_chunk, png_of
+from PIL import Image
 
-from feedline.engine.image.codecs import png_twin
-
-kernel = pytest.importorskip("feedline.engine.image.codecs._png")
+from feedline.engine.image.codecs import _png, png
 
 
 def random_file(rng, shape):
@@ -21,40 +20,54 @@ def random_file(rng, shape):
     return png_of(*shape, zlib.compress(rows.tobytes()), pieces=rng.integers(1, 4))
 
 
-def decoded(module, files, shape):
-    out = np.full((len(files), *shape), 99, np.uint8)
-    with contextlib.suppress(zlib.error, RuntimeError):
-        if module.decode_plain(files, out, zlib.decompress):
-            return out.tobytes()
-    return None
+def decoded(*files):
+    pixels = png.decode_plain(files, 0)
+    return None if pixels is None else pixels.tobytes()
 
 
-def test_kernel_equals_its_twin():
+def test_every_filter_gives_pillows_pixels():
     for seed in range(300):
         rng = np.random.default_rng(seed)
         shape = (*rng.integers(1, rng.choice([4, 30, 150]), 2), rng.integers(1, 5))
         files = [random_file(rng, shape) for _ in range(2)]
-        wanted = decoded(png_twin, files, shape)
-        assert wanted is not None
-        assert decoded(kernel, files, shape) == wanted, seed
+        wanted = b"".join(Image.open(io.BytesIO(file)).tobytes() for file in files)
+        assert decoded(*files) == wanted, seed
 
 
 def test_every_cut_and_every_flipped_byte_is_declined():
-    shape = (5, 6, 3)
-    file = random_file(np.random.default_rng(0), shape)
+    file = random_file(np.random.default_rng(0), (5, 6, 3))
+    assert len(_png.image_data([file, file])) == 2
     for at in range(8, len(file)):
         flipped = file[:at] + bytes([file[at] ^ 0x80]) + file[at + 1 :]
-        assert decoded(kernel, [file[:at]], shape) is None
-        assert decoded(kernel, [flipped], shape) is None
+        for damaged in (file[:at], flipped):
+            assert _png.image_data([file, damaged]) == []
+            assert _png.image_data([damaged, file[at:], file]) == []  # No file runs into the next.
 
 
 @pytest.mark.parametrize("rows", [b"", b"\0\1", b"\0\1\2\3", b"\5\1\2"])
 def test_rows_of_the_wrong_size_or_filter_are_declined(rows):
-    assert decoded(kernel, [png_of(1, 2, 1, zlib.compress(rows))], (1, 2, 1)) is None
+    assert decoded(png_of(1, 2, 1, zlib.compress(rows))) is None
+
+
+def test_one_files_spare_rows_do_not_make_up_for_anothers_lack():
+    assert decoded(*(png_of(1, 2, 1, zlib.compress(bytes(size))) for size in (4, 2))) is None
 
 
 @pytest.mark.parametrize(("kind", "wanted"), [(b"tEXt", b"\1\2"), (b"NEWS", None)])
 def test_only_optional_chunks_are_skipped(kind, wanted):
     file = png_of(1, 2, 1, zlib.compress(b"\0\1\2"))
-    file = file[:33] + png_chunk(kind, b"a\0b") + file[33:]
-    assert decoded(kernel, [file], (1, 2, 1)) == wanted
+    assert decoded(file[:33] + png_chunk(kind, b"a\0b") + file[33:]) == wanted
+
+
+def test_image_data_that_another_chunk_interrupts_is_declined():
+    stream = zlib.compress(b"\0\1\2")
+    file = png_of(1, 2, 1, stream[:4])
+    start, rest = file[:-12], png_chunk(b"IDAT", stream[4:]) + file[-12:]
+    assert decoded(start + rest) == b"\1\2"
+    assert decoded(start + png_chunk(b"tEXt", b"a\0b") + rest) is None
+
+
+@pytest.mark.parametrize(("size", "shape"), [(2, (1, 1, 2, 1)), (6, (1, 1, 1, 5))])
+def test_buffers_that_do_not_agree_are_refused(size, shape):
+    with pytest.raises(ValueError, match="out must have"):
+        _png.unfilter(bytes(size), np.zeros(shape, np.uint8))
