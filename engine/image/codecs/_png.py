@@ -207,6 +207,8 @@ def unfilter(rows: cython.const[cython.uchar][::1], out: uchar[:, :, :, ::1]) ->
     if out.shape[3] > 4 or len(rows) != size:
         raise ValueError("out must have up to 4 channels, and as many pixels as the rows")
     if size < WORTH_RELEASING:
-        return _unfilter(rows, out)
-    with cython.nogil:
-        return _unfilter(rows, out)
+        is_known = _unfilter(rows, out)
+    else:
+        with cython.nogil:
+            is_known = _unfilter(rows, out)
+    return is_known
