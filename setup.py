@@ -1,26 +1,51 @@
-"""Builds each C file as a module beside its wrapper. The rest is in pyproject.toml."""
+"""Compiles the kernels: the modules that begin with `# cython:`. The rest is in pyproject.toml."""
 
 import os
+import sysconfig
 from pathlib import Path
 
-from setuptools import Extension, setup
+from Cython.Build import cythonize
+from setuptools import Extension, errors, setup
+from setuptools.command.build_ext import build_ext
 
-# A fused multiply-add rounds differently, and kernels must match their twins to the bit.
-FLAGS = [] if os.name == "nt" else ["-O3", "-ffp-contract=off"]
+# A fused multiply-add rounds differently, and kernels must match TensorFlow to the bit.
+FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off"]
+IS_LIMITED = not sysconfig.get_config_var("Py_GIL_DISABLED")  # Free-threaded Python refuses it.
 
+
+def extension(source: Path) -> Extension:
+    return Extension(
+        ".".join(("feedline", *source.with_suffix("").parts)),
+        sources=[source.as_posix()],
+        depends=[header.as_posix() for header in source.parent.glob("*.h")],
+        include_dirs=[source.parent.as_posix()],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] * IS_LIMITED,
+        py_limited_api=IS_LIMITED,
+    )
+
+
+class BuildKernels(build_ext):
+    def run(self) -> None:
+        self.parallel = self.parallel or os.cpu_count()
+        for each in self.extensions:
+            each.extra_compile_args = [*FLAGS, *os.environ.get("CFLAGS", "").split()]
+        try:
+            super().run()
+        except (errors.CCompilerError, errors.ExecError, errors.PlatformError) as error:
+            raise errors.CompileError(
+                f"Feedline needs a C compiler and Python's headers, and compiling failed: {error}. "
+                "On Debian or Ubuntu, install build-essential and python3-dev; on macOS, run "
+                "xcode-select --install."
+            ) from error
+
+
+sources = sorted(path for package in ("engine", "pipeline") for path in Path(package).rglob("_*.*"))
+kernels = [x for x in sources if x.suffix == ".py" and x.read_bytes().startswith(b"# cython:")]
 setup(
     ext_modules=[
-        Extension(
-            ".".join(("feedline", *source.with_suffix("").parts)),
-            sources=[source.as_posix()],
-            depends=[header.as_posix() for header in source.parent.glob("*.h")],
-            define_macros=[("Py_LIMITED_API", "0x030B0000")],
-            extra_compile_args=FLAGS,
-            py_limited_api=True,
-            optional=True,  # Without a compiler, the plain twins run.
-        )
-        for package in ("engine", "pipeline")
-        for source in sorted(Path(package).rglob("*.c"))
+        *cythonize(list(map(extension, kernels)), build_dir="build/cython", quiet=True),
+        *(extension(source) for source in sources if source.suffix == ".c"),
     ],
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    cmdclass={"build_ext": BuildKernels},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}} if IS_LIMITED else {},
 )

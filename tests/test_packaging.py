@@ -31,7 +31,7 @@ MAIN_JOB = """
 import importlib.util, sys, warnings
 import datasets as hugging_face
 
-warnings.filterwarnings("error", module="feedline|__main__")  # Such as that of a missing C kernel.
+warnings.filterwarnings("error", module="feedline|__main__")
 import feedline as fl
 from feedline.compat import tf, tfds
 
@@ -83,6 +83,7 @@ pytestmark = [
 
 
 def run(*command, **options):
+    options["env"] = os.environ | {"CFLAGS": "-O0"} | options.get("env", {})  # It compiles sooner.
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -118,16 +119,37 @@ def wheel(sdist):
 
 def test_the_sdist_and_the_wheel_hold_every_file_of_the_packages(repository, sdist, wheel):
     sources = set(run("git", "ls-files", *PACKAGES, cwd=repository).splitlines())
-    kernels = {name for name in sources if name.endswith(".c")}
+    kernels = {
+        name for name in sources if (repository / name).read_bytes().startswith(b"# cython:")
+    }
+    kernels |= {name for name in sources if name.endswith(".c")}
     assert kernels
     with tarfile.open(sdist) as archive:
         assert not sources - {name.partition("/")[2] for name in archive.getnames()}
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
-    built = {name.removesuffix(".c") + ".abi3.so" for name in kernels}
+    built = {name.rpartition(".")[0] + ".abi3.so" for name in kernels}
     assert {name for name in names if not name.endswith(".c")} == {
-        f"feedline/{name.removeprefix('api/')}" for name in (sources - kernels) | built
+        f"feedline/{name.removeprefix('api/')}"
+        for name in sources | built
+        if not name.endswith(".c")
     }
+
+
+def test_without_a_compiler_the_install_says_what_it_needs(sdist, tmp_path):
+    build = [
+        sys.executable,
+        "-m",
+        "pip",
+        "wheel",
+        *OFFLINE,
+        "--no-cache-dir",
+        "-w",
+        tmp_path,
+        sdist,
+    ]
+    with pytest.raises(AssertionError, match="Feedline needs a C compiler"):
+        run(*build, env={"CC": str(tmp_path / "missing")})
 
 
 def install(folder, *target):
