@@ -18,7 +18,7 @@ from ..ragged.tensor import elementwise
 from ..sessions.graph_keys import GraphKeys
 from ..sparse import SparseTensor
 from ..spec import HANDLE_SPEC, TensorSpec
-from ..strings.fingerprint import fingerprint64
+from ..strings._fingerprint import fingerprints
 from .initializers import Initializer, KeyValueTensorInitializer
 
 
@@ -62,8 +62,9 @@ def _find(keys: np.ndarray, table: np.ndarray, default: np.ndarray, *, buckets: 
     found = values.take(rows) if len(values) else np.empty(len(rows), values.dtype)
     absent = rows < 0
     if buckets:
-        texts = (key if type(key) is bytes else b"%d" % key for key in keys.ravel()[absent])
-        found[absent] = [len(values) + fingerprint64(text) % buckets for text in texts]
+        unknown = keys.ravel()[absent].tolist()
+        texts = unknown if keys.dtype == object else [b"%d" % key for key in unknown]
+        found[absent] = len(values) + fingerprints(texts) % np.uint64(buckets)
     else:
         found[absent] = default
     return found.reshape(keys.shape)

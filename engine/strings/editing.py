@@ -4,10 +4,12 @@ import base64
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from .. import dtypes
 from ..ragged.tensor import elementwise
 from . import patterns
-from .fingerprint import fingerprint64
+from ._fingerprint import fingerprints
 from .kernels import bytes_of, per_column, per_string, text_of
 
 
@@ -43,10 +45,8 @@ def _substr(unit: str) -> Callable[..., bytes]:
     return _part
 
 
-def _bucket(num_buckets: int) -> Callable[[bytes], int]:
-    if num_buckets < 1:
-        raise ValueError(f"num_buckets must be at least 1, got {num_buckets}.")
-    return lambda string: fingerprint64(string) % num_buckets
+def _buckets(strings: list[bytes], *, num_buckets: int) -> np.ndarray:
+    return fingerprints(strings) % np.uint64(num_buckets)
 
 
 def _to_base64(pad: bool) -> Callable[[bytes], bytes]:
@@ -66,7 +66,7 @@ REGEX_REPLACE = per_column(
     "RegexReplace", "string string string", patterns.replace, replace_global=True
 )
 REGEX_FULL_MATCH = per_column("RegexFullMatch", "string string", patterns.matches, dtypes.bool)
-HASH_BUCKET = per_string("StringToHashBucketFast", "string", _bucket, dtypes.int64, num_buckets=1)
+HASH_BUCKET = per_column("StringToHashBucketFast", "string", _buckets, dtypes.int64, num_buckets=1)
 ENCODE_BASE64 = per_string("EncodeBase64", "string", _to_base64, pad=False)
 DECODE_BASE64 = per_string("DecodeBase64", "string", lambda: _from_base64)
 
@@ -113,6 +113,8 @@ def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Any:
 
 def to_hash_bucket_fast(input: Any, num_buckets: int, name: str | None = None) -> Any:
     """The bucket of each string, from a hash that is the same everywhere and in TensorFlow."""
+    if num_buckets < 1:
+        raise ValueError(f"num_buckets must be at least 1, got {num_buckets}.")
     return elementwise(lambda x: HASH_BUCKET(x, num_buckets=int(num_buckets), name=name), input)
 
 

@@ -84,13 +84,13 @@ def _ngrams(
     glue = as_bytes(separator).join
 
     def padded(row: list[bytes], count: int) -> list[bytes]:
-        return [left.item()] * count + row + [right.item()] * count
+        return [left.item()] * count + row + [right.item()] * count if count else row
 
     def grams(row: list[bytes]) -> list[bytes]:
-        found = []
+        found: list[bytes] = []
         for width in widths:
             whole = padded(row, width - 1 if padding < 0 else min(padding, width - 1))
-            found += [glue(whole[at : at + width]) for at in range(len(whole) - width + 1)]
+            found += map(glue, zip(*[whole[at:] for at in range(min(width, len(whole) + 1))]))
         return [glue(padded(row, padding))] if keep_short and row and not found else found
 
     rows = list(map(grams, _rows_of(words, splits)))

@@ -14,6 +14,8 @@ from ..spec import TensorSpec
 
 
 def array_of(items: Iterable[Any], shape: Any = -1, dtype: Any = object) -> np.ndarray:
+    if isinstance(items, np.ndarray):
+        return items.astype(dtype, copy=False).reshape(shape)
     return np.fromiter(items, dtype).reshape(shape)
 
 
@@ -58,7 +60,7 @@ def per_string(
 def per_column(
     name: str,
     signature: str,
-    function: Callable[..., Sequence[Any]],
+    function: Callable[..., Sequence[Any] | np.ndarray],
     dtype: dtypes.DType = dtypes.string,
     **attrs: Any,
 ) -> Op:

@@ -3,7 +3,7 @@
 import codecs
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,16 @@ from ..spec import TensorSpec
 from .kernels import array_of
 
 
+def _pieces(rows: list[Sequence[bytes]], **attrs: Any) -> np.ndarray:
+    return array_of(itertools.chain.from_iterable(rows))
+
+
 def _splitter(
     name: str,
     signature: str,
-    make: Callable[..., Callable[[bytes], Sequence[Any]]],
+    make: Callable[..., Callable[[bytes], Sized]],
     dtype: dtypes.DType = dtypes.string,
+    join: Callable[..., np.ndarray] = _pieces,
     **attrs: Any,
 ) -> Op:
     """An op that gives the pieces of all its strings, and their row splits."""
@@ -30,8 +35,7 @@ def _splitter(
     def kernel(strings: np.ndarray, *others: np.ndarray, **attrs: Any) -> list[np.ndarray]:
         cut = make(*(other.item() for other in others), **attrs)
         rows = list(map(cut, strings.ravel().tolist()))
-        pieces = array_of(itertools.chain.from_iterable(rows), dtype=dtype.as_numpy_dtype)
-        return [pieces, splits_of(list(map(len, rows)))]
+        return [join(rows, **attrs), splits_of(list(map(len, rows)))]
 
     def chunk(column: np.ndarray, *others: np.ndarray, **attrs: Any) -> Any:
         pieces, splits = kernel(column, *others, **attrs)
@@ -82,12 +86,15 @@ def _characters(encoding: str, errors: str, replacement_char: int) -> Callable[.
     return lambda string: [character.encode(name) for character in string.decode(name, handler)]
 
 
+def _texts(encoding: str, errors: str, replacement_char: int, **attrs: Any) -> Callable[..., str]:
+    return operator.methodcaller("decode", codec(encoding), error_handler(errors, replacement_char))
+
+
 def _code_points(
-    encoding: str, errors: str, replacement_char: int, replace_controls: bool
-) -> Callable[..., Any]:
-    name, handler = codec(encoding), error_handler(errors, replacement_char)
-    table = dict.fromkeys(range(0x20 * replace_controls), replacement_char)
-    return lambda string: list(map(ord, string.decode(name, handler).translate(table)))
+    texts: list[str], *, replacement_char: int, replace_controls: bool, **attrs: Any
+) -> np.ndarray:
+    points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<i4")
+    return np.where(points < 0x20 * replace_controls, np.int32(replacement_char), points)
 
 
 def _on_separator(sep: bytes, maxsplit: int) -> Callable[[bytes], list[bytes]]:
@@ -115,12 +122,12 @@ def _single_bytes(string: bytes) -> list[bytes]:
     return [string[index : index + 1] for index in range(len(string))]
 
 
-_DECODING = {"encoding": "UTF-8", "errors": "replace", "replacement_char": 0xFFFD}
+_DECODING: dict[str, Any] = {"encoding": "UTF-8", "errors": "replace", "replacement_char": 0xFFFD}
 SPLIT = _splitter("SplitStrings", "string string", _on_separator, maxsplit=-1)
 SPLIT_ON_BYTES = _splitter("SplitOnBytes", "string string", _on_any_byte, skip_empty=True)
 CHARACTERS = _splitter("SplitCharacters", "string", _characters, dtypes.string, **_DECODING)
 CODE_POINTS = _splitter(
-    "CodePoints", "string", _code_points, dtypes.int32, **_DECODING, replace_controls=False
+    "CodePoints", "string", _texts, dtypes.int32, _code_points, **_DECODING, replace_controls=False
 )
 
 

@@ -1,5 +1,6 @@
 """String, table, ragged and sparse ops against TensorFlow's."""
 
+import numpy as np
 import pytest
 import tensorflow
 from pattern_cases import PATTERNS, REWRITES, strings
@@ -127,3 +128,9 @@ def test_patterns(pattern, count):
 
     for texts in [strings(count)] if count > 1 else strings(60):
         assert results(tf, texts) == results(tensorflow, texts)
+
+
+def test_hash_buckets_of_every_length_are_tensorflows():
+    strings = [np.random.default_rng(size).bytes(size) for size in range(300)]
+    ours, theirs = (x.strings.to_hash_bucket_fast(strings, 2**63 - 1) for x in (tf, tensorflow))
+    assert ours.numpy().tolist() == theirs.numpy().tolist()
