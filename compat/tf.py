@@ -34,7 +34,7 @@ zeros_initializer = _initializers.Zeros
 data = _Namespace(
     "tf.data",
     "pipeline",
-    without="Profile StageProfile Vocabulary io ptb_dataset ptb_producer",
+    without="Profile StageProfile Vocabulary causal_lm io ptb_dataset ptb_producer tokenize",
     experimental=_Namespace("tf.data.experimental", "compat.data_experimental"),
 )
 bitwise = _Namespace("tf.bitwise", "engine.bitwise")
