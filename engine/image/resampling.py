@@ -1,20 +1,44 @@
 """Resizing of plain arrays, by each of TensorFlow's methods."""
 
+import enum
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ..errors import InvalidArgumentError
 from ..util.limits import IMAGE_PIXELS
-from ..util.native import load_kernels
-from . import resize_twin
-from .resize_twin import Rule, coordinates, sample_bilinear, sample_nearest, scale
-
-kernels = load_kernels("_resize", __package__, resize_twin)
+from . import _resize
 
 Images = np.ndarray | Sequence[np.ndarray]
 Taps = tuple[np.ndarray, np.ndarray]  # Source indices and their weights, each [target, taps].
+
+
+class Rule(enum.IntEnum):
+    """How output pixels are laid over the source."""
+
+    HALF_PIXEL = 0  # Pixels are squares, and the outer edges meet. TensorFlow 2.
+    LEGACY = 1  # The first pixels meet. TensorFlow 1.
+    ALIGN_CORNERS = 2  # The first and the last pixels meet.
+
+
+def _scale(source: int, target: int, rule: Rule) -> np.float32:
+    aligned = rule == Rule.ALIGN_CORNERS and target > 1
+    return np.float32(source - aligned) / np.float32(target - aligned)
+
+
+@functools.lru_cache(maxsize=1024)
+def _coordinates(source: int, target: int, rule: Rule, nearest: bool = False) -> np.ndarray:
+    """Where each output pixel lies along one axis of the source, by TensorFlow's float32 steps.
+
+    With `nearest`, its whole part is the pixel to take.
+    """
+    shift = np.float32(0.5 if rule == Rule.HALF_PIXEL else 0)
+    centers = (np.arange(target, dtype=np.float32) + shift) * _scale(source, target, rule)
+    if nearest:
+        return centers.astype(np.float64) + (0.5 if rule == Rule.ALIGN_CORNERS else 0)
+    return (centers - shift).astype(np.float64)
 
 
 def _cubic(x: np.ndarray, slope: float = -0.5) -> np.ndarray:
@@ -55,7 +79,7 @@ def _filter_taps(source: int, target: int, name: str, antialias: bool) -> Taps:
 
 
 def _bicubic_taps(source: int, target: int, rule: Rule) -> Taps:
-    at = coordinates(source, target, rule)[:, None]
+    at = _coordinates(source, target, rule)[:, None]
     fractions = np.rint((at - np.floor(at)) * 1024) / 1024  # TensorFlow looks its weights up.
     neighbors = np.arange(-1, 3)
     indices, distances = np.floor(at).astype(np.intp) + neighbors, np.abs(fractions - neighbors)
@@ -65,7 +89,7 @@ def _bicubic_taps(source: int, target: int, rule: Rule) -> Taps:
 
 
 def _area_taps(source: int, target: int, rule: Rule) -> Taps:
-    step = scale(source, target, rule)
+    step = _scale(source, target, rule)
     edges = np.arange(target + 1, dtype=np.float32)[:, None] * step
     indices = edges[:-1].astype(np.intp) + np.arange(int(step) + 2)
     covered = np.minimum(edges[1:], indices + 1) - np.maximum(edges[:-1], indices)
@@ -78,15 +102,7 @@ def _taps(source: int, target: int, method: str, rule: Rule, antialias: bool) ->
         indices, weights = _filter_taps(source, target, method, antialias)
     else:
         indices, weights = (_area_taps if method == "area" else _bicubic_taps)(source, target, rule)
-    return indices.clip(0, source - 1), weights.astype(np.float32)
-
-
-def _weigh_rows(image: np.ndarray, taps: Taps) -> np.ndarray:
-    indices, weights = taps
-    total = np.zeros((len(indices), *image.shape[1:]), np.float32)
-    for rows, weight in zip(indices.T, weights.T):
-        total += image[rows] * weight[:, None, None]
-    return total
+    return indices, weights.astype(np.float32)
 
 
 def _check(images: Images, height: int, width: int) -> None:
@@ -100,6 +116,28 @@ def _check(images: Images, height: int, width: int) -> None:
                 f"Cannot resize an image of shape {image.shape}: "
                 "expected a non-empty [height, width, channels]."
             )
+
+
+def _blendable(image: np.ndarray) -> np.ndarray:
+    return image if image.dtype in (np.uint8, np.float32) else image.astype(np.float32)
+
+
+def _sample(images: Images, out: np.ndarray, rule: Rule, nearest: bool) -> None:
+    height, width = out.shape[1:3]
+    shapes = [image.shape for image in images]
+    ys = np.array([_coordinates(shape[0], height, rule, nearest) for shape in shapes])
+    xs = np.array([_coordinates(shape[1], width, rule, nearest) for shape in shapes])
+    (_resize.nearest if nearest else _resize.bilinear)(images, ys, xs, out)
+
+
+def _weigh(images: Images, out: np.ndarray, method: str, rule: Rule, antialias: bool) -> None:
+    height, width = out.shape[1:3]
+    for shape, group in itertools.groupby(images, np.shape):
+        alike = list(group)
+        down = _taps(shape[0], height, method, rule, antialias)
+        across = _taps(shape[1], width, method, rule, antialias)
+        _resize.weigh(alike, down, across, out[: len(alike)])
+        out = out[len(alike) :]
 
 
 def resize(
@@ -118,25 +156,26 @@ def resize(
     like = images if isinstance(images, np.ndarray) else images[0]
     nearest = method == "nearest"
     out = np.empty((len(images), height, width, like.shape[-1]), like.dtype if nearest else "f4")
-    if not nearest and like.dtype not in (np.uint8, np.float32):
-        images = [image.astype(np.float32) for image in images]
-    if nearest or method == "bilinear":
-        kernels.resize(images, out, nearest, rule)
+    if not out.size:
         return out
-    for image, resized in zip(images, out):
-        rows = _weigh_rows(image, _taps(image.shape[0], height, method, rule, antialias))
-        columns = np.ascontiguousarray(rows.swapaxes(0, 1))
-        taps = _taps(image.shape[1], width, method, rule, antialias)
-        resized[...] = _weigh_rows(columns, taps).swapaxes(0, 1)
+    if not nearest:
+        images = list(map(_blendable, images))
+    if nearest or method == "bilinear":
+        _sample(images, out, rule, nearest)
+    else:
+        _weigh(images, out, method, rule, antialias)
     return out
 
 
-def _box_coordinates(start: np.float32, stop: np.float32, source: int, target: int) -> np.ndarray:
+def _box_coordinates(starts: np.ndarray, stops: np.ndarray, source: int, target: int) -> np.ndarray:
+    """[boxes, target], from columns of fractions."""
     last = np.float32(source - 1)
     if target == 1:
-        return np.array([(start + stop) / 2 * last])
-    step = (stop - start) * last / np.float32(target - 1)
-    return start * last + np.arange(target, dtype=np.float32) * step
+        at = (starts + stops) / 2 * last
+    else:
+        steps = (stops - starts) * last / np.float32(target - 1)
+        at = starts * last + np.arange(target, dtype=np.float32) * steps
+    return at.astype(np.float64)
 
 
 def sample_boxes(
@@ -150,14 +189,21 @@ def sample_boxes(
     """[boxes, *size, channels], sampled on a grid from corner to corner of each box."""
     _check(images, *size)
     height, width, channels = images.shape[1:]
-    out = np.empty((len(boxes), *size, channels), np.float32)
-    for crop, (top, left, bottom, right), owner in zip(out, boxes, owners):
-        ys = _box_coordinates(top, bottom, height, size[0])
-        xs = _box_coordinates(left, right, width, size[1])
-        if method == "nearest":
-            crop[...] = sample_nearest(images[owner], ys + np.float64(0.5), xs + np.float64(0.5))
-        else:
-            crop[...] = sample_bilinear(images[owner], ys, xs)
-        crop[(ys < 0) | (ys > height - 1)] = extrapolation_value
-        crop[:, (xs < 0) | (xs > width - 1)] = extrapolation_value
+    shape = (len(boxes), *size, channels)
+    if not len(boxes):
+        return np.empty(shape, np.float32)
+    tops, lefts, bottoms, rights = boxes.T[..., None]
+    ys = _box_coordinates(tops, bottoms, height, size[0])
+    xs = _box_coordinates(lefts, rights, width, size[1])
+    used = {owner: _blendable(images[owner]) for owner in set(owners.tolist())}
+    sources = [used[owner] for owner in owners.tolist()]
+    if method == "nearest":
+        out = np.empty(shape, sources[0].dtype)
+        _resize.nearest(sources, ys + 0.5, xs + 0.5, out)
+        out = out.astype(np.float32, copy=False)
+    else:
+        out = np.empty(shape, np.float32)
+        _resize.bilinear(sources, ys, xs, out)
+    out[(ys < 0) | (ys > height - 1)] = extrapolation_value
+    out.swapaxes(1, 2)[(xs < 0) | (xs > width - 1)] = extrapolation_value
     return out

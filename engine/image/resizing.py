@@ -14,7 +14,7 @@ from ..errors import InvalidArgumentError
 from ..spec import TensorSpec
 from . import resampling
 from .arguments import as_images, check_ranked, one_of, size_of
-from .resize_twin import Rule
+from .resampling import Rule
 
 
 class ResizeMethod:
