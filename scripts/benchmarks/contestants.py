@@ -32,7 +32,7 @@ def peak_bytes(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
 
 
-class _Child:
+class Child:
     """A script of this folder that talks in lines. Its log is shown only if it fails."""
 
     def __init__(self, stack, command, env):
@@ -81,7 +81,7 @@ class _Child:
             os.killpg(self.pid, signal.SIGKILL)
 
 
-class Contestant(_Child):
+class Contestant(Child):
     """A workload in a process of its own, warmed up by one epoch that gives its `output`."""
 
     def __init__(self, stack, name, workload, inputs, *options):
@@ -113,7 +113,7 @@ class Starter:
     def _start(self):
         with contextlib.ExitStack() as stack:
             start = time.perf_counter()
-            child = _Child(stack, self._command, self._environment)
+            child = Child(stack, self._command, self._environment)
             self.output = {"digest": child.receive(), "count": 1}
             seconds = time.perf_counter() - start
             self.peak = child.peak

@@ -35,6 +35,8 @@ def parse_settings():
     add("names", metavar="NAME", nargs="*", help=f"all of these by default:\n{' '.join(NAMES)}")
     add("--rounds", type=int, metavar="N", help="turns for each contestant (3)")
     add("--pair", action="store_true", help="only Feedline and TensorFlow")
+    add("--only", nargs="+", default=[], metavar="PIPELINE", help="of the suite, only these")
+    add("--cpu", action="store_true", help="time the suite by CPU time, as on a busy machine")
     add("--quick", action="store_true", help="small inputs and one round, to see that it runs")
     add(
         "--samples",

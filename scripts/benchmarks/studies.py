@@ -14,6 +14,7 @@ import preparing
 import psutil
 from contestants import HERE, Contestant, environment
 from races import PAIR, race
+from suite.race import suite
 from tables import mebibytes, table, with_spread
 
 SAMPLES_A_SECOND = 200
@@ -180,6 +181,7 @@ def growth(settings):
 STUDIES = {
     study.__name__: study
     for study in (
+        suite,
         epochs,
         scale,
         cold,

@@ -24,15 +24,15 @@ MODULES = {
 }
 
 
-def seconds_per_epoch(work, at_least):
+def seconds_per_epoch(work, at_least, clock=time.perf_counter):
     """Every contestant is consumed by this loop, in whole epochs."""
     epochs = spent = 0
     while not epochs or spent < at_least:
         work.reset()
-        start = time.perf_counter()
+        start = clock()
         for _ in work.epoch():
             pass
-        spent += time.perf_counter() - start
+        spent += clock() - start
         epochs += 1
     return spent / epochs
 
@@ -41,6 +41,12 @@ def checked_epoch(work):
     work.reset()
     output = summary(work.epoch(), work.ordered)
     return {**output, "count": output["batches" if work.counts_batches else "rows"]}
+
+
+def reply_channel():
+    replies = open(os.dup(1), "w")  # noqa: SIM115
+    os.dup2(2, 1)  # What the libraries print is no reply.
+    return replies
 
 
 def serve(work, replies):
@@ -60,8 +66,7 @@ def main():
     parser.add_argument("--serve", type=Path, metavar="SCRATCH", help=argparse.SUPPRESS)
     args = parser.parse_args()
 
-    replies = open(os.dup(1), "w")  # noqa: SIM115
-    os.dup2(2, 1)  # What the libraries print is no reply.
+    replies = reply_channel()
     os.environ["CONTESTANT"] = args.contestant
     os.environ["FEEDLINE_CACHE_DIR"] = str(args.inputs / "cache")
     workload = getattr(importlib.import_module(MODULES[args.contestant]), args.workload)

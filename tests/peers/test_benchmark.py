@@ -55,6 +55,31 @@ def test_a_quick_run_prints_a_ratio():
     assert re.search(r"^\| taxi \|.*\| [\d.]+×", subprocess.check_output(command, text=True), re.M)
 
 
+@pytest.mark.parametrize(
+    ("theirs", "words"),
+    [
+        ([ROWS * np.float32(1.001)], "array 0 has"),
+        ([ROWS[::-1]], "array 0 has"),
+        ([ROWS.astype(np.float64)], "against float64"),
+        ([ROWS, ROWS], "1 arrays against 2"),
+        ([], "no output"),
+    ],
+)
+def test_the_suite_forgives_only_rounding(monkeypatch, theirs, words):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    outputs = importlib.import_module("suite.outputs")
+    assert not outputs.difference([ROWS], [np.nextafter(ROWS, 0)], outputs.Check.VALUES)
+    assert words in outputs.difference([ROWS], theirs, outputs.Check.VALUES)
+
+
+@needs_real_data
+def test_the_suite_runs_a_chosen_few():
+    command = [sys.executable, BENCHMARKS / "main.py", "--quick", "suite", "--only", "cond", "join"]
+    printed = subprocess.check_output(command, text=True)
+    assert "Over 2 short pipelines" in printed
+    assert sorted(re.findall(r"^\| (\w+) \|.*×", printed, re.M)) == ["cond", "join"]
+
+
 def test_the_tar_race_finds_equal_values_and_prints_a_ratio(tmp_path):
     command = [sys.executable, BENCHMARKS / "tar_race.py", tmp_path, "160", "1"]
     assert re.search(r"^\| 2,000 \|.*\| [\d.]+×", subprocess.check_output(command, text=True), re.M)
