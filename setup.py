@@ -41,9 +41,15 @@ class BuildKernels(build_ext):
 
 sources = sorted(path for package in ("engine", "pipeline") for path in Path(package).rglob("_*.*"))
 kernels = [x for x in sources if x.suffix == ".py" and x.read_bytes().startswith(b"# cython:")]
+folders = sorted({kernel.parent.as_posix() for kernel in kernels})  # Where their .pxd files are.
 setup(
     ext_modules=[
-        *cythonize(list(map(extension, kernels)), build_dir="build/cython", quiet=True),
+        *cythonize(
+            list(map(extension, kernels)),
+            build_dir="build/cython",
+            include_path=folders,
+            quiet=True,
+        ),
         *(extension(source) for source in sources if source.suffix == ".c"),
     ],
     cmdclass={"build_ext": BuildKernels},

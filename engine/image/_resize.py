@@ -10,6 +10,7 @@ vector instructions. Every coordinate is clamped to its image, so none leads out
 import cython
 import numpy as np
 from cython import Py_ssize_t, double, p_char, p_float, p_Py_ssize_t
+from cython.cimports._prefetch import prefetch
 from cython.cimports.cpython.buffer import PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cython.cimports.cpython.mem import PyMem_Calloc, PyMem_Free
 from cython.cimports.libc.math import ceil, floor
@@ -116,6 +117,17 @@ def _gather(
         out, row = out + size, row + image.strides[2]
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _expect(image: Image, y: double) -> cython.void:
+    """Shrinking skips rows, which the processor does not foresee."""
+    row = _row(image, _clamp(y, image.shape[0]))
+    for at in range(0, min(image.shape[1] * image.strides[1], 4096), 64):
+        prefetch(row + at)
+
+
 def _check_grids(ys, xs, out):
     if not out.size or ys.shape != out.shape[:2] or xs.shape != out.shape[::2]:
         raise ValueError("out must be non-empty, with a coordinate for each row and column")
@@ -136,6 +148,7 @@ def nearest(arrays, ys, xs, out) -> None:
             for x in range(width):
                 offsets[x] = _clamp(across[i, x], image.shape[1]) * image.strides[1]
             for y in range(down.shape[1]):
+                _expect(image, down[i, min(y + 2, down.shape[1] - 1)])
                 row, to = _clamp(down[i, y], image.shape[0]), cython.address(pixels[i, y, 0, 0])
                 _gather(image, row, cython.address(offsets[0]), width, to)
 
@@ -228,6 +241,9 @@ def bilinear(arrays, ys, xs, out) -> None:
         for i in range(images.count):
             blender.aim(images.each + i, across[i])
             for y in range(down.shape[1]):
+                later = down[i, min(y + 2, down.shape[1] - 1)]
+                _expect(images.each + i, later)
+                _expect(images.each + i, later + 1)
                 blender.fill(images.each + i, down[i, y], cython.address(pixels[i, y, 0, 0]))
 
 

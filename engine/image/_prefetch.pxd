@@ -1,0 +1,2 @@
+cdef extern from "_prefetch.h" nogil:
+    void prefetch(const void *address)
