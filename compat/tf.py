@@ -41,7 +41,11 @@ bitwise = _Namespace("tf.bitwise", "engine.bitwise")
 debugging = _Namespace("tf.debugging", "engine.debugging")
 dtypes = _Namespace("tf.dtypes", "engine.dtypes", cast=cast, saturate_cast=saturate_cast)
 errors = _Namespace("tf.errors", "engine.errors")
-image = _Namespace("tf.image", "engine.image", without="decode_png_indices")
+image = _Namespace(
+    "tf.image",
+    "engine.image",
+    without="decode_png_indices normalize random_resized_crop resize_and_center_crop",
+)
 io = _Namespace(
     "tf.io",
     "pipeline.io",

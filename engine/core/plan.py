@@ -1,7 +1,8 @@
 """The nodes that some fetches need, laid out once and then run many times."""
 
+import copy
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from ..errors import InvalidArgumentError, OpError, annotate
 from .context import Context
 from .graph import Operation
-from .op import ARGUMENT_ERRORS, kernel_attrs
+from .op import ARGUMENT_ERRORS, Op, kernel_attrs
 from .tensor import Tensor
 from .values import as_result
 
@@ -58,6 +59,20 @@ class Plan:
             wanted_later.update(reads)
             self.steps.append(Step(node, kernel, reads, written, frees, op.random or op.contextual))
         self.steps.reverse()
+
+    def replacing(self, changes: Mapping[Operation, tuple[Op, dict[str, Any]]]) -> "Plan":
+        """This plan, with other ops and attributes for some nodes. None of them takes a context."""
+        if not changes:
+            return self
+        plan = copy.copy(self)
+        plan.steps = list(self.steps)
+        for number, step in enumerate(self.steps):
+            if step.node in changes:
+                node = copy.copy(step.node)
+                node._definition, node._attrs = op, attrs = changes[step.node]
+                kernel = functools.partial(op.kernel, **attrs)
+                plan.steps[number] = step._replace(node=node, kernel=kernel)
+        return plan
 
     @np.errstate(all="ignore")
     def run(self, feeds: Sequence[np.ndarray], context: Context) -> list[np.ndarray]:

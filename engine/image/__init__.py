@@ -1,4 +1,4 @@
-"""Decoding, resizing and augmenting images, as `tf.image` does.
+"""Decoding, resizing and augmenting images, as `tf.image` does, and torchvision's recipe.
 
 An image is [height, width, channels]. Most functions also take a batch of them.
 """
@@ -50,6 +50,7 @@ from .decoding import (
 from .depth import convert_image_dtype
 from .encoding import adjust_jpeg_quality, encode_jpeg, encode_png
 from .flips import flip_left_right, flip_up_down, rot90, transpose
+from .recipe import normalize, random_resized_crop, resize_and_center_crop
 from .resizing import ResizeMethod, crop_and_resize, resize
 from .windows import (
     central_crop,
@@ -87,6 +88,7 @@ __all__ = [
     "grayscale_to_rgb",
     "hsv_to_rgb",
     "is_jpeg",
+    "normalize",
     "pad_to_bounding_box",
     "per_image_standardization",
     "random_brightness",
@@ -96,8 +98,10 @@ __all__ = [
     "random_flip_up_down",
     "random_hue",
     "random_jpeg_quality",
+    "random_resized_crop",
     "random_saturation",
     "resize",
+    "resize_and_center_crop",
     "resize_with_crop_or_pad",
     "resize_with_pad",
     "rgb_to_grayscale",

@@ -12,6 +12,7 @@ from ...engine.core.columns import Same, Strings
 from ...engine.core.context import Context, eager
 from ...engine.core.function import Function
 from ...engine.core.graph import Operation, building
+from ...engine.core.plan import Plan
 from ...engine.core.retracing import repeats
 from ...engine.core.tensor import NeedsValueError, Tensor
 from ...engine.core.tracing import trace
@@ -27,6 +28,12 @@ class Traced(Description):
     captured: tuple[Any, ...]
     repeats: bool = True
     """False if the Python drew at random while it was traced, so that it must be called."""
+    fused_plan: Plan | None = None
+    """What runs in place of the function's own plan, where it shares work with its neighbours."""
+
+    @property
+    def plan(self) -> Plan:
+        return self.fused_plan or self.function.plan
 
     @property
     def spec(self) -> Any:
@@ -52,7 +59,7 @@ class Traced(Description):
         return [value for value in values if isinstance(value, Node)]
 
     def caller(self, input_spec: Callable[[], Any]) -> Callable[[Row, Context], Row]:
-        run, captured = self.function.plan.run, self.captured
+        run, captured = self.plan.run, self.captured
         return lambda row, context: run([*row, *captured], context)
 
     def over_chunk(self, chunk: Chunk, context: Context, hold: Hold) -> Chunk | None:
@@ -62,7 +69,7 @@ class Traced(Description):
             return None
         feeds = [*chunk.columns, *map(Same, self.captured)]
         try:
-            columns = run_chunk(self.function.plan, feeds, chunk.good_count, context, hold)
+            columns = run_chunk(self.plan, feeds, chunk.good_count, context, hold)
         except Exception:
             return None  # Only then is it clear whose error this is.
         return Chunk(columns, chunk.good_count)

@@ -2,11 +2,14 @@
 
 Neighbouring maps fuse: a chunk goes through all of them at once, and is cut into parts where one
 of them would make it too large. So a thousand photos are never decoded before one is cropped.
+Traced ones are also planned together, so that a crop can shorten the decoding in an earlier map.
 """
 
 import contextlib
+import dataclasses
 import functools
 import inspect
+import itertools
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -19,6 +22,7 @@ from ...engine.core.columns import compact, with_one_owner
 from ...engine.core.context import Context, ElementContext, eager
 from ...engine.core.graph import executing_eagerly
 from ...engine.elements import as_arguments
+from ...engine.image import late_decoding
 from ...engine.spec import TensorSpec
 from ...engine.util.closures import snapshot
 from ..core.chunk import Chunk, Row, join_chunks, zip_chunks
@@ -36,6 +40,8 @@ from .prefetch import Prefetch
 
 _probed = weakref.WeakKeyDictionary[Node, dict[tuple[Any, ...], Row | Exception]]()
 """What probes have computed, so that no function is called on it twice."""
+_replanned = weakref.WeakKeyDictionary[Node, dict[tuple[Node, ...], dict[int, "Map"]]]()
+"""What `_replan` has made of the steps that end in a map, by the stages before it."""
 
 
 class _TooLarge(BaseException):
@@ -245,24 +251,44 @@ class _Step(NamedTuple):
     positions: np.ndarray
     run: Run
 
-    def __call__(self, chunk: Chunk, start: int) -> Chunk:
+    def __call__(self, chunk: Chunk, start: int, stand_in: Map | None) -> Chunk:
         node, positions, run = self
         if not isinstance(node, Map):
             return run.executor.call(node, lambda: chunk)
-        return run.executor.call(
-            node, node.apply, chunk, positions[start : start + chunk.size], run
-        )
+        apply = (stand_in or node).apply
+        return run.executor.call(node, apply, chunk, positions[start : start + chunk.size], run)
+
+
+def _replan(nodes: tuple[Node, ...]) -> dict[int, Map]:
+    """Stand-ins, by index, for the maps whose plans change when these stages run as one."""
+
+    def is_pure(stage: Map) -> bool:
+        return not (stage.function.stateful or stage.beside)
+
+    replanned = {}
+    for are_pure, group in itertools.groupby((x for x in nodes if isinstance(x, Map)), is_pure):
+        traced = {x: x.function for x in group if are_pure and isinstance(x.function, Traced)}
+        plans = late_decoding.plans([each.function for each in traced.values()])
+        for (stage, function), plan in zip(traced.items(), plans):
+            if plan is not function.plan:
+                fused = dataclasses.replace(function, fused_plan=plan)
+                replanned[nodes.index(stage)] = dataclasses.replace(stage, function=fused)
+    return replanned
 
 
 def _fused(steps: list[_Step], inputs: Iterator[Chunk]) -> Chunk:
     """Takes each part of the input through all steps before the next part is begun."""
+    nodes = tuple(step.node for step in steps)
+    known = _replanned.setdefault(nodes[-1], {})
+    if (replanned := known.get(nodes[:-1])) is None:
+        replanned = known[nodes[:-1]] = _replan(nodes)
     results: list[Chunk] = []
     done = 0
     while pending := [(0, chunk) for chunk in [next(inputs, None)] if chunk]:
         while pending:
             first, chunk = pending.pop()
             for number, step in enumerate(steps[first:], first):
-                whole, chunk = chunk, step(chunk, done)
+                whole, chunk = chunk, step(chunk, done, replanned.get(number))
                 if chunk.size < whole.size:
                     starts = range(chunk.size, whole.size, chunk.size)
                     rest = (whole.between(at, min(at + chunk.size, whole.size)) for at in starts)

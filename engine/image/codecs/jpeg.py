@@ -8,7 +8,8 @@ import numpy as np
 
 from ...util.lazy import lazy_import
 from ...util.limits import IMAGE_PIXELS
-from .pixels import check_claim, with_channels
+from . import _jpeg_header
+from .pixels import check_claim, is_modest, with_channels
 
 imagecodecs = lazy_import("imagecodecs")
 simplejpeg = lazy_import("simplejpeg")
@@ -17,12 +18,9 @@ JpegImagePlugin = lazy_import("PIL.JpegImagePlugin")
 
 SIGNATURE = b"\xff\xd8\xff"
 _END = b"\xff\xd9"
-_SCAN, _ADOBE = 0xDA, 0xEE
-_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_METADATA = range(0xE1, _ADOBE)
-_WITHOUT_LENGTH = frozenset([0x00, 0x01, 0xFF, *range(0xD0, 0xDA)])
 _CHANNELS = {"GRAY": 1, "RGB": 3, "CMYK": 4}
-_DENSITY = struct.Struct(">BHH")
+_DENSITY, _HEIGHT = struct.Struct(">BHH"), struct.Struct(">H")
+_BLENDED_ROWS = 2  # Upsampling takes a row's colours partly from those below it.
 
 
 class Header(NamedTuple):
@@ -32,27 +30,47 @@ class Header(NamedTuple):
     adobe: bool
     scan_offset: int
     segments: list[slice]  # Those before the scan that bear on the pixels.
+    height_offset: int
+    is_plain: bool  # A tidy header, and one scan of Huffman codes with no restarts.
 
 
 def read_header(data: bytes) -> Header:
-    """Walks the segments up to the first scan, past any junk between them, as libjpeg does."""
-    size, adobe, offset = None, False, 2
-    segments = [slice(0, offset)]
-    while 0 <= (offset := data.find(0xFF, offset)) < len(data) - 10:
-        marker = data[offset + 1]
-        if marker in _WITHOUT_LENGTH:
-            offset += 1
-            continue
-        if marker == _SCAN and size:
-            return Header(size[0], size[1], size[2], adobe, offset, segments)
-        if marker in _FRAMES:
-            size = struct.unpack_from(">HHB", data, offset + 5)
-        adobe |= marker == _ADOBE and data.startswith(b"Adobe", offset + 4)
-        end = offset + 2 + (data[offset + 2] << 8 | data[offset + 3])
-        if marker not in _METADATA:
-            segments.append(slice(offset, end))
-        offset = end
-    raise ValueError("it ends before its pixels begin")
+    return Header._make(_jpeg_header.walk(data))
+
+
+def _has_end(data: bytes, header: Header) -> bool:
+    """libjpeg only warns of a missing end, as of harmless junk, and paints the rest grey."""
+    return data.endswith(_END) or data.find(_END, header.scan_offset) > 0
+
+
+def plain_header(data: bytes) -> Header | None:
+    """The header of a file that `decode_top` takes: a whole JPEG of the usual kind and size."""
+    try:
+        header = read_header(data) if data.startswith(SIGNATURE) else None
+    except ValueError:
+        return None
+    if not (header and header.is_plain and header.components < 4 and _has_end(data, header)):
+        return None
+    return header if is_modest(header.height, header.width) else None
+
+
+def decode_top(data: bytes, header: Header, rows: int, channels: int) -> np.ndarray | None:
+    """At least the first `rows` rows of what `decode` gives; None if they have any flaw.
+
+    libjpeg is told that the image ends there. Its first complaint is then of the bytes left over,
+    which it makes after the last row. Any other complaint is for `decode` to judge.
+    """
+    height = min(rows + _BLENDED_ROWS, header.height)
+    shortened = bytearray(data)
+    _HEIGHT.pack_into(shortened, header.height_offset, height)
+    pixels = np.empty((height, header.width, channels), np.uint8)
+    try:
+        colorspace = "RGB" if channels == 3 else "GRAY"
+        simplejpeg.decode_jpeg(shortened, colorspace, fastdct=True, buffer=pixels)
+    except ValueError as error:
+        if not str(error).endswith("extraneous bytes before marker 0xd9"):
+            return None
+    return pixels
 
 
 def _decode_unusual(
@@ -100,9 +118,7 @@ def decode(
 ) -> np.ndarray:
     header = read_header(data)
     check_claim(data, header.height, header.width)
-    # libjpeg only warns of a missing end, as it does of harmless junk, and paints the rest grey.
-    has_end = data.endswith(_END) or data.find(_END, header.scan_offset) > 0
-    if not (has_end or try_recover_truncated):
+    if not (_has_end(data, header) or try_recover_truncated):
         raise ValueError("it is cut short (decode_jpeg's try_recover_truncated keeps the rest)")
     if header.components == 4:
         colorspace = "CMYK"

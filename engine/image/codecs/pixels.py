@@ -16,6 +16,11 @@ def check_size(height: int, width: int, frames: int = 1) -> None:
         raise IMAGE_PIXELS.error(f"{thing} of {height} × {width}", height * width * frames)
 
 
+def is_modest(height: int, width: int) -> bool:
+    """Whether a size is so far within the limit that no file is doubted for it."""
+    return 0 < height * width * _UNBACKED_SHARE <= IMAGE_PIXELS.value
+
+
 def check_claim(data: bytes, height: int, width: int, frames: int = 1) -> None:
     """`check_size`, for a format whose decoder paints whatever the file leaves out."""
     check_size(height, width, frames)

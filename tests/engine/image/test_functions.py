@@ -36,6 +36,13 @@ CALLS = {
     **SINGLE,
     **RANDOM,
     "augment": augment,
+    "random_resized_crop": lambda tf, x: image.random_resized_crop(x, (9, 14), seed=1),
+    "random_resized_crop of a batch": lambda tf, x: image.random_resized_crop([x, x], 9, seed=1),
+    "resize_and_center_crop": lambda tf, x: image.resize_and_center_crop(x[:, ::-1], 16),
+    "normalize": lambda tf, x: image.normalize(x, (0.4, 0.5, 0.6), 0.2, channels_first=True),
+    "normalize floats": lambda tf, x: image.normalize(
+        image.convert_image_dtype(x, "float32"), 0.5, (0.2, 0.3, 0.4)
+    ),
     "gamma of a view": lambda tf, x: image.adjust_gamma(
         image.random_flip_left_right(image.convert_image_dtype(x, "float32"), 1)[::-1], 0.7
     ),
