@@ -1,12 +1,13 @@
 """Datasets in graphs: as values of tensors, and with tensors in their arguments."""
 
-import dataclasses
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ...engine import dtypes, nest
+from ...engine.core.columns import rows_of
 from ...engine.core.op import Op
 from ...engine.core.structure import common_spec
 from ...engine.core.tensor import EagerTensor, NeedsValueError, Tensor, is_symbolic
@@ -31,28 +32,51 @@ class Parameter(Node):
         return self.element_spec
 
 
-def replace_arguments(description: Any, change: Callable[[Any], Any]) -> Any:
-    """A copy in which each argument has been through `change`."""
-    state = description.__getstate__().items()
-    changed = {k: tuple(map(change, v)) if type(v) is tuple else change(v) for k, v in state}
-    return dataclasses.replace(description, **changed)
+def _binder(template: Node) -> Callable[..., Node]:
+    """Gives `template` with arrays in place of its tensors. What to replace is found only once."""
+    slots = {id(tensor): slot for slot, tensor in enumerate(template.tensors)}
+    steps: list[Callable[[list[Any]], Any]] = []  # Each gives the value of one more slot.
+
+    def getter(value: Any) -> Callable[[list[Any]], Any] | None:
+        """Finds what stands for an argument among the slots. None if the argument stays."""
+        if type(value) is tuple:
+            parts = [(part, getter(part)) for part in value]
+            if any(get for _, get in parts):
+                return lambda bound: tuple([get(bound) if get else part for part, get in parts])
+        elif isinstance(value, Description) and value.tensors and id(value) not in slots:
+            steps.append(maker(value))
+            slots[id(value)] = len(slots)
+        return operator.itemgetter(slots[id(value)]) if id(value) in slots else None
+
+    def maker(description: Description) -> Callable[[list[Any]], Any]:
+        if isinstance(description, Parameter):
+            return lambda bound: bound[slots[id(description.variant)]].item()
+        kind, fields = type(description), description.__getstate__()
+        getters = [(name, get) for name, value in fields.items() if (get := getter(value))]
+        return lambda bound: kind(**fields | {name: get(bound) for name, get in getters})
+
+    def bind(*arrays: np.ndarray) -> Node:
+        # An array that can be written to may be a feed.
+        bound: list[Any] = [read_only(a.copy()) if a.flags.writeable else a for a in arrays]
+        for step in steps:
+            bound.append(step(bound))
+        return bound[-1]
+
+    getter(template)
+    return bind
 
 
-def _bind(*arrays: np.ndarray, template: Node) -> np.ndarray:
-    kept = [read_only(a.copy()) if a.flags.writeable else a for a in arrays]  # It may be a feed.
-    bound: dict[int, Any] = dict(zip(map(id, template.tensors), kept))
-
-    def bind(value: Any) -> Any:
-        if isinstance(value, Parameter):
-            return bound[id(value.variant)].item()
-        if isinstance(value, Description) and value.tensors and id(value) not in bound:
-            bound[id(value)] = replace_arguments(value, bind)
-        return bound.get(id(value), value)
-
-    return box(bind(template))
+def _bind_rows(*columns: Any, template: Node) -> np.ndarray:
+    return np.fromiter(map(_binder(template), *map(rows_of, columns)), object)
 
 
-_MAKE_DATASET = Op("MakeDataset", "_*", _bind, lambda *inputs, template: _VARIANT)
+_MAKE_DATASET = Op(
+    "MakeDataset",
+    "_*",
+    lambda *arrays, template: box(_binder(template)(*arrays)),
+    lambda *inputs, template: _VARIANT,
+    chunk=_bind_rows,
+)
 
 
 def as_variant(node: Node) -> Tensor:

@@ -51,6 +51,8 @@ class Description:
 
 def whole_number(value: Any, what: str, least: int | None = None) -> Any:
     """`value` as an int. None and a graph's tensor stay as they are."""
+    if type(value) is int and (least is None or value >= least):
+        return value
     if isinstance(value, Operand):
         value = value._as_tensor()
     if value is None or is_symbolic(value):

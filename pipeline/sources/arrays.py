@@ -80,6 +80,8 @@ class Slices(Held):
 
 def unstacked(spec: Any, components: Sequence[np.ndarray]) -> Chunk:
     """The rows of one batch that fits `spec`."""
+    if isinstance(spec, TensorSpec) and np.ndim(components[0]):
+        return Chunk(list(components), len(components[0]))
     columns: list[Column] = []
     sizes = {}
     for path, (leaf, where) in zip(nest.paths(spec), structure.component_slices(spec)):

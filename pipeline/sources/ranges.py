@@ -41,7 +41,10 @@ class Range(Source):
         return min(max(-((self.start - self.stop) // self.step), 0), limit)
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
-        values = positions * self.step + self.start
+        return self.counted_from(self.start, positions)
+
+    def counted_from(self, start: int | np.ndarray, positions: np.ndarray) -> Chunk:
+        values = positions * self.step + start
         return Chunk([values.astype(self.dtype.as_numpy_dtype, copy=False)], len(positions))
 
 

@@ -57,7 +57,7 @@ class Batch(Stage):
         return bool(self.drop_remainder)
 
     def select(self, positions: np.ndarray, run: Run) -> list[Selection]:
-        rows, _ = self._rows(positions, self._total(positions, run))
+        rows, _ = self.rows_of(positions, self._total(positions, run))
         return [Selection(self.source, rows, run.part())]
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
@@ -87,7 +87,7 @@ class Batch(Stage):
     def _total(self, numbers: np.ndarray, run: Run) -> int:
         return run.count_input(self.source, (int(numbers.max()) + 1) * self.batch_size)
 
-    def _rows(self, numbers: np.ndarray, total: int) -> tuple[np.ndarray, list[int]]:
+    def rows_of(self, numbers: np.ndarray, total: int) -> tuple[np.ndarray, list[int]]:
         """The rows, out of `total`, that this rank reads for some batches, and how many each has.
 
         A rank with no row of its own reads one anyway, to learn the shapes.
@@ -106,26 +106,30 @@ class Batch(Stage):
         return np.concatenate(rows), counts
 
     def _batches(self, inputs: LazyChunk, first: int, total: int, run: Run, numbers: Any) -> Chunk:
-        chunk = self._stacked(inputs, first, total, run, numbers)
+        chunk = self._gathered(inputs, first, total, run, numbers)
         last, rest = divmod(total, self.batch_size)
         if not 0 < rest < self.share.least_rows or self.pad_remainder:
             return chunk
         error = self.share.refusal(f"The last batch of {self}", rest)
         return chunk.failing(dict.fromkeys(np.flatnonzero(numbers == last).tolist(), error))
 
-    def _stacked(self, inputs: LazyChunk, first: int, total: int, run: Run, numbers: Any) -> Chunk:
-        rows, counts = self._rows(numbers, total)
+    def _gathered(self, inputs: LazyChunk, first: int, total: int, run: Run, numbers: Any) -> Chunk:
+        rows, counts = self.rows_of(numbers, total)
         if self._has_no_function and run.policy(self).from_files:
             chunk = inputs.read(rows)  # Joining parts would cost as much as reading them.
         else:
             chunk = join_chunks(list(run.gather(self.source, inputs, rows)))
+        return self.stacked(chunk, first + rows, counts, run)
+
+    def stacked(self, chunk: Chunk, positions: np.ndarray, counts: list[int], run: Run) -> Chunk:
+        """The batches of the elements at `positions`, of which each has so many."""
         if min(counts) == max(counts) > 0 and (whole := self._reshaped(chunk, len(counts))):
             return whole
         chunk = Chunk(list(map(dense, chunk.columns)), chunk.size, chunk.errors)
         edges = itertools.pairwise(itertools.accumulate((n or 1 for n in counts), initial=0))
         return Chunk.of_rows(
             [
-                self._batch(chunk.between(start, stop), count, first + rows[start], run)
+                self._batch(chunk.between(start, stop), count, positions[start], run)
                 for (start, stop), count in zip(edges, counts)
             ]
         )

@@ -1,6 +1,9 @@
 """`interleave` and `flat_map`, which flatten a dataset of datasets."""
 
+import bisect
+import collections
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,9 +11,11 @@ import numpy as np
 
 from ...engine.core.columns import bytes_in
 from ...engine.errors import annotate
+from ...engine.ops.vectors import runs
 from ..core.chunk import Chunk, Row
 from ..core.description import frozen, whole_number
 from ..core.functions import Traced
+from ..core.journal import Note
 from ..core.lazy import Cursor, LazyChunk, read_groups, ready, rows_by_group, skipping
 from ..core.node import ENDLESS, Node, Stage
 from ..core.policy import Policy
@@ -21,11 +26,13 @@ from ..sources.generator import Generated
 from .function import own_epoch
 from .map import Map, mapped
 from .prefetch import Prefetch
+from .short_datasets import Short, short_ones
 
 CYCLE_LENGTH = 16
 """For AUTOTUNE. The order must not depend on the machine."""
 
 _FREE = -1
+_MOST_BLOCKS = 4096
 
 
 @frozen
@@ -90,50 +97,55 @@ class Interleave(Stage):
 
     def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
         outer, *_ = self.places(start, run)
-        datasets = (
-            pair
-            for chunk, numbers in outer.numbered_chunks()
-            for pair in zip(numbers.tolist(), chunk.rows())
-        )
+        datasets = _Datasets(outer, run)
         opened, turn, given, *entries = run.place(start) or [
             0,
             0,
             0,
             *[_FREE, 0] * self.cycle_length,
         ]
-        held = dict(next(datasets) for _ in outer.held)
-        cursors = [
+        held = {number: row for number, row, _ in (datasets.take() for _ in outer.held)}
+        slots: list[Cursor | Short | None] = [
             None if number == _FREE else Cursor(self._opened(held.pop(number), number, at, run), at)
             for number, at in zip(entries[::2], entries[1::2])
         ]
         block = ENDLESS if self.cycle_length == 1 else self.block_length
+        output = _Output(run, start, block)
         more = True
-        while more or any(cursors):
-            slots = [slot for slot, cursor in enumerate(cursors) if cursor]
-            if not (turn or given) and slots and (not more or len(slots) == len(cursors)):
+        while more or any(slots):
+            if not (turn or given or output.gathered) and (all(slots) or not more):
                 # While no dataset ends, many rounds are one lazy chunk.
-                busy = [cursor for cursor in cursors if cursor]
-                if (size := min(cursor.available() for cursor in busy) // block * block) > block:
-                    _note(run, start, size * len(busy), [opened, 0, 0, *entries], slots, block)
-                    yield _rounds([cursor.take(size) for cursor in busy], block)
-                    start += size * len(busy)
-                    for slot in slots:
-                        entries[2 * slot + 1] += size
-            for slot in range(turn, len(cursors)):
-                if not cursors[slot] and more:
-                    number, row = next(datasets, (_FREE, ()))
+                busy = {slot: x for slot, x in enumerate(slots) if isinstance(x, Cursor)}
+                if len(busy) + slots.count(None) == len(slots):
+                    size = min(cursor.available() for cursor in busy.values()) // block * block
+                    if size > block:
+                        lazy = _rounds([cursor.take(size) for cursor in busy.values()], block)
+                        yield output.noted(lazy, [opened, 0, 0, *entries], list(busy))
+                        for slot in busy:
+                            entries[2 * slot + 1] += size
+            for slot in range(turn, len(slots)):
+                if not slots[slot] and more:
+                    if not datasets.next_is_short or len(output.gathered) > _MOST_BLOCKS:
+                        yield from output.flush()  # Before anything that may wait or fail.
+                    number, row, short = datasets.take()
                     if more := number != _FREE:
                         opened, entries[2 * slot] = opened + 1, number
-                        cursors[slot] = Cursor(self._opened(row, number, 0, run))
-                if cursor := cursors[slot]:
-                    for lazy in cursor.stream(block - given):
-                        _note(run, start, lazy.size, [opened, slot, given, *entries], [slot], block)
-                        start, given = start + lazy.size, given + lazy.size
-                        entries[2 * slot + 1] = cursor.position
-                        yield lazy
-                    if given < block:
-                        cursors[slot], entries[2 * slot : 2 * slot + 2] = None, (_FREE, 0)
+                        slots[slot] = short or Cursor(self._opened(row, number, 0, run))
+                if isinstance(inner := slots[slot], Short):
+                    if size := min(block - given, inner.length - entries[2 * slot + 1]):
+                        output.gathered.append((inner, size, [opened, slot, given, *entries]))
+                        given += size
+                        entries[2 * slot + 1] += size
+                elif inner:
+                    yield from output.flush()
+                    for lazy in inner.stream(block - given):
+                        yield output.noted(lazy, [opened, slot, given, *entries], [slot])
+                        given += lazy.size
+                        entries[2 * slot + 1] = inner.position
+                if inner and given < block:
+                    slots[slot], entries[2 * slot : 2 * slot + 2] = None, (_FREE, 0)
                 turn = given = 0
+        yield from output.flush()
 
     def _run_of(self, inner: Node, number: int, run: Run) -> Run:
         own = run.at_epoch(own_epoch(self, run))
@@ -179,24 +191,81 @@ class Interleave(Stage):
             yield from skipping([run.failed(error)], start)
 
 
-def _note(run: Run, start: int, size: int, before: list[int], slots: list[int], block: int) -> None:
-    """Of elements that `slots` give in turn, from the place `before`."""
+class _Datasets:
+    """The input's elements, each with its number, and as a short dataset if it is one."""
 
-    def place(at: int) -> list[int]:
-        after = list(before)
-        turns, given = divmod(before[2] + at, block)
-        rounds, last = divmod(turns, len(slots))
-        for order, slot in enumerate(slots):
-            extra = block if order < last else (given + 1 - before[2]) * (order == last)
-            after[4 + 2 * slot] += rounds * block + extra
-        after[1:3] = slots[last], given + 1
-        return after
+    def __init__(self, outer: Place, run: Run) -> None:
+        self._chunks, self._run = outer.numbered_chunks(), run
+        self._waiting = collections.deque[tuple[int, Row | Exception, Short | None]]()
 
-    def entry(at: int) -> list[int]:
-        after = place(at)
-        return [after[3 + 2 * after[1]], after[4 + 2 * after[1]] - 1]
+    @property
+    def next_is_short(self) -> bool:
+        """False also where only reading on would tell."""
+        return bool(self._waiting and self._waiting[0][2])
 
-    run.note(start, size, entry, place, len(before))
+    def take(self) -> tuple[int, Row | Exception, Short | None]:
+        while not self._waiting:
+            if (pair := next(self._chunks, None)) is None:
+                return _FREE, (), None
+            chunk, numbers = pair
+            short = short_ones(rows := list(chunk.rows()), self._run)
+            self._waiting += zip(numbers.tolist(), rows, map(short.get, range(chunk.size)))
+        return self._waiting.popleft()
+
+
+class _Output:
+    """Notes what the slots give, and joins the blocks of short datasets into one lazy chunk."""
+
+    def __init__(self, run: Run, start: int, block: int) -> None:
+        self._run, self._start, self._block = run, start, block
+        self.gathered: list[tuple[Short, int, list[int]]] = []
+        """Blocks that are yet to be given, each with its size and the place before it."""
+
+    def noted(self, lazy: LazyChunk, before: list[int], slots: list[int]) -> LazyChunk:
+        """Elements that `slots` give in turn, from the place `before`."""
+        self._note(lazy.size, functools.partial(_after, before, slots, self._block), len(before))
+        return lazy
+
+    def flush(self) -> Iterator[LazyChunk]:
+        if not self.gathered:
+            return
+        (shorts, sizes, befores), self.gathered = zip(*self.gathered), []
+        block, starts = self._block, [0, *itertools.accumulate(sizes)]
+
+        def place(at: int) -> list[int]:
+            before = befores[number := bisect.bisect_right(starts, at) - 1]
+            return _after(before, [before[1]], block, at - starts[number])
+
+        numbers: dict[Any, int] = {}
+        groups = np.repeat([numbers.setdefault(x.read, len(numbers)) for x in shorts], sizes)
+        firsts = [short.start + x[4 + 2 * x[1]] for short, x in zip(shorts, befores)]
+        positions, reads = runs(np.array(firsts), np.array(sizes)), list(numbers)
+
+        def read(rows: np.ndarray) -> Chunk:
+            return read_groups(groups[rows], positions[rows], lambda group, at: reads[group](at))
+
+        self._note(starts[-1], place, len(befores) * (len(befores[0]) + 16))
+        yield LazyChunk(starts[-1], read)
+
+    def _note(self, size: int, place: Note, weight: int) -> None:
+        def entry(at: int) -> list[int]:
+            after = place(at)
+            return [after[3 + 2 * after[1]], after[4 + 2 * after[1]] - 1]
+
+        self._run.note(self._start, size, entry, place, weight)
+        self._start += size
+
+
+def _after(before: list[int], slots: list[int], block: int, at: int) -> list[int]:
+    """The place after element `at` of those that `slots` give in turn, from the place `before`."""
+    after = list(before)
+    turns, given = divmod(before[2] + at, block)
+    rounds, last = divmod(turns, len(slots))
+    for order, slot in enumerate(slots):
+        extra = block if order < last else (given + 1 - before[2]) * (order == last)
+        after[4 + 2 * slot] += rounds * block + extra
+    after[1:3] = slots[last], given + 1
+    return after
 
 
 def _rounds(parts: list[LazyChunk], block: int) -> LazyChunk:

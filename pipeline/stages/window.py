@@ -1,27 +1,22 @@
 """`window`."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ...engine import nest
 from ...engine.core import structure
-from ...engine.core.columns import column_of
+from ...engine.core.columns import dense
 from ...engine.core.values import box
 from ..core.binding import DatasetSpec
-from ..core.chunk import Chunk, Row
+from ..core.chunk import Chunk, Row, join_chunks
 from ..core.description import frozen
 from ..core.lazy import LazyChunk, ready
 from ..core.node import Stage
 from ..core.run import Place, Run, Selection
 from ..sources.arrays import Held
-
-
-def dataset_of(spec: Any, rows: Sequence[Row], origin: str) -> np.ndarray:
-    """The dataset of these rows, as a component of an element."""
-    columns = tuple(column_of(list(values)) for values in zip(*rows))
-    return box(Held(spec, columns, len(rows), origin=origin))
 
 
 @frozen
@@ -59,8 +54,8 @@ class Window(Stage):
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         (selection,) = self.select(positions, run)
-        rows = dict(zip(selection.positions.tolist(), selection.read().rows()))
-        windows = ([rows[at] for at in self._inputs(n, run)] for n in positions.tolist())
+        inputs, find = selection.read(), selection.positions.searchsorted
+        windows = (inputs.take(find(self._inputs(n, run))) for n in positions.tolist())
         return Chunk.of_rows(list(map(self._window, windows)))
 
     def places(self, start: int, run: Run) -> list[Place]:
@@ -69,26 +64,42 @@ class Window(Stage):
 
     def stream(self, run: Run, start: int) -> Iterator[LazyChunk]:
         (place,) = self.places(start, run)
-        held: list[Row | Exception] = []
-        read, first = place.start, start * self.shift - place.start  # Of the next window in `held`.
-        for chunk, _ in place.numbered_chunks():
-            held += chunk.rows()
-            starts = range(first, len(held) - self._width + 1, self.shift)
-            yield self._windows(held, starts)
-            first += len(starts) * self.shift
-            done = min(first, len(held))
-            del held[:done]
-            read, first = read + chunk.size, first - done
+        held: list[Chunk] = []
+        read, next_start = place.start, start * self.shift
+        for chunk, positions in place.numbered_chunks():
+            read += chunk.size
+            if read > next_start:
+                held.append(chunk.between(max(next_start - int(positions[0]), 0), chunk.size))
+            if read >= next_start + self._width:
+                inputs = join_chunks(held)
+                starts = range(0, inputs.size - self._width + 1, self.shift)
+                yield self._windows(inputs, starts)
+                next_start += (done := len(starts) * self.shift)
+                held = [inputs.between(done, inputs.size)] if done < inputs.size else []
         run.end_input(read)
-        if not self.drop_remainder:
-            yield self._windows(held, range(first, len(held), self.shift))
+        if held and not self.drop_remainder:
+            yield self._windows(join_chunks(held), range(0, read - next_start, self.shift))
 
-    def _windows(self, held: list[Row | Exception], starts: range) -> LazyChunk:
-        windows = (held[start : start + self._width : self.stride] for start in starts)
-        return ready(Chunk.of_rows(list(map(self._window, windows))))
+    def _windows(self, inputs: Chunk, starts: range) -> LazyChunk:
+        """Each is a view of `inputs`, unless some of those have failed."""
+        columns = list(map(dense, inputs.columns))
 
-    def _window(self, rows: list[Any]) -> Row | Exception:
-        if errors := [row for row in rows if isinstance(row, Exception)]:
-            return errors[0]
-        leaves = structure.component_slices(self.source.spec)
-        return [dataset_of(leaf, [row[own] for row in rows], self.origin) for leaf, own in leaves]
+        def at(start: int) -> Chunk:
+            rows = slice(start, stop := min(start + self._width, inputs.size), self.stride)
+            if inputs.errors:
+                return inputs.take(np.arange(start, stop, self.stride))
+            return Chunk([column[rows] for column in columns], len(range(start, stop, self.stride)))
+
+        return ready(Chunk.of_rows([self._window(at(start)) for start in starts]))
+
+    @functools.cached_property
+    def _leaves(self) -> list[tuple[Any, slice]]:
+        return structure.component_slices(self.source.spec)
+
+    def _window(self, rows: Chunk) -> Row | Exception:
+        if rows.errors:
+            return rows.errors[min(rows.errors)]
+        return [
+            box(Held(leaf, tuple(rows.columns[own]), rows.size, origin=self.origin))
+            for leaf, own in self._leaves
+        ]
