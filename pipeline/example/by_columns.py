@@ -12,7 +12,7 @@ import numpy as np
 
 from ...engine.core.columns import Strings
 from ...engine.util.lazy import lazy_import
-from .examples import KINDS, field_head, kernels
+from ._examples import KINDS, field_head, pack_varints
 
 pa = lazy_import("pyarrow")
 pc = lazy_import("pyarrow.compute")
@@ -46,7 +46,7 @@ def _content(lists: Lists) -> Any:
         data = np.ascontiguousarray(lists.values, "<f4")
         edges = np.arange(len(data) + 1) * data.itemsize
     else:
-        data = kernels.pack_varints(np.require(lists.values, np.int64, ["C", "A"]))
+        data = pack_varints(np.require(lists.values, np.int64, ["C", "A"]))
         edges = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) < 0x80) + 1)
     return _cut(data, edges[np.append(0, lists.counts.cumsum())])
 

@@ -7,36 +7,29 @@ import numpy as np
 
 from ...engine.core.columns import Strings
 from ...engine.errors import InvalidArgumentError, did_you_mean
-from ...engine.util.native import load_kernels
-from . import examples_twin as twin
-from .examples_twin import BYTES, DTYPES, FLOAT, INT64, LISTS, varint
+from . import _examples
+from ._examples import DTYPES, KINDS, field_head
+from .messages import RawExample, RawSequences
 
-kernels = load_kernels("_examples", __package__, twin)
+Request = tuple[bytes, int, int, bytes | tuple[bytes, ...] | None]
+"""What `parse_packed` is told of a feature."""
 
-KINDS = {"bytes": BYTES, "float": FLOAT, "int64": INT64}
-_DTYPE_NAMES = {"bytes_list": "string", "float_list": "float32", "int64_list": "int64"}
+_KIND_NAMES = {kind: name for name, kind in KINDS.items()}
+_DTYPE_NAMES = {"bytes": "string", "float": "float32", "int64": "int64"}
 _KEYS_SHOWN = 30
 
 
-def field_head(number: int, size: int) -> bytes:
-    """What stands before `size` bytes of content in a message."""
-    return b"%c%b" % (number << 3 | 2, varint(size))
-
-
 def _field(number: int, content: bytes) -> bytes:
-    size = len(content)
-    if size < 0x80:
-        return b"%c%c%b" % (number << 3 | 2, size, content)
-    return field_head(number, size) + content
+    return b"%b%b" % (field_head(number, len(content)), content)
 
 
-def _encode_list(kind: int, values: Any) -> bytes:
-    if kind == BYTES:
+def _encode_list(kind: str, values: Any) -> bytes:
+    if kind == "bytes":
         return b"".join([_field(1, value) for value in values])
-    if kind == FLOAT:
+    if kind == "float":
         packed = np.asarray(values, "<f4").tobytes()
     else:
-        packed = kernels.pack_varints(np.require(values, np.int64, ["C", "A"]).ravel())
+        packed = _examples.pack_varints(np.require(values, np.int64, ["C", "A"]).ravel())
     return _field(1, packed) if packed else b""
 
 
@@ -44,7 +37,7 @@ def encode_example(features: Mapping[str, tuple[str, Any]]) -> bytes:
     """A serialized Example, from `(kind, values)` by key. The kinds are those of `KINDS`."""
     entries = []
     for key, (name, values) in sorted(features.items()):
-        feature = _field(KINDS[name], _encode_list(KINDS[name], values))
+        feature = _field(KINDS[name], _encode_list(name, values))
         entries.append(_field(1, _field(1, key.encode()) + _field(2, feature)))
     return _field(1, b"".join(entries))
 
@@ -100,33 +93,31 @@ class ExampleParser:
         """Each wanted feature. Raises InvalidArgumentError for a bad row."""
         records = Strings.of(serialized).reshape(-1)
         spans = np.ascontiguousarray(records.spans).ravel()
-        found = kernels.parse_packed(records.data, spans, self._requests, self._sequences)
-        if isinstance(found, int):
-            raise _error(records, found, self._explain(records[found].item()))
+        try:
+            found = _examples.parse_packed(records.data, spans, self._requests, self._sequences)
+        except _examples.MalformedError as error:
+            raise _error(
+                records, error.row, _explain_malformed(records[error.row].item())
+            ) from None
+        except _examples.UnfitError as error:
+            keys = self._keys_of(records[error.row].item())
+            problem = _explain_unfit(self._requests[error.request], error, keys)
+            raise _error(records, error.row, problem) from None
         features = list(map(Parsed._make, found))
         for index, key in self._required:
             if not features[index].present.all():
                 row = int(features[index].present.argmin())
-                keys = list(twin.entries_of(records[row].item(), self._sequences))
+                keys = self._keys_of(records[row].item())
                 way_out = "Pass allow_missing=True to accept that."
                 raise _error(records, row, f"lacks {explain_missing(key, keys)} {way_out}")
         return features
 
-    def _explain(self, record: bytes) -> str:
-        try:
-            entries = twin.entries_of(record, self._sequences)
-            for request in self._requests:
-                for feature in twin.features_in(entries.get(request[0], []), self._sequences):
-                    try:
-                        twin.values_of(feature, request)
-                    except twin.UnfitError as unfit:
-                        return _explain_unfit(request, unfit, list(entries))
-        except twin.protobuf_message.DecodeError:
-            pass
-        return (
-            f"is no valid Example message: it has {len(record):,} bytes and begins "
-            f"{record[:24]!r}. Check what the file was written with."
-        )
+    def _keys_of(self, record: bytes) -> list[bytes]:
+        if self._sequences:
+            entries = RawSequences.FromString(record).feature_lists.entry
+        else:
+            entries = RawExample.FromString(record).features.entry
+        return list({entry.key for entry in entries})
 
 
 def _error(records: Strings, row: int, problem: str) -> InvalidArgumentError:
@@ -134,11 +125,11 @@ def _error(records: Strings, row: int, problem: str) -> InvalidArgumentError:
     return InvalidArgumentError(f"{where} {problem}")
 
 
-def _request(wanted: Wanted) -> twin.Request:
+def _request(wanted: Wanted) -> Request:
     kind, default = KINDS[wanted.kind], wanted.default
     if default is not None:
         default = np.asarray(default, DTYPES[kind])
-        default = tuple(default.flat) if kind == BYTES else default.tobytes()
+        default = tuple(default.flat) if wanted.kind == "bytes" else default.tobytes()
     return wanted.key.encode(), kind, -1 if wanted.size is None else wanted.size, default
 
 
@@ -149,17 +140,25 @@ def explain_missing(key: str, present: Sequence[bytes]) -> str:
     return f"{key!r}. Its keys are {keys[:_KEYS_SHOWN]}{more}.{did_you_mean(key, keys)}"
 
 
-def _explain_unfit(request: twin.Request, unfit: twin.UnfitError, present: list[bytes]) -> str:
-    key, kind, size = request[0].decode(), request[1], request[2]
+def _explain_malformed(record: bytes) -> str:
+    return (
+        f"is no valid Example message: it has {len(record):,} bytes and begins "
+        f"{record[:24]!r}. Check what the file was written with."
+    )
+
+
+def _explain_unfit(request: Request, unfit: _examples.UnfitError, present: list[bytes]) -> str:
+    key, kind, size = request[0].decode(), _KIND_NAMES[request[1]], request[2]
+    found = _KIND_NAMES.get(unfit.kind)
     way_out = "Give its FixedLenFeature a default_value, or parse it with VarLenFeature."
     if request[0] not in present:
         return f"lacks the required feature {explain_missing(key, present)} {way_out}"
-    if unfit.found is None:
+    if found is None:
         return f"has no values for the required feature {key!r}. {way_out}"
-    if unfit.found != LISTS[kind]:
+    if found != kind:
         return (
-            f"stores the feature {key!r} as {unfit.found}, but {_DTYPE_NAMES[LISTS[kind]]} was "
-            f"asked for. Parse it with dtype {_DTYPE_NAMES[unfit.found]}."
+            f"stores the feature {key!r} as {found}_list, but {_DTYPE_NAMES[kind]} was "
+            f"asked for. Parse it with dtype {_DTYPE_NAMES[found]}."
         )
     return (
         f"has {unfit.count} values for the feature {key!r}, but its shape needs {size}. "

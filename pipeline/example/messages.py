@@ -33,12 +33,11 @@ _schema = Schema(
     message Example { Features features = 1; }
     message SequenceExample { Features context = 1; FeatureLists feature_lists = 2; }
 
-    // Either kind of Example with its values left unparsed, as the C parser first sees it.
+    // Either kind of Example with its values left unparsed, for the keys that an error lists.
     message RawEntry { bytes key = 1; repeated bytes value = 2; }
     message RawMap { repeated RawEntry entry = 1; }
     message RawExample { RawMap features = 1; bytes feature_lists = 2; }
     message RawSequences { bytes features = 1; RawMap feature_lists = 2; }
-    message RawFeatureList { repeated bytes feature = 1; }
     """,
 )
 
@@ -53,4 +52,3 @@ Example = _schema.message("Example")
 SequenceExample = _schema.message("SequenceExample")
 RawExample = _schema.message("RawExample")
 RawSequences = _schema.message("RawSequences")
-RawFeatureList = _schema.message("RawFeatureList")

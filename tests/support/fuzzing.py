@@ -6,7 +6,8 @@ import sys
 import tempfile
 import time
 
-from record_cases import example_case, index_case, mutate, record_case
+from example_cases import example_case
+from record_cases import index_case, mutate, record_case
 
 from feedline.datasets.metadata.slicing import AbstractSplit
 

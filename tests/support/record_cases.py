@@ -6,14 +6,11 @@ The tests run a few hundred cases of each target. scripts/fuzz runs them for as 
 import contextlib
 import gzip
 import os
-import struct
 import zlib
 
 import numpy as np
 
-from feedline.engine.core.columns import Strings
 from feedline.engine.errors import OpError
-from feedline.pipeline.example import examples, examples_twin
 from feedline.pipeline.sources.tfrecord import RecordReader
 from feedline.pipeline.tfrecord import frames, frames_twin, index
 from feedline.pipeline.tfrecord.streams import read_compressed
@@ -21,7 +18,10 @@ from feedline.pipeline.tfrecord.verify import verify_shard
 from feedline.pipeline.tfrecord.writer import ShardWriter, TFRecordWriter
 
 EDGES = [0, 1, 2, 0x7F, 0x80, 0xFF, 2**16, 2**31 - 1, 2**31, 2**32, 2**48, 2**63 - 1, 2**64 - 1]
-KEYS = [b"", b"a", b"b", b"a/long/key/1", b"a/long/key/2", b"\xff"]
+
+
+def varint(number):
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
 
 
 def mutate(rng, data):
@@ -43,7 +43,7 @@ def mutate(rng, data):
                 edge = rng.choice(EDGES)
                 forms = (
                     edge.to_bytes(8, "little"),
-                    examples_twin.varint(edge),
+                    varint(edge),
                     frames.header_for(edge),
                 )
                 data[at : at + size] = rng.choice(forms)
@@ -131,74 +131,6 @@ def index_case(rng, folder):
         # An index forged with sound checksums can list true records at the wrong places.
         assert found[0] == records[position] or (stored is resealed and found[0] in records)
     assert verify_shard(path, len(records)).problems == []
-
-
-def field(number, content):
-    return examples_twin.varint(number << 3 | 2) + examples_twin.varint(len(content)) + content
-
-
-def _message(rng, parts):
-    """Joins fields, at times in another order and among unknown ones, as protobuf allows."""
-    if rng.random() < 0.1:
-        unknown = [b"\x38\x05", b"\x39" + bytes(8), b"\x3d" + bytes(4), b"\x3b\x08\x01\x3c"]
-        parts = [*parts, rng.choice([*unknown, field(900, b"x"), b"\x08\x01", b"\x10\x01"])]
-        rng.shuffle(parts)
-    return b"".join(parts)
-
-
-REPEATS = [0, 1, 1, 60] * 10 + [6000]  # The last makes a string that is copied without the GIL.
-
-
-def _feature(rng, kind, size):
-    lists = []
-    for _ in range(rng.choice([1] * 12 + [0, 2])):
-        kind = kind if rng.random() < 0.97 else rng.randint(1, 3)
-        count = size if size >= 0 and rng.random() < 0.97 else rng.randrange(5)
-        if kind == examples_twin.BYTES:
-            parts = [field(1, b"xy\0" * rng.choice(REPEATS)) for _ in range(count)]
-        else:
-            floats = [struct.pack("<f", rng.uniform(-9, 9)) for _ in range(count)]
-            ints = [examples_twin.varint(rng.choice(EDGES)) for _ in range(count)]
-            tag, numbers = (b"\x0d", floats) if kind == examples_twin.FLOAT else (b"\x08", ints)
-            cut = rng.choice([count, count, 0, count // 2])
-            parts = [field(1, b"".join(numbers[:cut])), *(tag + each for each in numbers[cut:])]
-        lists.append(field(kind, _message(rng, parts)))
-    return _message(rng, lists)
-
-
-def _example(rng, requests, sequences):
-    entries = []
-    for key, kind, size, _ in [*requests, (rng.choice(KEYS), 3, 1, None)][
-        :: rng.choice([-1, -1, 1])
-    ]:
-        if rng.random() < 0.95:
-            steps = [
-                field(1, _feature(rng, kind, size)) for _ in range(rng.randrange(3) * sequences)
-            ]
-            value = _message(rng, steps) if sequences else _feature(rng, kind, size)
-            parts = [field(1, key), *[field(2, value)] * rng.choice([1] * 30 + [0, 2])]
-            entries.append(field(1, _message(rng, parts)))
-    cut = rng.choice([0, 0, 0, 1])
-    halves = _message(rng, entries[:cut]), _message(rng, entries[cut:])
-    return _message(rng, [field(1 + sequences, half) for half in halves])
-
-
-def example_case(rng, folder):
-    """The kernel accepts and refuses what protobuf does, with the same values."""
-    requests, sequences = [], rng.random() < 0.3
-    for key in rng.sample(KEYS, rng.randrange(4)):
-        kind, size = rng.randint(1, 3), rng.choice([-1, -1, 0, 1, 3])
-        default = (b"default",) * size if kind == 1 else bytes(max(size, 0) * 4 * (kind - 1))
-        requests.append((key, kind, size, default if size >= 0 and rng.random() < 0.7 else None))
-    records = [_example(rng, requests, sequences) for _ in range(rng.randrange(5))]
-    records = [mutate(rng, each) if rng.random() < 0.25 else each for each in records]
-    strings = Strings.of(records)
-    arguments = strings.data, strings.spans.ravel(), tuple(requests), sequences
-    native, plain = (each.parse_packed(*arguments) for each in (examples.kernels, examples_twin))
-    assert isinstance(native, int) == isinstance(plain, int)
-    np.testing.assert_equal(native, plain)
-    numbers = np.array([rng.choice(EDGES) for _ in records], np.uint64).view(np.int64)
-    assert examples.kernels.pack_varints(numbers) == examples_twin.pack_varints(numbers)
 
 
 def write_shard(path, records):

@@ -13,7 +13,7 @@ from feedline.engine.core.context import eager
 from feedline.engine.core.structure import to_components
 from feedline.engine.core.tracing import trace
 from feedline.pipeline import io
-from feedline.pipeline.example import examples
+from feedline.pipeline.example import _examples
 from feedline.pipeline.example.examples import encode_example
 
 FIRST = encode_example({"label": ("int64", [7]), "words": ("bytes", [b"a\0", b"", b"bc"])})
@@ -64,10 +64,8 @@ def test_nested_rows_and_feature_lists():
 
 @pytest.mark.parametrize("single", [True, False])
 def test_a_chunk_equals_its_elements_and_takes_one_native_call(single, monkeypatch):
-    parse, calls = examples.kernels.parse_packed, []
-    monkeypatch.setattr(
-        examples.kernels, "parse_packed", lambda *given: calls.append(1) or parse(*given)
-    )
+    parse, calls = _examples.parse_packed, []
+    monkeypatch.setattr(_examples, "parse_packed", lambda *given: calls.append(1) or parse(*given))
     for seed in range(150):
         case = Case(random.Random(seed), faults=0)
         parser, records = case.parser(engine, io, single), np.array(case.records, object)

@@ -110,39 +110,6 @@ def test_ten_million_records_take_at_most_16_bytes_each(tmp_path):
     (tmp_path / "shard").unlink()
 
 
-def test_without_a_compiler_the_twins_run_after_one_warning(tmp_path):
-    program = """
-        import importlib.machinery, sys, warnings
-
-        class NothingBuilt:
-            def find_spec(name, path, target=None):
-                found = importlib.machinery.PathFinder.find_spec(name, path)
-                if name.startswith("feedline.") and found and found.origin.endswith(".so"):
-                    raise ModuleNotFoundError(name)
-
-        sys.meta_path.insert(0, NothingBuilt)
-        warnings.simplefilter("always", RuntimeWarning)
-        import numpy as np
-        from feedline.engine import image, string
-        from feedline.pipeline import TFRecordDataset, io
-
-        with io.TFRecordWriter("shard") as writer:
-            for shade in range(3):
-                png = io.encode_png(np.full((4, 4, 1), shade, np.uint8)).numpy()
-                features = {"feature": {"png": io.Feature(bytes_list={"value": [png]})}}
-                writer.write(io.Example(features=features).SerializeToString())
-
-        def pixel(record):
-            png = io.parse_single_example(record, {"png": io.FixedLenFeature([], string)})["png"]
-            return image.resize(io.decode_png(png), (2, 2))[0, 0, 0]
-
-        print(next(TFRecordDataset("shard").map(pixel).batch(3).as_numpy_iterator()).tolist())
-    """
-    done = run(program, tmp_path)
-    assert done.stdout == "[0.0, 1.0, 2.0]\n"
-    assert done.stderr.count("C kernels were not built") == 1
-
-
 def _blocks_read():
     return resource.getrusage(resource.RUSAGE_SELF).ru_inblock
 

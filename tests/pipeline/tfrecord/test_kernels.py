@@ -2,17 +2,14 @@ import random
 
 import numpy as np
 import pytest
-from record_cases import example_case, index_case, record_case
+from record_cases import index_case, record_case
 
-from feedline.pipeline.example import examples, examples_twin
 from feedline.pipeline.tfrecord import frames, frames_twin
 
 pytestmark = pytest.mark.skipif(frames.kernels is frames_twin, reason="no C kernels were built")
 
 
-@pytest.mark.parametrize(
-    ("case", "count"), [(record_case, 300), (index_case, 300), (example_case, 4000)]
-)
+@pytest.mark.parametrize(("case", "count"), [(record_case, 300), (index_case, 300)])
 def test_laws_hold_on_seeded_mutations(case, count, tmp_path):
     for seed in range(count):
         case(random.Random(seed), tmp_path)
@@ -25,7 +22,6 @@ def test_frames_are_tensorflows():
 
 
 ROWS, STARTS, TABLE = np.zeros(1, np.int64), np.zeros(1, np.int64), frames.EMPTY_TABLE
-RECORDS = b"", np.zeros(2, np.int64)
 
 
 @pytest.mark.parametrize(
@@ -39,19 +35,10 @@ RECORDS = b"", np.zeros(2, np.int64)
         ("read_files", ([("text", TABLE)], STARTS, ROWS, 9, ROWS.copy())),
         ("advise", ([()], STARTS, ROWS)),
         ("advise", ([], np.zeros(4, np.int64)[::2], ROWS)),
-        ("parse_packed", ("text", np.array([0, 4]), (), False)),
-        ("parse_packed", (*RECORDS, ((b"a", 4, 1, None),), False)),
-        ("parse_packed", (*RECORDS, ((b"a", examples_twin.INT64, 2, bytes(8)),), False)),
-        ("parse_packed", (*RECORDS, ((b"a", examples_twin.BYTES, 2, (b"",)),), False)),
-        ("parse_packed", (*RECORDS, ((b"a", 1, 1, None), (b"a", 2, 1, None)), False)),
         ("read_files", ([], STARTS, ROWS, 9, np.zeros(2, np.int64))),
         ("read_files", ([], STARTS, ROWS, -1, ROWS.copy())),
-        ("parse_packed", (b"abc", np.array([2, 4]), (), False)),
-        ("parse_packed", (b"abc", np.array([-1, 2]), (), False)),
-        ("pack_varints", (np.zeros(2),)),
     ],
 )
 def test_kernels_refuse_wrong_arguments(kernel, arguments):
-    function = getattr(frames.kernels, kernel, None) or getattr(examples.kernels, kernel)
     with pytest.raises((TypeError, ValueError, IndexError)):
-        function(*arguments)
+        getattr(frames.kernels, kernel)(*arguments)
