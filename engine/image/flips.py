@@ -9,7 +9,7 @@ from ..core.columns import Same
 from ..core.op import PureOp
 from ..core.tensor import Tensor
 from ..spec import TensorSpec
-from . import resampling
+from . import _flips
 from .arguments import as_images, as_ranked, known
 
 HEIGHT, WIDTH = -3, -2
@@ -18,12 +18,14 @@ _MIRRORED = {HEIGHT: np.s_[..., ::-1, :, :], WIDTH: np.s_[..., ::-1, :]}
 
 
 def _flip_each(images: np.ndarray, flags: np.ndarray, axis: int) -> np.ndarray:
-    mirrored = images[_MIRRORED[axis]]
     if not images.size or images.dtype.hasobject:
-        return np.where(flags[:, None, None, None], mirrored, images)
-    chosen = [(mirrored if flag else images)[row] for row, flag in enumerate(flags.tolist())]
-    # This only copies, but NumPy copies a mirrored image several times more slowly.
-    return resampling.resize(chosen, images.shape[1:3], "nearest")
+        return np.where(flags[:, None, None, None], images[_MIRRORED[axis]], images)
+    count, height, width, _ = images.shape
+    lines = (count, height, width, -1) if axis == WIDTH else (count, 1, height, -1)
+    source = np.ascontiguousarray(images).reshape(lines).view(np.uint8)
+    flipped = np.empty_like(source)
+    _flips.reverse_where(source, flags.view(np.uint8), flipped)
+    return flipped.view(images.dtype).reshape(images.shape)
 
 
 def _flip_where(images: np.ndarray, flags: np.ndarray, *, axis: int) -> np.ndarray:

@@ -73,7 +73,7 @@ def _crop_files(files: Any, *draws: Any, decoder: Operation, crop: Operation) ->
 
     others: list[Any] = [spread(column, len(files)) for column in draws]
     contents = files.tolist()
-    headers = list(map(jpeg.plain_header, contents))
+    headers = list(jpeg.plain_headers(contents))
     sizes = np.array([header[:2] if header else (1, 1) for header in headers], np.int64)
     windows = recipe.WINDOWS[crop.type](sizes, *others, **crop._attrs)
     bottoms = recipe.rows_needed(windows, size[0]).tolist()

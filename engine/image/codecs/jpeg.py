@@ -2,6 +2,7 @@
 
 import io
 import struct
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from ...util.lazy import lazy_import
 from ...util.limits import IMAGE_PIXELS
 from . import _jpeg_header
-from .pixels import check_claim, is_modest, with_channels
+from .pixels import check_claim, modest_pixels, with_channels
 
 imagecodecs = lazy_import("imagecodecs")
 simplejpeg = lazy_import("simplejpeg")
@@ -43,15 +44,18 @@ def _has_end(data: bytes, header: Header) -> bool:
     return data.endswith(_END) or data.find(_END, header.scan_offset) > 0
 
 
-def plain_header(data: bytes) -> Header | None:
-    """The header of a file that `decode_top` takes: a whole JPEG of the usual kind and size."""
-    try:
-        header = read_header(data) if data.startswith(SIGNATURE) else None
-    except ValueError:
-        return None
-    if not (header and header.is_plain and header.components < 4 and _has_end(data, header)):
-        return None
-    return header if is_modest(header.height, header.width) else None
+def plain_headers(files: Iterable[bytes]) -> Iterator[Header | None]:
+    """The header of each file that `decode_top` takes: a whole JPEG of the usual kind and size."""
+    most = modest_pixels()
+    for data in files:
+        try:
+            header = read_header(data) if data.startswith(SIGNATURE) else None
+        except ValueError:
+            header = None
+        if header and header.is_plain and header.components < 4 and _has_end(data, header):
+            yield header if 0 < header.height * header.width <= most else None
+        else:
+            yield None
 
 
 def decode_top(data: bytes, header: Header, rows: int, channels: int) -> np.ndarray | None:

@@ -16,16 +16,16 @@ def check_size(height: int, width: int, frames: int = 1) -> None:
         raise IMAGE_PIXELS.error(f"{thing} of {height} × {width}", height * width * frames)
 
 
-def is_modest(height: int, width: int) -> bool:
-    """Whether a size is so far within the limit that no file is doubted for it."""
-    return 0 < height * width * _UNBACKED_SHARE <= IMAGE_PIXELS.value
+def modest_pixels() -> int:
+    """So many are so far within the limit that no file is doubted for claiming them."""
+    return IMAGE_PIXELS.value // _UNBACKED_SHARE
 
 
 def check_claim(data: bytes, height: int, width: int, frames: int = 1) -> None:
     """`check_size`, for a format whose decoder paints whatever the file leaves out."""
     check_size(height, width, frames)
     pixels = height * width
-    if pixels > _PIXELS_PER_BYTE * len(data) and pixels * _UNBACKED_SHARE > IMAGE_PIXELS.value:
+    if pixels > _PIXELS_PER_BYTE * len(data) and pixels > modest_pixels():
         raise ValueError(
             f"it is too short to hold {height} × {width} pixels. If it is sound and nearly blank, "
             f"set {IMAGE_PIXELS.variable} to {pixels * _UNBACKED_SHARE}"
