@@ -141,6 +141,12 @@ def tar(settings):
         return _output_of(settings, "tar_race.py", folder, count, settings.rounds)
 
 
+def recipe(settings):
+    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+        arguments = folder, settings.inputs / "prepared", settings.rounds
+        return _output_of(settings, "recipe_race.py", *arguments)
+
+
 def processes(settings):
     return _output_of(settings, "processes_race.py", 2560 // settings.shrink, settings.rounds)
 
@@ -191,6 +197,7 @@ STUDIES = {
         parquet,
         budget,
         tar,
+        recipe,
         processes,
         packing,
         restoring,
