@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .columns import Column, Same, bytes_in, column_of, dense, rows_of, spread
+from .columns import Column, Same, as_same, bytes_in, column_of, dense, rows_of, spread
 from .context import Context
 from .op import kernel_attrs
 from .plan import Plan, Step, context_argument, raise_for
@@ -39,7 +39,25 @@ def run_chunk(
 
     Even one row of `Strings` is best run here: for `Plan.run` it must become Python objects.
     """
-    values: list[Any] = [*feeds, *map(Same, plan.initial)]
+    return [spread(x, count) for x in _run_plan(plan, feeds, count, context, hold)]
+
+
+def run_rows(
+    plan: Plan,
+    feeds: Sequence[Column | Same],
+    rows: np.ndarray,
+    context: Context,
+    hold: Hold | None,
+) -> list[Column | Same]:
+    """For a chunk rule: the results for some `rows` of its chunk, from `feeds` of just those."""
+    hold_rows = hold and (lambda nbytes, done: hold(nbytes, int(rows[done - 1]) + 1))
+    return _run_plan(plan, feeds, len(rows), context.rows(rows), hold_rows)
+
+
+def _run_plan(
+    plan: Plan, feeds: Sequence[Column | Same], count: int, context: Context, hold: Hold | None
+) -> list[Column | Same]:
+    values: list[Any] = [*map(as_same, feeds), *map(Same, plan.initial)]
     for step in plan.steps:
         if not step.node._definition.takes_strings:
             for slot in step.reads:
@@ -57,7 +75,7 @@ def run_chunk(
                 values[slot] = column
         for slot in step.frees:
             values[slot] = None
-    return [spread(values[slot], count) for slot in plan.results]
+    return [values[slot] for slot in plan.results]
 
 
 def _run_step(

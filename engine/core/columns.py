@@ -137,6 +137,11 @@ def rows_of(column: Column | Same) -> Any:
     return column
 
 
+def count_of(columns: Sequence[Column | Same]) -> int:
+    """How many rows they have; 0 if none of them can tell."""
+    return next((len(column) for column in columns if not isinstance(column, Same)), 0)
+
+
 def row_of(column: Column, row: int) -> np.ndarray:
     return column[row, ...] if isinstance(column, np.ndarray) else column[row]
 
@@ -163,6 +168,21 @@ def spread(column: Column | Same, count: int) -> Column:
     if isinstance(column, Same):
         return np.broadcast_to(column.value, (count, *column.value.shape))
     return column
+
+
+def repeated(value: np.ndarray, count: int) -> Column:
+    """A column whose rows all equal `value`. A large one is shared, not copied."""
+    return [value] * count if value.nbytes > _STACK_BYTES else value[None].repeat(count, axis=0)
+
+
+def as_same(column: Column | Same) -> Column | Same:
+    """`Same` where several rows are one array, as `spread` and `repeated` make them."""
+    if isinstance(column, Same | Strings) or len(column) < 2:
+        return column
+    if isinstance(column, np.ndarray):
+        return column if column.strides[0] else Same(column[0, ...])
+    first = column[0]
+    return Same(first) if all(row is first for row in column) else column
 
 
 def take_rows(column: Any, rows: np.ndarray | slice) -> Any:
@@ -196,6 +216,13 @@ def join_columns(parts: Sequence[Column]) -> Column:
     return np.concatenate(list(map(dense, parts)))
 
 
+def merge_columns(parts: Sequence[Column], rows: Sequence[np.ndarray]) -> Column:
+    """One column, in which each of `parts` has its `rows`. Those rise within a part."""
+    if len(parts) == 1:
+        return parts[0]
+    return take_rows(join_columns(parts), np.argsort(np.concatenate(rows)))
+
+
 def _join_strings(parts: Sequence[Strings]) -> Strings:
     own = [part.buffer for part in parts]
     buffers = dict(zip(map(id, own), own))
@@ -212,6 +239,8 @@ def bytes_in(value: Any) -> int:
         return int((value.lengths + _OBJECT_BYTES).sum())
     if isinstance(value, Same):
         return 0
+    if isinstance(value, list) and isinstance(same := as_same(value), Same):
+        return bytes_in(same.value)
     if isinstance(value, list) and value and _holds_numbers(value[0]):
         sample = _sample(value)
         return sum(map(_NBYTES, sample)) * len(value) // len(sample)

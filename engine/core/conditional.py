@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from . import structure
-from .chunked import Hold, run_chunk
-from .columns import Same, join_columns, take_rows
+from .chunked import Hold, run_rows
+from .columns import count_of, merge_columns, spread, take_rows
 from .context import Context
 from .function import Function, split_captured
 from .op import Op
@@ -29,25 +29,26 @@ def _branch_rows(
     hold: Hold | None,
 ) -> Any:
     """Each side runs once, over the rows that take it."""
-    if isinstance(flags, Same | list) or flags.size != len(flags):
+    if not (count := count_of([flags, *captured])):
         return NotImplemented
 
     def run(side: Function, inputs: Any, rows: np.ndarray) -> list[Any]:
-        columns = [take_rows(column, rows) for column in inputs]
-        hold_side = hold and (lambda nbytes, done: hold(nbytes, int(rows[done - 1]) + 1))
-        return run_chunk(side.plan, columns, len(rows), context.rows(rows), hold_side)
+        results = run_rows(side.plan, [take_rows(x, rows) for x in inputs], rows, context, hold)
+        return [spread(column, len(rows)) for column in results]
 
-    taken = flags.reshape(-1).astype(bool)
+    taken = truths(flags, count)
     groups = np.flatnonzero(taken), np.flatnonzero(~taken)
     sides = [
         run(side, inputs, rows)
         for side, inputs, rows in zip((then, otherwise), split_captured(captured, then), groups)
         if len(rows)
     ]
-    if len(sides) == 1:
-        return sides[0]
-    order = np.argsort(np.concatenate(groups))
-    return [take_rows(join_columns(parts), order) for parts in zip(*sides)]
+    return [merge_columns(parts, groups) for parts in zip(*sides)]
+
+
+def truths(flags: Any, count: int) -> np.ndarray:
+    """Whether each of so many rows holds. Raises ValueError unless each is one value."""
+    return np.asarray(spread(flags, count)).reshape(count).astype(bool)
 
 
 def _common_spec(then: Function, otherwise: Function) -> Any:

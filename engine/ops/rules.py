@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..core.columns import Same, spread
+from ..core.columns import count_of, spread
 from ..core.folding import constant_value
 from ..core.op import as_tensor
 from ..core.tensor import Tensor
@@ -110,5 +110,5 @@ def dense_columns(columns: Sequence[Any]) -> list[Any] | None:
     """Every column as an array, or None if one is a list."""
     if any(isinstance(column, list) for column in columns):
         return None
-    count = next(len(column) for column in columns if not isinstance(column, Same))
+    count = count_of(columns)
     return [spread(column, count) for column in columns]

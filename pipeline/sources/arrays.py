@@ -9,7 +9,7 @@ import numpy as np
 
 from ...engine import nest
 from ...engine.core import structure
-from ...engine.core.columns import Column, column_of, share
+from ...engine.core.columns import Column, column_of, repeated, share
 from ...engine.core.values import box
 from ...engine.elements import as_element, node_arguments
 from ...engine.spec import CompositeTensor, TensorSpec
@@ -65,6 +65,9 @@ class Tensors(Held):
     @functools.cached_property
     def chunk(self) -> Chunk:
         return Chunk([array[None] for array in self.columns], 1)
+
+    def read(self, positions: np.ndarray, run: Run) -> Chunk:
+        return Chunk([repeated(array, len(positions)) for array in self.columns], len(positions))
 
 
 @frozen
