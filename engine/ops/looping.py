@@ -8,6 +8,9 @@ import numpy as np
 
 from .. import nest
 from ..core import structure
+from ..core.chunked import Hold, run_rows
+from ..core.columns import count_of, merge_columns, rows_of, spread, take_rows
+from ..core.conditional import truths
 from ..core.context import Context
 from ..core.function import Function, split_captured
 from ..core.graph import Graph, building, current_graph
@@ -23,14 +26,18 @@ from .logic import logical_and
 from .rules import merged_shape
 from .tensor_array import TensorArray
 
+_FEWEST_ROWS = 4  # Fewer take their turns faster one by one.
 
-def _loop(context: Context, *inputs: np.ndarray, test: Function, body: Function) -> list[Any]:
+
+def _loop(
+    context: Context, *inputs: np.ndarray, test: Function, body: Function, first_turn: int = 0
+) -> list[Any]:
     """Results of `body` past the loop's variables are tapes, which `gradients` asked for."""
     count = len(body.parameters)
     values = list(inputs[:count])
     for_test, for_body = split_captured(inputs[count:], test)
     tapes: list[list[Any]] = [[] for _ in body.results[count:]]
-    for number in itertools.count():
+    for number in itertools.count(first_turn):
         turn = context.iteration(number)
         if not test.plan.run([*values, *for_test], turn)[0]:
             break
@@ -41,11 +48,42 @@ def _loop(context: Context, *inputs: np.ndarray, test: Function, body: Function)
     return [*values, *map(box, tapes)]
 
 
+def _loop_rows(
+    context: Context, *inputs: Any, test: Function, body: Function, hold: Hold | None
+) -> Any:
+    """Each turn runs once, over the rows whose loops have not ended."""
+    count, rows = len(body.parameters), np.arange(count_of(inputs))
+    if len(rows) < _FEWEST_ROWS or len(body.results) > count:
+        return NotImplemented
+    columns, number = list(inputs), 0
+    groups: list[np.ndarray] = []
+    results: list[list[Any]] = []
+    while len(rows) >= _FEWEST_ROWS:
+        turn = context.iteration(number)
+        for_test, for_body = split_captured(columns[count:], test)
+        (flags,) = run_rows(test.plan, [*columns[:count], *for_test], rows, turn, hold)
+        if (goes_on := truths(flags, len(rows))).all():
+            columns[:count] = run_rows(body.plan, [*columns[:count], *for_body], rows, turn, hold)
+            number += 1
+            continue
+        ended, left = np.flatnonzero(~goes_on), np.flatnonzero(goes_on)
+        groups.append(rows[ended])
+        results.append([spread(take_rows(x, ended), len(ended)) for x in columns[:count]])
+        rows, columns = rows[left], [take_rows(x, left) for x in columns]
+    for row, values in zip(rows.tolist(), zip(*map(rows_of, columns))):
+        last = _loop(context.rows(row), *values, test=test, body=body, first_turn=number)
+        groups.append(np.array([row]))
+        results.append([value[None] for value in last])
+    return [merge_columns(parts, groups) for parts in zip(*results)]
+
+
 WHILE = Op(
     "While",
     "_*",
     _loop,
     lambda *inputs, test, body: [x._type_spec for x in body.parameters],
+    chunk=_loop_rows,
+    takes_hold=True,
     contextual=True,
 )
 

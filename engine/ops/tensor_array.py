@@ -1,12 +1,15 @@
 """A list of tensors that a loop can fill and read."""
 
 import dataclasses
+import functools
+import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import dtypes
+from ..core.columns import Same, count_of, spread
 from ..core.folding import constant_shape, constant_value
 from ..core.op import Op, as_tensor
 from ..core.tensor import Tensor
@@ -21,12 +24,11 @@ from .rules import as_indices, zero_of
 _BLOCK = 256
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
 class _Items:
     """An immutable list with gaps. It is kept in blocks, so that a write copies little."""
 
-    size: int
-    blocks: dict[int, dict[int, np.ndarray]]
+    def __init__(self, size: int, blocks: dict[int, dict[int, np.ndarray]]) -> None:
+        self.size, self.blocks = size, blocks
 
     def get(self, index: int) -> np.ndarray | None:
         return self.blocks.get(index // _BLOCK, {}).get(index)
@@ -49,6 +51,37 @@ class _Items:
         return self.updated(other.pairs(), add=True)
 
 
+class _Table(NamedTuple):
+    """The arrays of all the rows of a chunk, as one whose items are dense columns."""
+
+    items: _Items
+    height: int
+
+    def column(self) -> np.ndarray:
+        return np.fromiter(map(_Row, itertools.repeat(self), range(self.height)), object)
+
+
+class _Row(_Items):
+    """One array of a table. Its items are picked out only for an op that goes row by row."""
+
+    def __init__(self, table: _Table, row: int) -> None:
+        self.table, self.row, self.size = table, row, table.items.size
+
+    @functools.cached_property
+    def blocks(self) -> dict[int, dict[int, np.ndarray]]:  # type: ignore[override]
+        pairs = ((index, column[self.row, ...]) for index, column in self.table.items.pairs())
+        return _Items(self.size, {}).updated(pairs, add=False).blocks
+
+
+def _table_of(column: Any) -> _Items | None:
+    """The items of the table whose rows these are, all of them and in order."""
+    rows = column.tolist() if isinstance(column, np.ndarray) else [None]
+    if not isinstance(rows[0], _Row) or (table := rows[0].table).height != len(rows):
+        return None
+    is_whole = all(type(x) is _Row and x.table is table and x.row == n for n, x in enumerate(rows))
+    return table.items if is_whole else None
+
+
 def _positions(indices: np.ndarray, size: float) -> list[int]:
     positions = indices.ravel().tolist()
     for index in positions:
@@ -64,6 +97,17 @@ def _put(items: Any, indices: Any, values: np.ndarray, *, grow: bool, add: bool)
     positions = _positions(indices, np.inf if grow else items.item().size)
     rows = [values[row, ...] for row in range(len(values))] if indices.ndim else [values]
     return box(items.item().updated(zip(positions, rows, strict=True), add))
+
+
+def _put_rows(items: Any, indices: Any, values: Any, **attrs: bool) -> Any:
+    if not isinstance(indices, Same) or isinstance(values, list):
+        return NotImplemented
+    is_new = isinstance(items, Same) and not items.value.item().blocks
+    if (table := items.value.item() if is_new else _table_of(items)) is None:
+        return NotImplemented
+    values = spread(values, height := count_of([items, values]))
+    written = _put(box(table), indices.value, values.swapaxes(0, indices.value.ndim), **attrs)
+    return _Table(written.item(), height).column()
 
 
 def _rows(items: _Items, positions: Sequence[int], sizes: np.ndarray, dtype: DType) -> Any:
@@ -89,6 +133,15 @@ def _take(items: Any, indices: np.ndarray, sizes: Any, *, dtype: DType, grow: bo
     if not indices.ndim:
         return rows[0]
     return np.stack(rows) if rows else sample[None][:0]
+
+
+def _take_rows(items: Any, indices: Any, sizes: Any, **attrs: Any) -> Any:
+    if not isinstance(indices, Same) or (table := _table_of(items)) is None:
+        return NotImplemented
+    positions = indices.value.ravel().tolist()
+    if not positions or any(table.get(index) is None for index in positions):
+        return NotImplemented  # Zeros stand for the gaps.
+    return _take(box(table), indices.value, sizes, **attrs).swapaxes(0, indices.value.ndim)
 
 
 def _element_shape(sizes: Tensor) -> TensorShape:
@@ -129,6 +182,7 @@ PUT = Op(
     lambda *inputs, **attrs: VARIANT_SPEC,
     attrs={"grow": False, "add": False},
     gradient=_put_gradient,
+    chunk=_put_rows,
 )
 TAKE = Op(
     "TensorArrayTake",
@@ -141,6 +195,7 @@ TAKE = Op(
         None,
         None,
     ],
+    chunk=_take_rows,
 )
 JOIN = Op(
     "TensorArrayJoin",
