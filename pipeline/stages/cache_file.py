@@ -5,7 +5,6 @@ import functools
 import itertools
 import json
 import os
-import struct
 import threading
 import weakref
 from collections.abc import Iterator
@@ -13,13 +12,12 @@ from typing import Any, BinaryIO, cast
 
 import numpy as np
 
-from ...engine import dtypes, files
+from ...engine import files
 from ...engine.core.columns import Strings
-from ...engine.core.values import dtype_of
 from ...engine.errors import FailedPreconditionError, UnimplementedError, annotate
 from ...engine.files import locks, reads
 from ...engine.files.ownership import abandon
-from ..core.chunk import Chunk, Row
+from ..core.chunk import Chunk
 from ..core.description import frozen
 from ..core.fingerprint import Fingerprint
 from ..core.kept_reads import kept_by
@@ -31,50 +29,14 @@ from ..core.seeds import Seed
 from ..sources.tfrecord import RecordReader
 from ..tfrecord import frames
 from .cache import Pinned
+from .cache_records import decode, encode
 
 VERSION = 2
 SUFFIX = ".feedline-cache"
 
-_COMPONENT = struct.Struct("<II")  # The dtype's number in a GraphDef, and the rank.
-
 _paths: weakref.WeakKeyDictionary["FileCache", tuple[str, str]] = weakref.WeakKeyDictionary()
 """The path and the fingerprint of each cache that this process has in use."""
 _choosing = threading.Lock()
-
-
-def _encode(row: Row) -> bytes:
-    parts: list[Any] = []
-    for array in row:
-        dtype = dtype_of(array)
-        if dtype in (dtypes.variant, dtypes.resource):
-            raise UnimplementedError("A file cannot cache datasets. Cache after flat_map.")
-        parts += _COMPONENT.pack(dtype.as_datatype_enum, array.ndim), np.array(array.shape, "<i8")
-        if dtype is dtypes.string:
-            strings = array.ravel().tolist()
-            parts += np.array(list(map(len, strings)), "<i8"), *strings
-        else:
-            parts.append(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
-        parts.append(bytes(-sum(memoryview(part).nbytes for part in parts) % 8))
-    return b"".join(parts)
-
-
-def _decode(record: memoryview) -> Row:
-    row, at = [], 0
-    while at < len(record):
-        number, rank = _COMPONENT.unpack_from(record, at)
-        shape = struct.unpack_from(f"<{rank}q", record, at + _COMPONENT.size)
-        at += _COMPONENT.size + 8 * rank
-        dtype = dtypes.as_dtype(number)
-        array = np.ndarray(
-            shape, "<i8" if dtype is dtypes.string else dtype.as_numpy_dtype, record, at
-        )
-        at += array.nbytes
-        if dtype is dtypes.string:
-            lengths, array = array.ravel().tolist(), np.empty(shape, object)
-            array.reshape(-1)[:] = [bytes(record[at : (at := at + length)]) for length in lengths]
-        row.append(array)
-        at += -at % 8
-    return row
 
 
 @frozen
@@ -94,10 +56,8 @@ class _Stored(Node):
         chunk = self.reader.read_chunk(positions + 1)
         for error in chunk.errors.values():
             annotate(error, "This file is a cache. Delete it, and the next epoch writes it again.")
-        records = cast(Strings, chunk.columns[0]) if chunk.good_count else Strings.of([])
-        buffer = memoryview(records.data)
-        rows = [_decode(buffer[start:stop]) for start, stop in records.spans.tolist()]
-        return chunk.replacing_good(Chunk.of_rows(rows))
+        columns = decode(cast(Strings, chunk.columns[0])) if chunk.good_count else []
+        return Chunk(columns, chunk.size, chunk.errors)
 
 
 @frozen
@@ -206,7 +166,7 @@ class FileCache(Pinned):
                 self._refuse_secret(noted)
                 count, whole = count + chunk.size, whole and not chunk.errors
                 if whole:
-                    file.writelines(map(frames.frame, map(_encode, chunk.good())))
+                    file.writelines(map(frames.frame, map(encode, chunk.good())))
                     # The consumer may know the length too, and never ask for the end.
                     if self.indexed and self.source.count(count + 1) == count:
                         self._publish(file, count, noted, run)
