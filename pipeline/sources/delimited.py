@@ -83,5 +83,8 @@ class _DelimitedFile(ScannedFile):
         blocks = (
             files.read_range(self.path, at, min(at + step, size)) for at in range(start, size, step)
         )
-        _, edges, base = next(self._source.scan(blocks, self.path, start))
-        return edges + base
+        found = (edges + base for _, edges, base in self._source.scan(blocks, self.path, start))
+        if size - start > step:
+            return next(found)
+        # The last record is known only at the end, for which the block would be read again.
+        return np.concatenate([next(found), *(edges[1:] for edges in found)])

@@ -11,6 +11,7 @@ import sqlite3
 import tarfile
 import zipfile
 import zlib
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -406,3 +407,10 @@ def test_fed_file_names_and_tables_in_a_session(tmp_path):
         for fed, wanted in [([first], [[1, 0], [9, 7]]), ([second], [[0, 0, 1]])]:
             session.run(iterator.initializer, {names: fed})
             assert session.run(batch).tolist() == wanted
+
+
+def test_counting_a_small_file_reads_it_once(tmp_path):
+    (tmp_path / "small").write_bytes(b"a\nb\n")
+    with mock.patch.object(files, "read_range", wraps=files.read_range) as read:
+        assert len(TextLineDataset(tmp_path / "small")) == 2
+    assert read.call_count == 1
