@@ -17,7 +17,7 @@ from ...engine.spec import TensorSpec
 from ...pipeline.readers.text import FixedLengthRecordDataset, TextLineDataset
 from ...pipeline.readers.tfrecord import TFRecordDataset
 from ...pipeline.tfrecord.compression import TFRecordOptions
-from ...pipeline.tfrecord.frames_twin import FRAMING
+from ...pipeline.tfrecord.layout import FRAMING
 
 __all__ = ["FixedLengthRecordReader", "TFRecordReader", "TextLineReader", "WholeFileReader"]
 

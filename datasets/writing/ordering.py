@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...pipeline.tfrecord.frames_twin import FRAMING
+from ...pipeline.tfrecord.layout import FRAMING
 from ..download import DownloadConfig
 
 Key = int | str | bytes

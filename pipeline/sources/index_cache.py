@@ -15,7 +15,7 @@ from ...engine import files
 from ...engine.errors import DataLossError
 from ...engine.util.lazy import lazy_import
 from ..tfrecord import index
-from ..tfrecord.frames_twin import offset_of
+from ..tfrecord.layout import offset_of
 
 hashlib = lazy_import("hashlib")
 

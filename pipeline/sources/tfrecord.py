@@ -15,9 +15,8 @@ from ...engine.util.limits import RECORD_BYTES
 from ..core.chunk import Chunk
 from ..core.description import frozen
 from ..core.lazy import LazyChunk, ready
-from ..tfrecord import frames, index
-from ..tfrecord.frames import EMPTY_TABLE, kernels
-from ..tfrecord.frames_twin import TAG_BITS, count_of
+from ..tfrecord import _frames, frames, index
+from ..tfrecord.layout import EMPTY_TABLE, TAG_BITS, count_of
 from ..tfrecord.streams import read_compressed
 from . import index_cache
 from .file_source import FileSource
@@ -111,7 +110,7 @@ class _TFRecordFile(RecordFile):
 
     def unpack(self, block: bytes, base: int, rows: np.ndarray) -> list[bytes | None]:
         records = np.empty(len(rows), object)
-        kernels.read_block(block, base, self.table, rows, records)
+        _frames.read_block(block, base, self.table, rows, records)
         return records.tolist()
 
     def read_one(self, row: int) -> bytes:
@@ -139,7 +138,10 @@ class RecordReader(Reader[_TFRecordFile]):
 
     def expect(self, positions: np.ndarray) -> None:
         super().expect(positions := self._prepare(positions))
-        kernels.advise(self._local_tables, self._starts[: self._counted + 1], positions)
+        self._requests(np.sort(positions)).advise()
+
+    def _requests(self, positions: np.ndarray) -> _frames.Requests:
+        return _frames.Requests(self._local_tables, self._starts[: self._counted + 1], positions)
 
     def _waits(self) -> bool:
         return self._remote or self._cold_for > 0
@@ -150,11 +152,9 @@ class RecordReader(Reader[_TFRecordFile]):
         super()._keep(number, file)
 
     def _read_local(self, positions: np.ndarray) -> Strings | None:
-        order = np.argsort(positions)
-        starts, edges = self._starts[: self._counted + 1], np.zeros(len(positions) + 1, np.int64)
-        data, waited = kernels.read_files(
-            self._local_tables, starts, positions[order], min(RECORD_BYTES.value, 2**62), edges[1:]
-        )
+        order, edges = np.argsort(positions), np.zeros(len(positions) + 1, np.int64)
+        limit = min(RECORD_BYTES.value, 2**62)
+        data, waited = self._requests(positions[order]).read(limit, edges[1:])
         self._cold_for = _COLD_RECORDS if waited else self._cold_for - len(positions)
         spans = np.empty((len(positions), 2), np.int64)
         spans[order, 0], spans[order, 1] = edges[:-1], edges[1:]

@@ -5,24 +5,19 @@ from typing import Any
 from ...engine import files
 from ...engine.errors import DataLossError, OpError
 from ...engine.util.limits import RECORD_BYTES
-from ...engine.util.native import load_kernels
-from . import frames_twin
-from .frames_twin import ENTRY, FOOTER, FRAMING, HEADER
-
-kernels = load_kernels("_frames", __package__, frames_twin)
-
-EMPTY_TABLE = bytes(ENTRY.size)
+from ._frames import masked_crc
+from .layout import FOOTER, FRAMING, HEADER
 
 RESTORE = "Restore the file from a copy, or prepare its dataset again with --overwrite."
 _RESTORE_OR_SKIP = f"{RESTORE} ignore_errors() skips what cannot be read."
 
 
 def header_for(length: int) -> bytes:
-    return HEADER.pack(length, kernels.masked_crc(length.to_bytes(8, "little")))
+    return HEADER.pack(length, masked_crc(length.to_bytes(8, "little")))
 
 
 def footer_for(payload: Any) -> bytes:
-    return FOOTER.pack(kernels.masked_crc(payload))
+    return FOOTER.pack(masked_crc(payload))
 
 
 def frame(payload: bytes | bytearray) -> bytes:

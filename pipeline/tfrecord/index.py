@@ -9,9 +9,8 @@ import numpy as np
 from ...engine import files
 from ...engine.errors import DataLossError, OpError, UnimplementedError
 from ...engine.util.limits import RECORD_BYTES
-from . import frames
-from .frames import EMPTY_TABLE, kernels
-from .frames_twin import ENTRY, FOOTER, FRAMING, HEADER, count_of, entry, offset_of
+from . import _frames, frames
+from .layout import EMPTY_TABLE, ENTRY, FOOTER, FRAMING, HEADER, count_of, offset_of
 
 SUFFIX = ".idx"
 VERSION = 1
@@ -27,7 +26,7 @@ class Scan(NamedTuple):
 
 
 def encode(table: bytes, revision: int = 0) -> bytes:
-    fields = _HEADER.pack(_MAGIC, VERSION, revision, kernels.masked_crc(table), 0)[: -FOOTER.size]
+    fields = _HEADER.pack(_MAGIC, VERSION, revision, _frames.masked_crc(table), 0)[: -FOOTER.size]
     return fields + frames.footer_for(fields) + table
 
 
@@ -38,7 +37,7 @@ def decode(path: str, header: bytes, table: bytes) -> int:
         magic, version, revision, checksum, _ = _HEADER.unpack(header)
         if magic == _MAGIC and version > VERSION:
             raise too_new(path, version, VERSION)
-        expected = _MAGIC, VERSION, kernels.masked_crc(table)
+        expected = _MAGIC, VERSION, _frames.masked_crc(table)
         if (magic, version, checksum) == expected and _is_ascending(table):
             return revision
     raise DataLossError(f"The index {files.redact(path)} is damaged. It is safe to delete.")
@@ -88,7 +87,7 @@ def scan(path: str, size: int) -> Scan:
         # Small records are scanned by the block; on a disk, large ones are stepped over.
         step = HEADER.size if not remote and offset > _LARGE_RECORD * count else block_size
         block = files.read_range(path, offset, min(offset + step, size))
-        entries = kernels.scan(block, offset) or _step(path, offset, block, size)
+        entries = _frames.scan(block, offset) or _step(path, offset, block, size)
         if not entries:
             return Scan(table.getvalue(), frames.explain(path, count, offset, block, size - offset))
         table.write(entries)
@@ -103,7 +102,9 @@ def _step(path: str, offset: int, head: bytes, size: int) -> bytes:
         length = _recover_length(head[: HEADER.size])
     if length is None or (end := offset + FRAMING + length) > size:
         return b""
-    return entry(end, int.from_bytes(files.read_range(path, end - FOOTER.size, end), "little"))
+    return _frames.entry(
+        end, int.from_bytes(files.read_range(path, end - FOOTER.size, end), "little")
+    )
 
 
 def _recover_length(header: bytes) -> int | None:
@@ -123,7 +124,7 @@ def read_records(path: str, table: bytes, rows: list[int]) -> list[bytes | None]
     ranges = [(path, start, end if end - start <= limit else start + 1) for start, end in bounds]
     out = np.empty(len(rows), object)
     for at, block in enumerate(files.read_ranges(ranges)):
-        kernels.read_block(block, bounds[at][0], table, np.array([rows[at]]), out[at : at + 1])
+        _frames.read_block(block, bounds[at][0], table, np.array([rows[at]]), out[at : at + 1])
     return out.tolist()
 
 
@@ -139,7 +140,7 @@ def explain(path: str, status: files.Status, table: bytes, row: int) -> tuple[Op
     )
     stored = table[ENTRY.size * (row + 1) : ENTRY.size * (row + 2)]
     in_place = head == frames.header_for(max(end - start - FRAMING, 0))
-    in_place &= stored == entry(end, int.from_bytes(tail, "little"))
+    in_place &= stored == _frames.entry(end, int.from_bytes(tail, "little"))
     if not in_place and now != status:
         return frames.damaged(path, row, start, f"{changed}."), True
     return frames.explain(path, row, start, head, now.size - start), in_place

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...engine.util.limits import RECORD_BYTES
-from . import frames
+from . import _frames, frames
 from .compression import decompress
-from .frames import EMPTY_TABLE, kernels
-from .frames_twin import FRAMING, HEADER, count_of, offset_of
+from .layout import EMPTY_TABLE, FRAMING, HEADER, count_of, offset_of
 
 Block = tuple[np.ndarray, dict[int, Exception]]
 
@@ -22,7 +21,7 @@ def read_compressed(path: str, compression: str) -> Iterator[Block]:
             pending += data
             if len(pending) < needed:
                 continue
-            table = EMPTY_TABLE + kernels.scan(pending, 0)
+            table = EMPTY_TABLE + _frames.scan(pending, 0)
             if count_of(table):
                 yield _records(path, pending, table, count, offset)
             count, offset = count + count_of(table), offset + offset_of(table, -1)
@@ -45,7 +44,7 @@ def read_compressed(path: str, compression: str) -> Iterator[Block]:
 def _records(path: str, block: bytearray, table: bytes, first: int, base: int) -> Block:
     out = np.empty(count_of(table), object)
     errors: dict[int, Exception] = {}
-    failed = set(kernels.read_block(block, 0, table, np.arange(len(out)), out))
+    failed = set(_frames.read_block(block, 0, table, np.arange(len(out)), out))
     if len(block) > RECORD_BYTES.value:
         failed |= {row for row, record in enumerate(out) if len(record or b"") > RECORD_BYTES.value}
     for row in failed:

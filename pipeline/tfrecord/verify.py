@@ -8,9 +8,8 @@ import numpy as np
 from ...engine import files
 from ...engine.errors import OpError
 from ...engine.util.limits import RECORD_BYTES
-from . import frames, index
-from .frames import kernels
-from .frames_twin import FRAMING, TAG_BITS, count_of, offset_of
+from . import _frames, frames, index
+from .layout import FRAMING, TAG_BITS, count_of, offset_of
 
 _BLOCK_BYTES = 2**23
 
@@ -55,7 +54,7 @@ def _damaged(path: str, table: bytes) -> Iterator[int]:
         last = max(int(offsets.searchsorted(start + _BLOCK_BYTES, "right")) - 1, first + 1)
         block = files.read_range(path, start, min(offset_of(table, last), start + longest))
         rows, out = np.arange(first, last), np.empty(last - first, object)
-        yield from (first + at for at in kernels.read_block(block, start, table, rows, out))
+        yield from (first + at for at in _frames.read_block(block, start, table, rows, out))
         first = last
 
 

@@ -9,9 +9,9 @@ from typing import Any, Self
 from ...engine import files
 from ...engine.errors import FailedPreconditionError
 from ...engine.files.ownership import abandon
-from . import frames, index
+from . import _frames, frames, index
 from .compression import TFRecordOptions, compressor
-from .frames_twin import FOOTER, FRAMING, count_of, entry, offset_of
+from .layout import EMPTY_TABLE, FOOTER, FRAMING, count_of, offset_of
 
 
 class TFRecordWriter:
@@ -87,7 +87,7 @@ class ShardWriter:
 
     def __init__(self, path: files.Location) -> None:
         self.path = files.location(path)
-        self._table = bytearray(frames.EMPTY_TABLE)
+        self._table = bytearray(EMPTY_TABLE)
         self._process = os.getpid()
         self._file = files.open(path, "wb")
 
@@ -104,17 +104,17 @@ class ShardWriter:
         frame = frames.frame(record)
         self._file.write(frame)
         end = offset_of(self._table, -1) + len(frame)
-        self._table += entry(end, int.from_bytes(frame[-FOOTER.size :], "little"))
+        self._table += _frames.entry(end, int.from_bytes(frame[-FOOTER.size :], "little"))
 
     def write_all(self, records: Sequence[bytes]) -> None:
         """As `write` for each, in a fraction of the time."""
         sizes = list(map(len, records))
         headers = {size: frames.header_for(size) for size in set(sizes)}
-        footers = map(FOOTER.pack, map(frames.kernels.masked_crc, records))
+        footers = map(FOOTER.pack, map(_frames.masked_crc, records))
         parts = zip(map(headers.__getitem__, sizes), records, footers)
         block = b"".join(itertools.chain.from_iterable(parts))
         self._file.write(block)
-        self._table += frames.kernels.scan(block, offset_of(self._table, -1))
+        self._table += _frames.scan(block, offset_of(self._table, -1))
 
     def __enter__(self) -> Self:
         return self

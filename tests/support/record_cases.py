@@ -8,11 +8,12 @@ import gzip
 import os
 import zlib
 
+import google_crc32c
 import numpy as np
 
 from feedline.engine.errors import OpError
 from feedline.pipeline.sources.tfrecord import RecordReader
-from feedline.pipeline.tfrecord import frames, frames_twin, index
+from feedline.pipeline.tfrecord import _frames, frames, index, layout
 from feedline.pipeline.tfrecord.streams import read_compressed
 from feedline.pipeline.tfrecord.verify import verify_shard
 from feedline.pipeline.tfrecord.writer import ShardWriter, TFRecordWriter
@@ -60,37 +61,85 @@ def exact(data):
     return np.frombuffer(data, np.uint8).copy().data
 
 
-def assert_same_block(block, *arguments):
-    outs = np.empty((2, len(arguments[-1])), object)
-    failed = frames.kernels.read_block(exact(block), *arguments, outs[0])
-    assert failed == frames_twin.read_block(block, *arguments, outs[1])
-    assert outs[0].tolist() == outs[1].tolist()
+def _checksum(data):
+    crc = google_crc32c.value(data)
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8).to_bytes(8, "little")[:4]
+
+
+def _frame(record):
+    length = len(record).to_bytes(8, "little")
+    return length + _checksum(length) + record + _checksum(record)
+
+
+def _entry(end, frame):
+    return frame[-4:-2] + end.to_bytes(6, "little")
+
+
+def _entries(data, base=0):
+    entries, at = b"", 0
+    while (end := at + 16 + int.from_bytes(data[at : at + 8], "little")) <= len(data):
+        if _checksum(data[at : at + 8]) != data[at + 8 : at + 12]:
+            break
+        entries, at = entries + _entry(base + end, data[at:end]), end
+    return entries
+
+
+def _table(records):
+    return bytes(8) + _entries(b"".join(map(_frame, records)))
+
+
+def _record(data, table, row, base=0):
+    """The record that a table lists, if its sound frame lies there, from `base` on."""
+    if not 0 <= row < layout.count_of(table):
+        return None
+    start, end = layout.offset_of(table, row), layout.offset_of(table, row + 1)
+    frame = data[start:end]
+    is_listed = len(frame) == end - start and _entry(end, frame) == table[8 * row + 8 :][:8]
+    return frame[12:-4] if start >= base and is_listed and frame == _frame(frame[12:-4]) else None
+
+
+def _assert_reads_block(rng, data, table, rows):
+    base, out = rng.choice([0, 0, 36]), np.empty(len(rows), object)
+    failed = _frames.read_block(exact(data[base:]), base, table, rows, out)
+    wanted = [_record(data, table, row, base) for row in rows.tolist()]
+    assert out.tolist() == wanted
+    assert failed == [at for at, record in enumerate(wanted) if record is None]
+
+
+def _assert_reads_files(rng, path, data, table, count, positions):
+    """Of three files, the second has no table, and the third is the first again or is missing."""
+    again = rng.random() < 0.5
+    files = [(os.fsencode(path), table), None, (os.fsencode(path if again else path + "x"), table)]
+    starts = np.array([0, count, count + 1], np.int64)
+    _frames.Requests(files, starts, positions).advise()
+
+    few, limit = positions[: rng.randrange(4)], rng.choice([20, 2**20])
+    rows = [at if at < count else at - count - 1 if again else -1 for at in few.tolist()]
+    wanted, ends = [_record(data, table, row) for row in rows], np.zeros(len(few), np.int64)
+    found, _ = _frames.Requests(files, starts, few).read(limit, ends)
+    if None in wanted or sum(map(len, wanted)) > limit:
+        assert found is None
+    else:
+        assert found == b"".join(wanted)
+        assert ends.tolist() == np.cumsum(list(map(len, wanted))).tolist()
 
 
 def record_case(rng, folder):
-    """Kernel and twin agree, and a damaged file gives only records that were written."""
+    """The kernel agrees with google-crc32c, and a damaged file gives only what was written."""
     records = random_records(rng)
     clean = b"".join(map(frames.frame, records))
     data, path = mutate(rng, clean), os.path.join(folder, "records")
     with open(path, "wb") as file:
         file.write(data)
-    assert frames.kernels.scan(exact(data), 7) == frames_twin.scan(data, 7)
-    for portable in False, True:
-        assert frames.kernels.masked_crc(exact(data), portable) == frames_twin.masked_crc(data)
+    assert clean == b"".join(map(_frame, records))
+    assert _frames.scan(exact(data), 7) == _entries(data, 7)
+    for by_tables in False, True:
+        assert layout.FOOTER.pack(_frames.masked_crc(exact(data), by_tables)) == _checksum(data)
 
-    table = frames.EMPTY_TABLE + frames_twin.scan(clean, 0)
-    table = mutate(rng, table) if rng.random() < 0.3 else table
+    table = mutate(rng, _table(records)) if rng.random() < 0.3 else _table(records)
     wanted = np.array([rng.randrange(-1, 2 * len(records) + 2) for _ in range(12)], np.int64)
-    base = rng.choice([0, 0, 36])
-    assert_same_block(data[base:], base, table, wanted)
-    tables = [(os.fsencode(path), table), None, (os.fsencode(path + rng.choice(["", "x"])), table)]
-    starts = np.array([0, len(records), len(records) + 1], np.int64)
-    assert frames.kernels.advise(tables, starts, wanted) is None
-    few, limit = wanted[: rng.randrange(4)], rng.choice([20, 2**20])
-    ends = np.zeros((2, len(few)), np.int64)
-    native, _ = frames.kernels.read_files(tables, starts, few, limit, ends[0])
-    assert native == frames_twin.read_files(tables, starts, few, limit, ends[1])[0]
-    assert native is None or ends[0].tolist() == ends[1].tolist()
+    _assert_reads_block(rng, data, table, wanted)
+    _assert_reads_files(rng, path, data, table, len(records), wanted)
 
     reader = RecordReader([path])
     found, errors = reader.read(np.arange(reader.count(2**62)))
@@ -117,9 +166,9 @@ def index_case(rng, folder):
     records, path = random_records(rng), os.path.join(folder, "shard")
     with open(path, "wb") as file:
         file.write(b"".join(map(frames.frame, records)))
-    table = frames.EMPTY_TABLE + frames_twin.scan(b"".join(map(frames.frame, records)), 0)
+    table = _table(records)
     others = [rng.randbytes(len(record)) for record in rng.sample(records, len(records))]
-    stale = frames.EMPTY_TABLE + frames_twin.scan(b"".join(map(frames.frame, others)), 0)
+    stale = _table(others)
     resealed = index.encode(mutate(rng, table))
     stored = rng.choice([mutate(rng, index.encode(table)), resealed, index.encode(stale)])
     with open(path + index.SUFFIX, "wb") as file:

@@ -11,11 +11,9 @@ import pytest
 from record_cases import write_plain
 
 from feedline.pipeline.sources.tfrecord import RecordReader
-from feedline.pipeline.tfrecord import frames, frames_twin
+from feedline.pipeline.tfrecord import frames
 
 resource = pytest.importorskip("resource")
-
-needs_kernels = pytest.mark.skipif(frames.kernels is frames_twin, reason="no C kernels were built")
 
 
 def run(program, folder, limit=None):
@@ -86,7 +84,6 @@ def test_huge_lengths_are_refused_under_a_memory_cap(tmp_path):
     assert refused[f"{2**40}"] == refused[f"{2**31 - 1}.gz"] == "DataLossError"
 
 
-@needs_kernels
 def test_ten_million_records_take_at_most_16_bytes_each(tmp_path):
     (tmp_path / "shard").write_bytes(b"".join(frames.frame(bytes([x])) for x in range(100)) * 10**5)
     assert RecordReader([tmp_path / "shard"]).count(2**62) == 10**7
@@ -114,7 +111,6 @@ def _blocks_read():
     return resource.getrusage(resource.RUSAGE_SELF).ru_inblock
 
 
-@needs_kernels
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's page cache")
 def test_a_cold_file_is_read_ahead_and_nearby_reads_are_merged(tmp_path):
     path = write_plain(tmp_path / "shard", [bytes(1000)] * 20_000)
