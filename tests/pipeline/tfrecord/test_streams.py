@@ -1,6 +1,7 @@
 import gzip
 import os
 import random
+import sys
 import zlib
 from pathlib import Path
 
@@ -95,3 +96,27 @@ def test_the_writer_takes_text_and_tensors_and_explains_the_rest(tmp_path):
         io.TFRecordWriter(tmp_path / "absent" / "file")
     with pytest.raises(ValueError, match="'GZIP' or 'ZLIB': got 'gz'"):
         io.TFRecordWriter(tmp_path / "file", "gz")
+
+
+def test_the_writer_keeps_every_record_as_it_was_given(tmp_path):
+    records = [b"%d" % number * (number % 50) for number in range(3000)]
+    with io.TFRecordWriter(tmp_path / "file") as writer:
+        reused = bytearray()
+        for record in records:
+            reused[:] = record
+            writer.write(reused)
+        assert (tmp_path / "file").stat().st_size
+        writer.flush()
+        assert (tmp_path / "file").read_bytes() == b"".join(map(frames.frame, records))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="It forks.")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_cannot_write_with_its_parents_writer(tmp_path):
+    with io.TFRecordWriter(tmp_path / "file") as writer:
+        if not (child := os.fork()):
+            try:
+                writer.write(b"a")
+            finally:
+                os._exit(not isinstance(sys.exception(), errors.FailedPreconditionError))
+    assert os.waitpid(child, 0)[1] == 0
