@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.core.columns import rows_of
+from ...engine.core.columns import Column
 from ..core.chunk import Chunk
 from ..core.description import frozen
 from ..core.lazy import LazyChunk, ready
@@ -52,6 +52,12 @@ def _with_truths(measured: Chunk) -> tuple[Chunk, np.ndarray]:
     return chunk, kept
 
 
+def _items(column: Column) -> list[Any]:
+    if isinstance(column, list):
+        return [value.item() for value in column]
+    return np.asarray(column).reshape(len(column)).tolist()
+
+
 @frozen
 class Unique(Stage):
     """What it has seen is data, which no state holds, so it is replayed."""
@@ -64,7 +70,7 @@ class Unique(Stage):
         seen: set[Any] = set()
         for chunk in run.chunks(self.source):
             repeats = []
-            values = [value.item() for column in chunk.columns for value in rows_of(column)]
+            values = [value for column in chunk.columns for value in _items(column)]
             for row, value in zip(chunk.good_rows().tolist(), values):
                 if value in seen:
                     repeats.append(row)
