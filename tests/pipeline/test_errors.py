@@ -190,7 +190,7 @@ def test_an_error_names_the_stage_the_element_and_the_way_out(ds, said):
         (lambda ds: list(ds.numpy_map(lambda x: ([2**53 + 1] * int(x),))), "do not fit float64"),
         (lambda ds: ds.shard(2, 2), "below num_shards=2"),
         (lambda ds: ds.concatenate(Dataset.from_tensors("a")), "one structure and dtype"),
-        (lambda ds: ds.pack(4), "only of sequences"),
+        (lambda ds: ds.pack(4), "pack needs sequences"),
         (lambda ds: ds.filter(lambda x: x > 0)[0], r"After filter .* no index"),
         (lambda ds: len(ds.filter(lambda x: x > 0)), "length is unknown after filter"),
         (lambda ds: len(ds.repeat()), "infinite"),
