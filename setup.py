@@ -9,7 +9,8 @@ from setuptools import Extension, errors, setup
 from setuptools.command.build_ext import build_ext
 
 # A fused multiply-add rounds differently, and kernels must match TensorFlow to the bit.
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off"]
+FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
+SHARED = "engine/util"  # Of the headers that several kernels use.
 IS_LIMITED = not sysconfig.get_config_var("Py_GIL_DISABLED")  # Free-threaded Python refuses it.
 
 
@@ -17,8 +18,10 @@ def extension(source: Path) -> Extension:
     return Extension(
         ".".join(("feedline", *source.with_suffix("").parts)),
         sources=[source.as_posix()],
-        depends=[header.as_posix() for header in source.parent.glob("*.h")],
-        include_dirs=[source.parent.as_posix()],
+        depends=[
+            header.as_posix() for x in (source.parent, Path(SHARED)) for header in x.glob("*.h")
+        ],
+        include_dirs=[source.parent.as_posix(), SHARED],
         define_macros=[("Py_LIMITED_API", "0x030B0000")] * IS_LIMITED,
         py_limited_api=IS_LIMITED,
     )
@@ -39,19 +42,14 @@ class BuildKernels(build_ext):
             ) from error
 
 
-sources = sorted(path for package in ("engine", "pipeline") for path in Path(package).rglob("_*.*"))
-kernels = [x for x in sources if x.suffix == ".py" and x.read_bytes().startswith(b"# cython:")]
-folders = sorted({kernel.parent.as_posix() for kernel in kernels})  # Where their .pxd files are.
+sources = sorted(
+    path for package in ("engine", "pipeline") for path in Path(package).rglob("_*.py")
+)
+kernels = [source for source in sources if source.read_bytes().startswith(b"# cython:")]
 setup(
-    ext_modules=[
-        *cythonize(
-            list(map(extension, kernels)),
-            build_dir="build/cython",
-            include_path=folders,
-            quiet=True,
-        ),
-        *(extension(source) for source in sources if source.suffix == ".c"),
-    ],
+    ext_modules=cythonize(
+        list(map(extension, kernels)), build_dir="build/cython", include_path=[SHARED], quiet=True
+    ),
     cmdclass={"build_ext": BuildKernels},
     options={"bdist_wheel": {"py_limited_api": "cp311"}} if IS_LIMITED else {},
 )

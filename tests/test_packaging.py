@@ -122,18 +122,13 @@ def test_the_sdist_and_the_wheel_hold_every_file_of_the_packages(repository, sdi
     kernels = {
         name for name in sources if (repository / name).read_bytes().startswith(b"# cython:")
     }
-    kernels |= {name for name in sources if name.endswith(".c")}
     assert kernels
     with tarfile.open(sdist) as archive:
         assert not sources - {name.partition("/")[2] for name in archive.getnames()}
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     built = {name.rpartition(".")[0] + ".abi3.so" for name in kernels}
-    assert {name for name in names if not name.endswith(".c")} == {
-        f"feedline/{name.removeprefix('api/')}"
-        for name in sources | built
-        if not name.endswith(".c")
-    }
+    assert names == {f"feedline/{name.removeprefix('api/')}" for name in sources | built}
 
 
 def test_without_a_compiler_the_install_says_what_it_needs(sdist, tmp_path):

@@ -1,5 +1,6 @@
 """One uncompressed file, whose records are read by their row."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -103,12 +104,14 @@ class RecordFile:
         return Strings.of(records) if self.joins_records else np.asarray(records)
 
     def _read_each(self, spans: list[list[int]]) -> Iterator[bytes]:
-        with open(self.path, "rb", buffering=0) as file:
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
             for start, stop in spans:
-                file.seek(start)
-                data = file.read(stop - start)  # One call reads less than 2 GiB.
+                data = os.pread(descriptor, stop - start, start)  # It reads less than 2 GiB.
                 is_whole = len(data) == stop - start
                 yield data if is_whole else files.read_range(self.path, start, stop)
+        finally:
+            os.close(descriptor)
 
     def _spans(self, rows: np.ndarray) -> np.ndarray:
         return self.offset(rows[:, None] + _START_AND_STOP)
