@@ -14,11 +14,13 @@ from ...engine import dtypes
 from ...engine.core.columns import Column, Strings
 from ...engine.core.values import dtype_of
 from ...engine.errors import UnimplementedError
-from ...engine.ops.vectors import runs
+from ...engine.ops.vectors import Vectors, runs
 from ..core.chunk import Row
 
 _COMPONENT = struct.Struct("<II")
 _WORD = 8
+_INT64 = np.dtype("<i8")
+_SHORT = 64  # Vectors of this length cost less to copy than to view one by one.
 _COPIED_BYTES = 1 << 15  # Larger arrays stay views of their records.
 
 
@@ -44,36 +46,41 @@ def decode(records: Strings) -> list[Column]:
     columns, at = [], starts
     while at[0] < stops[0]:
         dtype = dtypes.as_dtype(_COMPONENT.unpack_from(data, at[0])[0])
-        ranks = _words(data, at) >> 32
+        ranks = _values(data, at, np.ones_like(at)) >> 32
         # Where the ranks differ, the shorter shapes are filled up with ones.
         shapes = np.ones((len(at), ranks.max()), np.int64)
         is_size = np.arange(shapes.shape[1]) < ranks[:, None]
-        shapes[is_size] = _words(data, at + _WORD, ranks)
+        shapes[is_size] = _values(data, at + _WORD, ranks)
         at, sizes = at + _WORD * (1 + ranks), shapes.prod(axis=1)
-        is_even = (ranks == ranks[0]).all() and (shapes == shapes[0]).all()
-        own = [shapes[0].tolist()] if is_even else _unfilled(shapes, ranks)
         if dtype is dtypes.string:
-            column, at = _strings(data, at, sizes, own)
+            column, at = _strings(data, at, sizes, _listed(shapes, ranks))
         else:
             kind = np.dtype(dtype.as_numpy_dtype)
-            column, at = _numbers(data, at, kind, own), at + sizes * kind.itemsize
+            if (ranks == 1).all() and sizes.min() < sizes.max() and sizes.mean() <= _SHORT:
+                column = Vectors(_values(data, at, sizes, kind), sizes).column()
+            else:
+                column = _numbers(data, at, kind, _listed(shapes, ranks))
+            at = at + sizes * kind.itemsize
         columns.append(column)
         at += (starts - at) % _WORD
     return columns
 
 
-def _unfilled(shapes: np.ndarray, ranks: np.ndarray) -> list[list[int]]:
+def _listed(shapes: np.ndarray, ranks: np.ndarray) -> list[list[int]]:
+    """The shape of each row, or just one if that is the shape of all."""
+    if (ranks == ranks[0]).all() and (shapes == shapes[0]).all():
+        return [shapes[0].tolist()]
     return [shape[:rank] for shape, rank in zip(shapes.tolist(), ranks.tolist())]
 
 
-def _words(data: bytes, at: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
-    """The int64 at each offset, or so many from each on, end to end."""
-    words = np.ndarray(len(data) - _WORD + 1, "<i8", data, strides=(1,))
-    return words[at if counts is None else at.repeat(counts) + _WORD * runs(0, counts)]
+def _values(data: bytes, at: np.ndarray, counts: np.ndarray, dtype: np.dtype = _INT64) -> Any:
+    """So many values from each offset on, end to end."""
+    size = dtype.itemsize
+    at_each_byte = np.ndarray(max(len(data) - size + 1, 0), dtype, data, strides=(1,))
+    return at_each_byte[at.repeat(counts) + size * runs(0, counts)]
 
 
 def _numbers(data: bytes, at: np.ndarray, dtype: np.dtype, shapes: list[list[int]]) -> Column:
-    """A single one of `shapes` is that of all rows."""
     size = np.ndarray(shapes[0], dtype, data, at[0]).nbytes
     if len(shapes) == 1 and 0 < size <= _COPIED_BYTES:
         rows = np.ndarray((len(data) - size + 1, size), np.uint8, data, strides=(1, 1))[at]
@@ -85,8 +92,8 @@ def _numbers(data: bytes, at: np.ndarray, dtype: np.dtype, shapes: list[list[int
 def _strings(
     data: bytes, at: np.ndarray, sizes: np.ndarray, shapes: list[list[int]]
 ) -> tuple[Column, np.ndarray]:
-    """As `_numbers`, with where each row ends."""
-    lengths, edges = _words(data, at, sizes), np.append(0, sizes.cumsum())
+    """The column, and where each row ends."""
+    lengths, edges = _values(data, at, sizes), np.append(0, sizes.cumsum())
     before = np.append(0, lengths.cumsum())
     shifts = at + _WORD * sizes - before[edges[:-1]]
     spans = np.column_stack([before[:-1], before[1:]]) + shifts.repeat(sizes)[:, None]

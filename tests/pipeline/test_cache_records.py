@@ -33,3 +33,9 @@ def test_a_large_array_is_not_copied():
     ((_, second),) = decode(records)
     assert np.shares_memory(second, np.frombuffer(records.data, np.uint8))
     np.testing.assert_array_equal(second, np.arange(10_000))
+
+
+def test_short_vectors_of_other_lengths():
+    rows = [np.arange(length, dtype=np.int16) for length in (3, 0, 5)]
+    (column,) = decode(Strings.of([encode([row]) for row in rows]))
+    assert [row.tolist() for row in column] == [row.tolist() for row in rows]
