@@ -8,9 +8,11 @@ from Cython.Build import cythonize
 from setuptools import Extension, errors, setup
 from setuptools.command.build_ext import build_ext
 
+PACKAGES = "engine", "pipeline"
 # A fused multiply-add rounds differently, and kernels must match TensorFlow to the bit.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
-SHARED = "engine/util"  # Of the headers that several kernels use.
+HEADERS = sorted(path for name in PACKAGES for path in Path(name).rglob("*.h"))
+INCLUDED = sorted({header.parent.as_posix() for header in HEADERS})  # Each has its .pxd beside it.
 IS_LIMITED = not sysconfig.get_config_var("Py_GIL_DISABLED")  # Free-threaded Python refuses it.
 
 
@@ -18,10 +20,8 @@ def extension(source: Path) -> Extension:
     return Extension(
         ".".join(("feedline", *source.with_suffix("").parts)),
         sources=[source.as_posix()],
-        depends=[
-            header.as_posix() for x in (source.parent, Path(SHARED)) for header in x.glob("*.h")
-        ],
-        include_dirs=[source.parent.as_posix(), SHARED],
+        depends=[header.as_posix() for header in HEADERS],
+        include_dirs=INCLUDED,
         define_macros=[("Py_LIMITED_API", "0x030B0000")] * IS_LIMITED,
         py_limited_api=IS_LIMITED,
     )
@@ -42,13 +42,11 @@ class BuildKernels(build_ext):
             ) from error
 
 
-sources = sorted(
-    path for package in ("engine", "pipeline") for path in Path(package).rglob("_*.py")
-)
+sources = sorted(path for name in PACKAGES for path in Path(name).rglob("_*.py"))
 kernels = [source for source in sources if source.read_bytes().startswith(b"# cython:")]
 setup(
     ext_modules=cythonize(
-        list(map(extension, kernels)), build_dir="build/cython", include_path=[SHARED], quiet=True
+        list(map(extension, kernels)), build_dir="build/cython", include_path=INCLUDED, quiet=True
     ),
     cmdclass={"build_ext": BuildKernels},
     options={"bdist_wheel": {"py_limited_api": "cp311"}} if IS_LIMITED else {},
