@@ -84,9 +84,10 @@ def test_static_shapes_of_decoders(name, args):
     assert_knows_as_much(lambda tf, x: getattr(tf.image, name)(x, *args), [], "string")
 
 
-@pytest.mark.parametrize(
-    "name", [n for n in image.__all__ if n.islower() and n != "decode_png_indices"]
-)
+OWN = "decode_png_indices", "normalize", "random_resized_crop", "resize_and_center_crop"
+
+
+@pytest.mark.parametrize("name", [n for n in image.__all__ if n.islower() and n not in OWN])
 def test_arguments_have_tensorflows_names_and_order(name):
     ours, theirs = (inspect.signature(getattr(m, name)).parameters for m in (image, tf.image))
     assert list(ours) == list(theirs)
