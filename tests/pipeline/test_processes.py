@@ -124,18 +124,17 @@ def test_a_source_is_read_by_the_same_workers_in_every_epoch():
     assert os.getpid() not in pids
 
 
-def test_all_workers_serve_a_map_whose_input_comes_in_order(tmp_path, monkeypatch):
-    def meet(row):
-        """Each waits for the other, but for the first few rows."""
-        (tmp_path / f"{os.getpid()}-{row >= 64}").touch()
-        if row >= 64:
-            wait_until(lambda: len(list(tmp_path.glob("*-True"))) == 2)
-        return row
+def test_all_workers_serve_a_map_whose_input_comes_in_order():
+    def slow(row):
+        time.sleep(0.002)
+        return row, os.getpid()
 
-    monkeypatch.setattr(measuring, "CHUNK_SECONDS", 1000)
-    source = Dataset.from_source(range(128), num_parallel_calls=1)
-    ds = source.numpy_map(meet, processes=2).batch(64)
-    assert np.concatenate(elements(ds)).tolist() == list(range(128))
+    source = Dataset.from_source(range(512), num_parallel_calls=1)
+    batches = elements(source.numpy_map(slow, processes=2).batch(64))
+    rows, workers = map(np.concatenate, zip(*batches))
+    assert rows.tolist() == list(range(512))
+    # The second worker is asked only while the first is busy.
+    assert len(set(workers.tolist()) - {os.getpid()}) == 2
 
 
 def test_the_function_is_unpickled_once(tmp_path):
