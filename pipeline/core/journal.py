@@ -154,7 +154,8 @@ class Journal:
             if (own := self._places.setdefault(start, place)) != place:
                 self._places[start] = sorted({*own, *place})
         for number, part in other._parts.items():
-            self._parts.setdefault(number, part).learn_from(part)
+            if (known := self._parts.setdefault(number, part)) is not part:
+                known.learn_from(part)
 
     def as_json(self) -> dict[str, Any]:
         parts = [[number, part.as_json()] for number, part in sorted(self._parts.items())]

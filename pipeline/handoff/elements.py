@@ -18,6 +18,9 @@ from ..core.seeds import Loop
 from ..iterator import RowIterator
 from ..state import State
 
+BATCHES_AHEAD = 2
+"""How many wait on a device."""
+
 
 class ConvertingIterator(RowIterator):
     """A training loop, which is refused if another rank has the same rows and `shared` is not set.

@@ -11,12 +11,10 @@ from ..core.node import Node
 from ..core.world import call_site
 from ..iterator import Iterator
 from ..stages.agreement import agree_on_seeds
-from .elements import ConvertingIterator
+from .elements import BATCHES_AHEAD, ConvertingIterator
 from .global_batches import division_of, require_equal_shares
 
 jax = lazy_import("jax", extra="jax")
-
-_BATCHES_AHEAD = 2
 
 
 def checked_for_jax(array: np.ndarray) -> np.ndarray:
@@ -46,7 +44,7 @@ class JaxDataset:
         node, put = self._node, self._put
         if getattr(self._device, "is_fully_addressable", True):
             # The default device is a setting of the loop's own thread.
-            ahead = 0 if self._device is None else _BATCHES_AHEAD
+            ahead = 0 if self._device is None else BATCHES_AHEAD
             return ConvertingIterator(node, _converter(put), ahead=ahead, site=self._site)
         if (division := division_of(node)) is None:
             # JAX has the processes compare each batch, which only the loop's thread may do.
@@ -55,7 +53,7 @@ class JaxDataset:
         ranks, _ = division.share.now()
         require_equal_shares(division, ranks)
         join = functools.partial(_global_array, self._device, ranks)
-        return ConvertingIterator(node, _converter(join), ahead=_BATCHES_AHEAD)
+        return ConvertingIterator(node, _converter(join), ahead=BATCHES_AHEAD)
 
     def __len__(self) -> int:
         return self._node.finite_length()

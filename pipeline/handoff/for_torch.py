@@ -28,13 +28,11 @@ from ..stages.skip import Skip
 from ..stages.with_options import Options, WithOptions, chosen_threads
 from ..state import State
 from . import trainers
-from .elements import ConvertingIterator
+from .elements import BATCHES_AHEAD, ConvertingIterator
 from .torch_epochs import Epochs
 from .torch_tensors import Transfer, as_tensor
 
 torch = lazy_import("torch", extra="torch")
-
-_BATCHES_AHEAD = 2
 
 
 class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defined]
@@ -90,9 +88,9 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
     def load_state_dict(self, state_dict: State) -> None:
         """Makes the next loop go on from there. Later epochs follow."""
         if not torch.utils.data.get_worker_info():
-            loop, _ = state.restore(self._node, state_dict)
+            loop, _ = state.restore(self._node, joined := state.joined(state_dict))
             self._epochs.set(loop.epoch, loop.position)
-            self._progress, self._loaded = None, state.joined(state_dict)
+            self._progress, self._loaded = None, joined
 
     def __len__(self) -> int:
         return self._node.finite_length()
@@ -113,7 +111,7 @@ class TorchDataset(torch.utils.data.IterableDataset):  # type: ignore[name-defin
         convert: Callable[[Any], Any] = as_tensor
         if self._device is not None:
             convert = (transfer := Transfer.to(self._device)).send
-            options |= {"ahead": _BATCHES_AHEAD, "ready": transfer.receive}
+            options |= {"ahead": BATCHES_AHEAD, "ready": transfer.receive}
         iterator = _Iterator(self._node, convert, self._upcoming(), **options)
         iterator.follow_with(self._epochs.follow)
         if loaded := self._loaded or self._only_looked_at():

@@ -49,7 +49,8 @@ def object_checksum(value: Any, depth: int = 6) -> int:
     if not depth or not hasattr(type(value), "__len__"):
         return 0
     if hasattr(value, "__array__") and not hasattr(value, "iloc"):
-        parts = [np.asarray(value).flat[at] for at in sample_positions(np.asarray(value).size)]
+        array = np.asarray(value)
+        parts = [array.flat[at] for at in sample_positions(array.size)]
     elif isinstance(value, list | tuple):
         parts = [value[at] for at in sample_positions(len(value)).tolist()]
     else:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -116,7 +116,9 @@ def distributed(source: Node, num_replicas: Any, rank: Any, uneven: bool) -> Nod
     agree_on_seeds(source, refuse_unseeded=share.num_replicas != 1)
     if own := _reading_own_rows(source, share):
         return Distribute(own, share, slices=False)
-    return Distribute(_with_enough_rows(source, share) or source, share, share.num_replicas != 1)
+    # A token budget then leaves no rank without a row.
+    source = _sharing(source, share, BatchByTokens, _PASSES_ON | Map) or source
+    return Distribute(source, share, share.num_replicas != 1)
 
 
 def refuse_unknown_rank(source: Node) -> None:
@@ -143,7 +145,7 @@ def _is_scalar(leaf: Any) -> bool:
 def _reading_own_rows(node: Node, share: Share) -> Node | None:
     """`node` with a batch stage that skips the other ranks' rows, if that gives the same."""
     if isinstance(node, Batch) and _rows_stand_alone(node.stacking):
-        if source := _running_own_parts(node.source, share):
+        if source := _sharing(node.source, share, Parts, Map | Prefetch | WithOptions):
             return dataclasses.replace(node, source=source, share=share, in_turn=True)
         in_turn = any(isinstance(each, Shuffle) and each.blocks_at_once for each in node.upstream)
         return dataclasses.replace(node, share=share, in_turn=in_turn)
@@ -152,20 +154,11 @@ def _reading_own_rows(node: Node, share: Share) -> Node | None:
     return None
 
 
-def _running_own_parts(node: Node, share: Share) -> Node | None:
-    if isinstance(node, Parts):
-        return dataclasses.replace(node, share=share)
-    is_by_element = isinstance(node, Map | Prefetch | WithOptions)
-    if is_by_element and (source := _running_own_parts(node.inputs[0], share)):
-        return dataclasses.replace(node, source=source)  # type: ignore[call-arg]
-    return None
-
-
-def _with_enough_rows(node: Node, share: Share) -> Node | None:
-    """`node` with a token budget that leaves no rank without a row."""
-    if isinstance(node, BatchByTokens):
-        return dataclasses.replace(node, share=share)
-    if isinstance(node, _PASSES_ON | Map) and (source := _with_enough_rows(node.source, share)):
+def _sharing(node: Any, share: Share, kind: type, through: Any) -> Node | None:
+    """`node` with `share` given to its stage of `kind`, if only those of `through` follow that."""
+    if isinstance(node, kind):
+        return dataclasses.replace(cast(Any, node), share=share)
+    if isinstance(node, through) and (source := _sharing(node.source, share, kind, through)):
         return dataclasses.replace(node, source=source)
     return None
 

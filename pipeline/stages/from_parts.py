@@ -10,7 +10,7 @@ from ...engine.core.keys import make_key
 from ...engine.errors import FailedPreconditionError, OutOfRangeError
 from ..core.chunk import Chunk
 from ..core.description import frozen, whole_number
-from ..core.lazy import Cursor, LazyChunk, read_groups
+from ..core.lazy import Cursor, LazyChunk, read_groups, rows_by_group
 from ..core.node import Node
 from ..core.run import Place, Run, Selection
 from ..core.world import WHOLE, Share
@@ -50,7 +50,7 @@ class Parts(Node):
 
     def select(self, positions: np.ndarray, run: Run) -> list[Selection]:
         own, parts = np.divmod(positions, len(self.sources))
-        found = [(part, np.flatnonzero(parts == part)) for part in np.unique(parts).tolist()]
+        found = rows_by_group(parts, in_order=False)
         return [Selection(self.sources[at], own[rows], run.part(at), rows) for at, rows in found]
 
     def places(self, start: int, run: Run) -> list[Place]:
