@@ -19,19 +19,26 @@ from .core.description import whole_number
 NO_LOSS = -100
 """The label that PyTorch's cross entropy ignores."""
 
+_CALL_BYTES = 1 << 20  # A tokenizer's results for this much text stay in the processor's cache.
+
 
 def _encoded(texts: Sequence[bytes], *, tokenizer: Any, special: bool, end: int | None) -> Any:
     """One call for all, which runs on every core without the GIL."""
     strings = list(map(bytes.decode, texts))
+    ending = [] if end is None else [end]
+    edges = [0]
     if hasattr(tokenizer, "encode_batch_fast"):  # Before version 1, ids come only as lists.
-        encodings = tokenizer.encode_batch_fast(strings, add_special_tokens=special)
-        parts: list[Any] = [array.array("q", encoding.ids) for encoding in encodings]
+        found = array.array("i")
+        for encoding in tokenizer.encode_batch_fast(strings, add_special_tokens=special):
+            found.fromlist(encoding.ids + ending)
+            edges.append(len(found))
+        ids = np.frombuffer(found, np.int32)
     else:
         encodings = tokenizer.encode_batch(strings, add_special_tokens=special, padding=None)
-        parts = [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
-    ending = np.array([] if end is None else [end], np.int64).tobytes()
-    ids = np.frombuffer(ending.join([*parts, b""]), np.int64).astype(np.int32)
-    edges = itertools.accumulate((len(part) + (end is not None) for part in parts), initial=0)
+        parts: list[Any] = [np.array(ending, np.int64)] * (2 * len(strings))
+        parts[::2] = [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
+        edges += list(itertools.accumulate(map(len, parts)))[1::2]
+        ids = np.concatenate(parts, dtype=np.int32, casting="same_kind")
     return [ids[start:stop] for start, stop in itertools.pairwise(edges)]
 
 
@@ -44,8 +51,11 @@ def _ids_of_one(text: Tensor, **attrs: Any) -> TensorSpec:
 
 
 def _of_column(texts: Any, **attrs: Any) -> Any:
-    flat = texts.flat() if isinstance(texts, Strings) else [x.item() for x in rows_of(texts)]
-    return _encoded(flat, **attrs)
+    if not isinstance(texts, Strings):
+        texts = Strings.of([text.item() for text in rows_of(texts)])
+    cuts = np.flatnonzero(np.diff(texts.lengths.cumsum() // _CALL_BYTES)) + 1
+    groups = (Strings(texts.buffer, spans).flat() for spans in np.split(texts.spans, cuts))
+    return [ids for group in groups for ids in _encoded(group, **attrs)]
 
 
 _TOKENIZE = PureOp(

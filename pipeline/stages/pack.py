@@ -1,133 +1,102 @@
-"""`pack`, and its two ways of keeping the order."""
+"""`pack`, and its way of keeping the order."""
 
 import bisect
-import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from ..core.chunk import Chunk, Row
+from ..core.chunk import Chunk, join_chunks
 from ..core.description import frozen
 from ..core.lazy import LazyChunk
 from ..core.node import Node
 from ..core.run import Run
-from .pack_rows import Measured, Packing, cut
+from .pack_rows import Measured, Packing, Segments, ranges
 from .pack_window import BestFit
-from .sequential import Gathered, Inputs, Outputs
+from .sequential import Inputs, Outputs
 from .stacking import padding_for
 
 
 @frozen
 class InOrder(Packing):
-    """Its offset is how many tokens of a row's first sequence went into earlier rows."""
+    """Each row is a stretch of all the tokens end to end, and is given upon the next one's first.
+
+    Its offset is how many tokens of a row's first sequence went into earlier rows.
+    """
 
     minimums = {"row_length": 1, "split": 0, "truncate": 0}
 
     def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
-        segments: list[Row] = []
-        held: list[int] = []
-        gathered, room, start, last = Gathered(self.filled, offset), self.row_length, offset, 0
-        for chunk, positions, lengths in self.all_measured(inputs, run):
-            if len(lengths) and lengths[0] <= start:  # It is empty, or has shrunk since a save.
-                lengths[0] = start = 0
-            good = gathered.add_errors(chunk, positions)[lengths > 0].tolist()
-            elements = list(itertools.compress(chunk.good(), lengths.tolist()))
-            edges = [0, *lengths[lengths > 0].cumsum().tolist()]
-            at = 0  # The next element, of which `start` tokens are placed.
-            while at < len(elements):
-                placed = edges[at] + start
-                if edges[at + 1] - placed > room and segments:
-                    gathered.add((segments, room), held, good[at], offset, start)
-                    segments, held, room, offset = [], [], self.row_length, start
-                if (stop := bisect.bisect_right(edges, placed + room, at) - 1) == at:
-                    segments.append(cut(elements[at], start, start + room))
-                    held.append(good[at])
-                    start, room = start + room, 0
-                else:  # All before `stop` fit to their ends.
-                    segments.append(cut(elements[at], start) if start else elements[at])
-                    segments += elements[at + 1 : stop]
-                    held += good[at:stop]
-                    at, start, room = stop, 0, room - (edges[stop] - placed)
-            last = int(positions.max(initial=last))
-            yield gathered.outputs(held)
-        if segments:
-            gathered.add((segments, room), held, last, offset)
-            yield gathered.outputs()
-
-
-@frozen
-class Split(InOrder):
-    """Row n is the tokens from n times its length on, so rows need no planning one by one."""
-
-    def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
-        elements: list[Row] = []
-        held: list[int] = []
+        elements, held = Chunk([], 0), np.zeros(0, np.int64)
         edges, last = np.array([-offset]), 0  # Of the elements, counted from the open row's start.
-        parts = itertools.chain.from_iterable(
-            map(_apart_from_errors, self.all_measured(inputs, run))
-        )
-        for chunk, positions, lengths in parts:
+        parts = map(_apart_from_errors, self.all_measured(inputs, run))
+        for chunk, positions, lengths in itertools.chain.from_iterable(parts):
             last = int(positions[-1])
             if chunk.errors:
-                yield _one(chunk, [0, last], [last + 1, -int(edges[0]), *held])
+                yield _one(chunk, [0, last], [last + 1, -int(edges[0]), *held.tolist()])
                 continue
-            if not held and lengths[0] <= -edges[0]:  # It is empty, or has shrunk since a save.
+            if not len(held) and lengths[0] <= -edges[0]:  # It is empty, or shrank since a save.
                 lengths[0] = edges[0] = 0
-            elements = [*elements, *itertools.compress(chunk.good(), lengths.tolist())]
-            held = held + positions[lengths > 0].tolist()
-            edges = np.append(edges, edges[-1] + lengths[lengths > 0].cumsum())
-            # A row is given upon the first token of the next.
-            count = max(int(edges[-1]) - 1, 0) // self.row_length
-            yield self._outputs(elements, held, edges, count)
-            edges = edges - count * self.row_length
-            first = int(edges.searchsorted(0, side="right")) - 1
-            elements, held, edges = elements[first:], held[first:], edges[first:]
-        if held:
-            row = self._rows(elements, edges, np.zeros(1, np.int64))
-            yield _one(row, [-int(edges[0]), *held], [last + 1, 0])
+            if len(kept := np.flatnonzero(lengths)) < chunk.size:
+                chunk = chunk.take(kept)
+            elements, held = join_chunks([elements, chunk]), np.append(held, positions[kept])
+            edges = np.append(edges, edges[-1] + lengths[kept].cumsum())
+            bounds = self._row_starts(edges)
+            yield self._outputs(elements, held, edges, bounds)
+            first = int(edges.searchsorted(bounds[-1], side="right")) - 1
+            elements, held = elements.between(first, elements.size), held[first:]
+            edges = edges[first:] - bounds[-1]
+        if len(held):
+            row = self.filled(elements.columns, _between(edges, np.array([0]), edges[-1:]))
+            yield _one(row, [-int(edges[0]), *held.tolist()], [last + 1, 0])
 
-    def _outputs(self, elements: list[Row], held: list[int], edges: Any, count: int) -> Outputs:
+    def _row_starts(self, edges: np.ndarray) -> np.ndarray:
+        """The last is that of the row which stays open."""
+        if self.split:
+            return np.arange(0, max(edges[-1], 1), self.row_length)
+        starts, ends = [0], edges.tolist()
+        while ends[-1] > (limit := starts[-1] + self.row_length):
+            fitting = ends[bisect.bisect_right(ends, limit) - 1]
+            starts.append(fitting if fitting > starts[-1] else limit)
+        return np.array(starts)
+
+    def _outputs(self, elements: Chunk, held: np.ndarray, edges: Any, bounds: Any) -> Outputs:
         def start_of(row: int) -> tuple[int, int]:
-            at = int(edges.searchsorted(row * self.row_length, side="right")) - 1
-            return at, row * self.row_length - int(edges[at])
+            at = int(edges.searchsorted(bounds[row], side="right")) - 1
+            return at, int(bounds[row] - edges[at])
 
         def entry(row: int) -> list[int]:
             at, offset = start_of(row)
-            return [offset, *held[at : edges.searchsorted((row + 1) * self.row_length)]]
+            return [offset, *held[at : edges.searchsorted(bounds[row + 1])].tolist()]
 
         def place(row: int) -> list[int]:
             at, offset = start_of(row + 1)
-            return [held[at] + 1, offset, held[at]]
+            return [int(held[at]) + 1, offset, int(held[at])]
 
-        rows = LazyChunk(count, functools.partial(self._rows, elements, edges))
-        return Outputs(rows, (entry, place, 6 * len(held)))
+        def read(rows: np.ndarray) -> Chunk:
+            return self.filled(elements.columns, _between(edges, bounds[rows], bounds[rows + 1]))
 
-    def _rows(self, elements: list[Row], edges: np.ndarray, rows: np.ndarray) -> Chunk:
-        """Neighbouring rows have one plan, in which only the two outer elements are cut."""
-        is_apart = (np.diff(rows) != 1) | (not self._rows_are_alike)
-        plans = []
-        for own in np.split(rows * self.row_length, np.flatnonzero(is_apart) + 1):
-            start, stop = int(own[0]), int(own[-1]) + self.row_length
-            first = int(edges.searchsorted(start, side="right")) - 1
-            inside = elements[first : edges.searchsorted(stop)]
-            inside[-1] = cut(inside[-1], 0, stop - edges[first + len(inside) - 1])
-            inside[0] = cut(inside[0], start - edges[first])
-            plans.append((inside, max(stop - int(edges[-1]), 0)))
-        return self.filled(plans)
+        return Outputs(
+            LazyChunk(len(bounds) - 1, read), (entry, place, 2 * len(held) + len(bounds))
+        )
+
+
+def _between(edges: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Segments:
+    """A row for each stretch of tokens."""
+    firsts = edges.searchsorted(starts, side="right") - 1
+    counts = edges.searchsorted(stops) - firsts
+    elements = ranges(firsts, counts)
+    begins = np.maximum(edges[elements], starts.repeat(counts))
+    ends = np.minimum(edges[elements + 1], stops.repeat(counts))
+    return Segments(elements, begins - edges[elements], ends - begins, counts)
 
 
 def _apart_from_errors(measured: Measured) -> Iterator[Measured]:
     """Runs of good rows, and each error alone."""
-    chunk, positions, lengths = measured
-    edges = sorted({0, chunk.size, *chunk.errors, *(row + 1 for row in chunk.errors)})
-    for (start, stop), good in zip(
-        itertools.pairwise(edges), chunk.good_rows().searchsorted(edges)
-    ):
-        yield Measured(
-            chunk.between(start, stop), positions[start:stop], lengths[good:][: stop - start]
-        )
+    errors = measured.chunk.errors
+    edges = sorted({0, measured.chunk.size, *errors, *(row + 1 for row in errors)})
+    return itertools.starmap(measured.between, itertools.pairwise(edges))
 
 
 def _one(chunk: Chunk, entry: list[int], place: list[int]) -> Outputs:
@@ -144,7 +113,7 @@ def packed(
             "make those in a map, as with fl.tokenize."
         )
     if window is None:
-        return (Split if split else InOrder)(source, length, split, truncate, padding)
+        return InOrder(source, length, split, truncate, padding)
     if split:
         raise ValueError("pack fills rows by split=True or by a window, not both. Leave out one.")
     return BestFit(source, length, split, truncate, padding, window)

@@ -1,16 +1,16 @@
 """What the ways of packing share. Rows are planned from lengths, and any thread fills them."""
 
 import functools
-from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...engine import dtypes, nest
-from ...engine.core.columns import stack_rows
+from ...engine.core.columns import Column, dense, row_of, stack_rows, take_rows
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
-from ..core.chunk import Chunk, Row, join_chunks
+from ..core.chunk import Chunk, join_chunks
 from ..core.description import frozen
 from ..core.node import ENDLESS
 from ..core.run import Run
@@ -20,11 +20,7 @@ from .sequential import Inputs, Sequential
 from .stacking import Padding
 
 _MOST_EMPTY = 2**18
-
-Plan: TypeAlias = tuple[list[Row], int]
-"""Elements or cuts of them, end to end over one row or several, and the room that they leave."""
-Sized: TypeAlias = tuple[int, Any, int]
-"""A position, its element or error, and how many tokens that has."""
+_BLANK = -1  # The element from which padding is cut.
 
 
 class Measured(NamedTuple):
@@ -33,10 +29,35 @@ class Measured(NamedTuple):
     lengths: np.ndarray
     """Those of the good rows."""
 
-    def elements(self) -> Iterator[Sized]:
-        lengths = np.zeros(self.chunk.size, np.int64)
-        lengths[self.chunk.good_rows()] = self.lengths
-        return zip(self.positions.tolist(), self.chunk.rows(), lengths.tolist())
+    def between(self, start: int, stop: int) -> "Measured":
+        first, last = self.chunk.good_rows().searchsorted([start, stop])
+        chunk = self.chunk.between(start, stop)
+        return Measured(chunk, self.positions[start:stop], self.lengths[first:last])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Measured"]) -> "Measured":
+        chunks, positions, lengths = zip(*parts)
+        return cls(join_chunks(chunks), np.concatenate(positions), np.concatenate(lengths))
+
+
+class Segments(NamedTuple):
+    """The plan of some rows: parts of elements, one row's after another's."""
+
+    elements: np.ndarray
+    starts: np.ndarray
+    sizes: np.ndarray
+    counts: np.ndarray
+    """How many each row has."""
+
+    def of_rows(self, rows: np.ndarray) -> "Segments":
+        counts = self.counts[rows]
+        own = ranges(self.counts.cumsum()[rows] - counts, counts)
+        return Segments(self.elements[own], self.starts[own], self.sizes[own], counts)
+
+
+def ranges(starts: Any, counts: np.ndarray) -> np.ndarray:
+    """So many numbers from each start, end to end."""
+    return (starts - counts.cumsum() + counts).repeat(counts) + np.arange(counts.sum())
 
 
 @frozen
@@ -64,6 +85,7 @@ class Packing(Sequential):
         """The chunk as it is to be packed: checked, and truncated if that was asked for."""
         if not chunk.good_count:
             return Measured(chunk, positions, np.zeros(0, np.int64))
+        chunk = Chunk(list(map(dense, chunk.columns)), chunk.size, chunk.errors)
         parts = np.stack([lengths_in(chunk.columns[at]) for at in self._sequences], axis=1)
         lengths = parts[:, 0]
         if (uneven := (parts != parts[:, :1]).any(axis=1)).any():
@@ -97,47 +119,41 @@ class Packing(Sequential):
     def _rows_are_alike(self) -> bool:
         return all(shape and all(shape.as_list()[1:]) for shape in self.padding.shapes)
 
-    def filled(self, plans: list[Plan]) -> Chunk:
+    def filled(self, columns: list[Column], plan: Segments) -> Chunk:
         if self._rows_are_alike:
-            return self._alike(plans)
-        return join_chunks([self._alike([plan]) for plan in plans])
+            return self._alike(columns, plan)
+        rows = np.arange(len(plan.counts))[:, None]
+        return join_chunks([self._alike(columns, plan.of_rows(row)) for row in rows])
 
-    def _alike(self, plans: list[Plan]) -> Chunk:
-        """Padding is one more element, so each column is a single concatenation."""
-        sample, length = plans[0][0][0], self.row_length
-        blank = [
-            np.full(array.shape and (length, *array.shape[1:]), value, array.dtype)
-            for array, value in zip(sample, self.padding.values)
-        ]
-        elements: list[Row] = []
-        blanks: list[int] = []
-        for own, room in plans:
-            elements += own
-            if room:
-                blanks.append(len(elements))
-                elements.append(cut(blank, 0, room))
-        parts = [[element[at] for element in elements] for at in range(len(sample))]
-        sizes = lengths_in(parts[self._sequences[0]])
-        columns = [np.concatenate(x) if x[0].ndim else stack_rows(x).repeat(sizes) for x in parts]
-        ids, positions = _segments(sizes, blanks, length)
-        rows = [column.reshape(*ids.shape, *column.shape[1:]) for column in columns]
+    def _alike(self, columns: list[Any], plan: Segments) -> Chunk:
+        """Padding is one more segment, so each column is a single concatenation."""
+        length, ends = self.row_length, plan.counts.cumsum()
+        rooms = length - np.add.reduceat(plan.sizes, ends - plan.counts)
+        elements, starts, sizes, ids = *plan[:3], ranges(1, plan.counts)
+        if is_padded := rooms.any():
+            at = ends[rooms > 0]
+            elements = np.insert(elements, at, _BLANK)
+            sizes = np.insert(sizes, at, rooms[rooms > 0])
+            starts, ids = np.insert(starts, at, 0), np.insert(ids, at, 0)
+        spans = elements.tolist(), starts.tolist(), (starts + sizes).tolist()
+        rows: list[Column] = []
+        for column, value in zip(columns, self.padding.values):
+            if (sample := row_of(column, int(elements[0]))).ndim:
+                blank = np.full((length, *sample.shape[1:]), value, sample.dtype)
+                parts = [(blank if x == _BLANK else column[x])[a:b] for x, a, b in zip(*spans)]
+                tokens = np.concatenate(parts)
+            else:
+                own = take_rows(column, elements)
+                scalars = stack_rows(own) if isinstance(own, list) else own
+                scalars[elements == _BLANK] = value
+                tokens = scalars.repeat(sizes)
+            rows.append(tokens.reshape(len(rooms), length, *tokens.shape[1:]))
+
+        # The positions of padding come out negative, and are clipped.
+        indents = np.where(ids, (sizes.cumsum() - sizes) % length, length).astype(np.int32)
+        positions = indents.repeat(sizes).reshape(-1, length)
+        np.subtract(np.arange(length, dtype=np.int32), positions, out=positions)
+        if is_padded:
+            np.maximum(positions, 0, out=positions)
+        ids = ids.astype(np.int32).repeat(sizes).reshape(-1, length)
         return Chunk([*rows, ids, positions], len(ids))
-
-
-def _segments(sizes: np.ndarray, blanks: list[int], length: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of segment ids and of positions. A segment starts with an element or a row."""
-    firsts, total = sizes.cumsum() - sizes, sizes.sum()
-    starts = np.union1d(firsts, np.arange(0, total, length))
-    sizes, indents = np.diff(starts, append=total), (starts % length).astype(np.int32)
-    ids = (np.arange(len(starts)) - starts.searchsorted(starts - indents) + 1).astype(np.int32)
-    padding = starts.searchsorted(firsts[blanks])
-    ids[padding], indents[padding] = 0, length  # So its positions are negative, and clipped.
-    positions = indents.repeat(sizes).reshape(-1, length)
-    np.subtract(np.arange(length, dtype=np.int32), positions, out=positions)
-    if blanks:
-        np.maximum(positions, 0, out=positions)
-    return ids.repeat(sizes).reshape(-1, length), positions
-
-
-def cut(element: Row, start: int, stop: int | None = None) -> Row:
-    return [array[start:stop] if array.ndim else array for array in element]

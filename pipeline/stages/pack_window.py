@@ -1,18 +1,16 @@
 """`pack` with a window."""
 
 import bisect
-import itertools
-import operator
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from ..core.chunk import Chunk, Row
+from ..core.chunk import Chunk
 from ..core.description import frozen
+from ..core.lazy import LazyChunk
 from ..core.run import Run
-from .pack_rows import Measured, Packing, Plan, Sized, cut
-from .sequential import Inputs, Outputs, made_lazily
+from .pack_rows import Measured, Packing, Segments, ranges
+from .sequential import Inputs, Outputs
 
 
 @frozen
@@ -27,68 +25,97 @@ class BestFit(Packing):
     window: int
 
     def transform(self, inputs: Inputs, offset: int, run: Run) -> Iterator[Outputs]:
-        chunks = self.all_measured(inputs, run)
-        elements = itertools.chain.from_iterable(map(Measured.elements, chunks))
-        while window := list(itertools.islice(elements, self.window)):
+        for window in _windows(self.all_measured(inputs, run), self.window):
             yield self._outputs(window, offset)
             offset = 0
 
-    def _outputs(self, window: list[Sized], skipped: int) -> Outputs:
-        planned, first, last = self._planned(window)[skipped:], window[0][0], window[-1][0]
-        entries = [entry for entry, _ in planned]
+    def _outputs(self, window: Measured, skipped: int) -> Outputs:
+        chunk, positions, lengths = window
+        plan, good = self._planned(lengths), positions[chunk.good_rows()]
+        firsts, failed = plan.counts.cumsum() - plan.counts, sorted(chunk.errors)
+        # Rows and errors come in the order of their longest sequences.
+        leaders = np.append(good[plan.elements[firsts]], positions[failed])
+        order = leaders.argsort(kind="stable")[skipped:]
+        # Notes outlive the rows, so they must not keep the elements alive.
+        inputs, counts, length = good[plan.elements], plan.counts, self.row_length
+        is_rest = plan.starts + plan.sizes == lengths[plan.elements]
+        numbers = np.where(is_rest, 0, plan.starts // length + 1)
+
+        def entry(at: int) -> list[int]:
+            if (row := order[at]) >= len(counts):
+                return [0, int(leaders[row])]
+            return [int(numbers[firsts[row]]), *inputs[firsts[row] :][: counts[row]].tolist()]
 
         def place(at: int) -> list[int]:
-            return [first, skipped + at + 1] if at + 1 < len(entries) else [last + 1, 0]
+            is_last = at + 1 == len(order)
+            return [int(positions[-1]) + 1, 0] if is_last else [int(positions[0]), skipped + at + 1]
 
-        rows = made_lazily([row for _, row in planned], self.filled)
-        return Outputs(rows, (entries.__getitem__, place, 8 * len(window) + 16 * len(entries)))
+        def read(at: np.ndarray) -> Chunk:
+            rows = order[at]
+            good, bad = rows[rows < len(counts)], np.flatnonzero(rows >= len(counts)).tolist()
+            errors = {x: chunk.errors[failed[rows[x] - len(counts)]] for x in bad}
+            made = self.filled(chunk.columns, plan.of_rows(good)) if len(good) else Chunk([], 0)
+            return Chunk([], len(rows), errors).replacing_good(made)
 
-    def _planned(self, window: list[Sized]) -> list[tuple[list[int], Any]]:
-        """Each row's entry and plan, in the order of the rows' longest sequences."""
-        rows: list[tuple[list[int], Any]] = []
-        rests: list[Sized] = []
-        for at, element, length in window:
-            if length > self.row_length:
-                start = self._last_start(length)
-                rests.append((at, cut(element, start), length - start))
-                for number in range(1, start // self.row_length + 1):
-                    rows.append(([number, at], self._whole_row(element, number)))
-            elif length:
-                rests.append((at, element, length))
-            elif isinstance(element, Exception):
-                rows.append(([0, at], element))
-        return sorted([*rows, *self._fitted(rests)], key=lambda row: row[0][1])
+        weight = 3 * len(inputs) + 4 * len(leaders)
+        return Outputs(LazyChunk(len(order), read), (entry, place, weight))
 
-    def _fitted(self, sequences: list[Sized]) -> list[tuple[list[int], Plan]]:
-        rows: list[tuple[list[int], list[Row]]] = []
-        rooms: list[tuple[int, int]] = []  # With the number of each one's row, tightest first.
-        for at, element, size in sorted(sequences, key=operator.itemgetter(2), reverse=True):
-            if (tightest := bisect.bisect_left(rooms, (size,))) < len(rooms):
-                room, number = rooms.pop(tightest)
-            else:
-                room, number = self.row_length, len(rows)
-                rows.append(([0], []))
-            entry, segments = rows[number]
-            entry.append(at)
-            segments.append(element)
-            if room := room - size:
-                bisect.insort(rooms, (room, number))
-        left = {number: room for room, number in rooms}
-        return [(entry, (segments, left.get(at, 0))) for at, (entry, segments) in enumerate(rows)]
+    def _planned(self, lengths: np.ndarray) -> Segments:
+        """First the rows that long sequences fill alone, and then those for what is left."""
+        length, whole = self.row_length, self._whole_rows(lengths)
+        rests = lengths - whole * length
+        longest_first = np.argsort(-rests, kind="stable")[: np.count_nonzero(rests)]
+        rows = np.array(_fitted(rests[longest_first].tolist(), length), np.int64)
+        elements, alone = longest_first[rows.argsort(kind="stable")], np.ones(whole.sum(), np.int64)
+        return Segments(
+            np.append(np.arange(len(whole)).repeat(whole), elements),
+            np.append(ranges(0, whole), whole[elements]) * length,
+            np.append(alone * length, rests[elements]),
+            np.append(alone, np.bincount(rows)),
+        )
 
-    def _last_start(self, length: int) -> int:
-        return max(length - 1, 0) // self.row_length * self.row_length
-
-    def _whole_row(self, element: Row, number: int) -> Plan:
-        return [cut(element, (number - 1) * self.row_length, number * self.row_length)], 0
+    def _whole_rows(self, lengths: np.ndarray) -> np.ndarray:
+        return np.maximum(lengths - 1, 0) // self.row_length
 
     def remake(self, inputs: Chunk, positions: np.ndarray, offset: int, run: Run) -> Chunk:
         chunk, _, lengths = self.measured(inputs, positions, run)
         if chunk.errors:
             return Chunk.of_rows([chunk.errors[min(chunk.errors)]])
-        elements, starts = list(chunk.good()), list(map(self._last_start, lengths.tolist()))
-        if offset and offset * self.row_length <= starts[0]:
-            return self.filled([self._whole_row(elements[0], offset)])
-        if not offset and (room := self.row_length - int(lengths.sum()) + sum(starts)) >= 0:
-            return self.filled([(list(map(cut, elements, starts)), room)])
-        return self.unmade()
+        whole, length = self._whole_rows(lengths), self.row_length
+        if offset:
+            starts, sizes = np.array([(offset - 1) * length]), np.array([length])
+        else:
+            starts, sizes = whole * length, lengths - whole * length
+        if offset > whole[0] or sizes.sum() > length:
+            return self.unmade()
+        plan = Segments(np.arange(len(sizes)), starts, sizes, np.array([len(sizes)]))
+        return self.filled(chunk.columns, plan)
+
+
+def _fitted(sizes: list[int], length: int) -> list[int]:
+    """The row of each size: the first of the fullest that have room for it."""
+    most, rows, count = len(sizes), [], 0
+    rooms: list[int] = []  # Each is `room * most + row`, tightest first.
+    for size in sizes:
+        if (tightest := bisect.bisect_left(rooms, size * most)) < len(rooms):
+            room = rooms.pop(tightest) - size * most
+        else:
+            room, count = (length - size) * most + count, count + 1
+        rows.append(room % most)
+        if room >= most:
+            bisect.insort(rooms, room)
+    return rows
+
+
+def _windows(parts: Iterator[Measured], size: int) -> Iterator[Measured]:
+    pending, room = [], size
+    for part in parts:
+        start = 0
+        while start < part.chunk.size:
+            count = min(room, part.chunk.size - start)
+            pending.append(part.between(start, start := start + count))
+            if not (room := room - count):
+                yield Measured.joined(pending)
+                pending, room = [], size
+    if pending:
+        yield Measured.joined(pending)

@@ -11,7 +11,7 @@ first input it has already given.
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -132,26 +132,11 @@ def counted(positions: np.ndarray, counts: np.ndarray, skipped: int = 0) -> tupl
     return entry, place, 3 * len(positions)
 
 
-def made_lazily(plans: list[Any], make: Callable[[list[Any]], Chunk]) -> LazyChunk:
-    """The outputs that `make` gives for these plans, of which some may be errors instead."""
-
-    def read(rows: np.ndarray) -> Chunk:
-        chosen = [plans[row] for row in rows.tolist()]
-        errors = {at: plan for at, plan in enumerate(chosen) if isinstance(plan, Exception)}
-        good = [plan for at, plan in enumerate(chosen) if at not in errors]
-        return Chunk([], len(chosen), errors).replacing_good(make(good) if good else Chunk([], 0))
-
-    return LazyChunk(len(plans), read)
-
-
 class Gathered:
-    """The outputs of one chunk, for a stage that holds inputs back until they make one.
+    """The outputs of one chunk, for a stage that holds inputs back until they make one."""
 
-    With `make`, what is added is only the plan of an output, which is made when it is read.
-    """
-
-    def __init__(self, make: Callable[[list[Any]], Chunk] | None = None, offset: int = 0) -> None:
-        self._make, self._offset = make, offset
+    def __init__(self) -> None:
+        self._offset = 0
         self._added: list[tuple[Any, tuple[Sequence[int], int, int, int | None]]] = []
 
     def add(
@@ -179,7 +164,6 @@ class Gathered:
         for _, (inputs, last, offset, following) in added:
             self._offset = self._offset if following is None else following  # Errors keep it.
             notes.append((inputs, last, offset, self._offset))
-        chunk = made_lazily(rows, self._make) if self._make else Chunk.of_rows(rows)
 
         def entry(at: int) -> list[int]:
             inputs, _, offset, _ = notes[at]
@@ -190,7 +174,8 @@ class Gathered:
             later = itertools.chain(*(each[0] for each in notes[at + 1 :]), *held)
             return [last + 1, offset, *sorted({position for position in later if position <= last})]
 
-        return Outputs(chunk, (entry, place, len(held) + sum(16 + 5 * len(x[0]) for x in notes)))
+        weight = len(held) + sum(16 + 5 * len(inputs) for inputs, *_ in notes)
+        return Outputs(Chunk.of_rows(rows), (entry, place, weight))
 
 
 def numbered(chunk: Chunk, positions: np.ndarray) -> Iterator[tuple[int, Row | Exception]]:
