@@ -16,7 +16,7 @@ from ..core.node import Node
 from ..core.policy import Policy
 from ..core.processes import Job, Processes
 from ..core.run import Run
-from .measuring import CHUNK_ROWS, Meter, reuse_freed_pages, working
+from .measuring import CHUNK_ROWS, Meter, reuse_freed_pages, uncharged, working
 from .pool import Cancelled, Pool, Task, TaskQueue
 from .read_ahead import reading_ahead
 
@@ -57,13 +57,13 @@ class Executor:
     def gather(self, node: Node, lazy: LazyChunk, rows: np.ndarray, run: Run) -> Iterator[Chunk]:
         """Computes rows that are all needed at once, with the help of idle threads."""
         meter = self._meter(node, "gather")
-        if len(rows) < 2 * meter.size:
+        if len(rows) <= meter.size:
             return iter([meter.read(lazy.read, rows)])
         alone = run.inline or lazy.in_order or self.pool.governor.width < 2
         return self._results(self._gather_tasks(lazy, rows, meter), meter, None, alone)
 
     def each(self, node: Node, jobs: list[Callable[[], None]], run: Run) -> None:
-        """Runs `jobs`, with the help of idle threads."""
+        """Runs `jobs`, with the help of idle threads. They serve later chunks too."""
 
         def read(job: Callable[[], None], _: np.ndarray) -> Chunk:
             self.check_open()
@@ -72,7 +72,9 @@ class Executor:
 
         meter = self._meter(node, "each")
         tasks = (functools.partial(meter.read, functools.partial(read, x), _ONE) for x in jobs)
-        collections.deque(self._results(tasks, meter, None, run.inline or len(jobs) < 2), maxlen=0)
+        with uncharged():
+            alone = run.inline or len(jobs) < 2
+            collections.deque(self._results(tasks, meter, None, alone), maxlen=0)
 
     def in_processes(self, processes: Processes, job: Job, run: Run) -> Chunk | None:
         return crew.in_processes(processes, job, run)

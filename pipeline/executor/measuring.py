@@ -1,9 +1,10 @@
 """Measures work as it runs, to choose the size of chunks and the number of threads."""
 
+import contextlib
 import functools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..core.chunk import Chunk
 
 CHUNK_SECONDS = 0.032  # Long beside the Python that each chunk costs, short beside a training step.
 CHUNK_BYTES = 6 << 20
-CHUNK_ROWS = 1024
+CHUNK_ROWS = 4096
 WORKING_BYTES = 32 << 20
 """What one step of computing a chunk may hold."""
 
@@ -19,7 +20,7 @@ WORKING_BYTES = 32 << 20
 class _Working(threading.local):
     most_bytes = 0
     seconds_elsewhere = 0.0
-    """The CPU time that worker processes have spent for this thread."""
+    """The CPU time that worker processes have spent for this thread, less what is `uncharged`."""
 
 
 working = _Working()
@@ -27,6 +28,14 @@ working = _Working()
 
 def _cpu_seconds() -> float:
     return time.thread_time() + working.seconds_elsewhere
+
+
+@contextlib.contextmanager
+def uncharged() -> Iterator[None]:
+    """For work that a smaller chunk would not spare, such as loading the blocks of a shuffle."""
+    before = _cpu_seconds()
+    yield
+    working.seconds_elsewhere -= _cpu_seconds() - before
 
 
 @functools.cache
