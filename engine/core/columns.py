@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from . import _cutting
 from .values import box, read_only
 
 _STACK_BYTES = 1 << 15
@@ -53,9 +54,13 @@ class Strings:
         if isinstance(values, np.ndarray):
             return cls.of(values.ravel().tolist()).reshape(values.shape)
         lengths = np.fromiter(map(len, values), np.int64, len(values))
+        return cls.end_to_end(b"".join(values), lengths)
+
+    @classmethod
+    def end_to_end(cls, buffer: bytes | memoryview, lengths: np.ndarray) -> "Strings":
         spans = lengths.cumsum().repeat(2).reshape(-1, 2)
         spans[:, 0] -= lengths
-        return cls(b"".join(values), spans)
+        return cls(buffer, spans)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -75,10 +80,8 @@ class Strings:
         return Strings(self.buffer, self.spans.reshape(*sizes, 2))
 
     def flat(self) -> list[bytes]:
-        data, (starts, stops) = self.buffer, self.spans.reshape(-1, 2).T.tolist()
-        if isinstance(data, memoryview):
-            return [data[start:stop].tobytes() for start, stop in zip(starts, stops)]
-        return [data[start:stop] for start, stop in zip(starts, stops)]
+        spans = self.spans.reshape(-1, 2)
+        return _cutting.cut([self.buffer], [len(spans)], spans)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         values = self.flat()
@@ -200,6 +203,10 @@ def gather_rows(columns: Sequence[Any], rows: Sequence[np.ndarray]) -> Column:
     """A few rows each of many columns, one column's after another's."""
     if all(type(x) is np.ndarray and x.ndim == 1 for x in columns):
         return np.concatenate(list(map(operator.getitem, columns, rows)))
+    if all(type(x) is Strings and x.spans.ndim == 2 for x in columns):
+        spans = np.concatenate([x.spans.take(own, axis=0) for x, own in zip(columns, rows)])
+        strings = _cutting.cut([x.buffer for x in columns], list(map(len, rows)), spans)
+        return np.fromiter(strings, object, len(strings))
     return join_columns(list(map(take_rows, columns, rows)))
 
 

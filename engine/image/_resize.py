@@ -10,7 +10,7 @@ vector instructions. Every coordinate is clamped to its image, so none leads out
 import cython
 import numpy as np
 from cython import Py_ssize_t, double, p_char, p_float, p_Py_ssize_t
-from cython.cimports._prefetch import prefetch
+from cython.cimports._machine import prefetch
 from cython.cimports.cpython.buffer import PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cython.cimports.cpython.mem import PyMem_Calloc, PyMem_Free
 from cython.cimports.libc.math import ceil, floor

@@ -9,7 +9,7 @@ A function that can raise has an `exceptval`, or each call would take the GIL to
 
 import cython
 import numpy as np
-from cython.cimports._prefetch import prefetch
+from cython.cimports._machine import prefetch
 from cython.cimports.cpython.buffer import PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cython.cimports.cpython.bytes import PyBytes_AsString, PyBytes_FromStringAndSize
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t

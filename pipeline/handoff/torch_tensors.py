@@ -10,11 +10,11 @@ torch = lazy_import("torch", extra="torch")
 
 
 def as_tensor(array: np.ndarray) -> Any:
-    if array.dtype == object:
+    if (kind := array.dtype.kind) == "O":
         return array.tolist()
-    if not array.flags.writeable or min(array.strides, default=0) < 0:
+    if not ((flags := array.flags).writeable and (flags.c_contiguous or min(array.strides) >= 0)):
         array = array.copy()
-    if array.dtype.name == "bfloat16":
+    if kind == "V":  # NumPy's word for bfloat16, the only such dtype that a tensor can have.
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)
 

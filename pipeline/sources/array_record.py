@@ -97,8 +97,9 @@ class _File(RecordFile):
     def read_one(self, row: int) -> bytes:
         return self._read([row])[0]
 
-    def read_local(self, rows: np.ndarray) -> Strings:
-        return Strings.of(self._read(rows.tolist()))
+    @staticmethod
+    def read_local(parts: Sequence[tuple[Any, np.ndarray]]) -> Strings:
+        return Strings.of([record for file, rows in parts for record in file._read(rows.tolist())])
 
     def _read(self, rows: list[int]) -> list[bytes]:
         self.check_unchanged()

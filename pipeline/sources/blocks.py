@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...engine.core.columns import dense, gather_rows
+from ...engine.core.columns import gather_rows
 from ...engine.errors import OpError
 from ..core.chunk import Chunk
 from ..core.description import frozen
@@ -114,14 +114,6 @@ def _rows_of(block: Chunk | OpError, rows: np.ndarray) -> Chunk:
     return Chunk.of_rows([type(block)(block.message) for _ in rows])  # Each gains its own notes.
 
 
-def _loaded(source: BlockSource, number: int, is_shuffled: bool) -> Chunk:
-    """Texts that will be mixed with others' are cut apart now, while the CPU's cache has them."""
-    block = source.read_block(number)
-    return (
-        Chunk(list(map(dense, block.columns)), block.size, block.errors) if is_shuffled else block
-    )
-
-
 @dataclasses.dataclass(slots=True)
 class _Entry:
     unread: int
@@ -179,7 +171,7 @@ class _Cache:
                 return None
             with entry.loading:
                 try:
-                    entry.content = entry.content or _loaded(source, number, bool(budget))
+                    entry.content = entry.content or source.read_block(number)
                 except OpError as error:
                     entry.content = error.with_traceback(None)
         with self._lock:

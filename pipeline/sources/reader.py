@@ -1,6 +1,5 @@
 """Many files of any one format as one sequence of records, read by position."""
 
-import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,10 +8,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ...engine import files
-from ...engine.core.columns import Column, Strings
+from ...engine.core.columns import Strings
 from ...engine.errors import OpError, UnavailableError
 from ..core.chunk import Chunk
-from ..core.lazy import read_groups
+from ..core.lazy import rows_by_group
 from .record_file import RecordFile
 from .remote import SIMULTANEOUS_REQUESTS, ReadAhead, Wanted, side_by_side
 
@@ -199,19 +198,17 @@ class Reader(Generic[File]):
     def _waits(self) -> bool:
         return self._remote
 
-    def _read_local(self, positions: np.ndarray) -> Column | None:
+    def _read_local(self, positions: np.ndarray) -> Strings | None:
         """The records of local files, if all are sound."""
-
-        def read(number: int, rows: np.ndarray) -> Chunk:
-            if (file := self._file(number)).error and rows.max() >= file.count:
-                raise file.fresh_error()
-            return Chunk([file.read_local(rows)], len(rows))
-
-        numbers = self._numbers(positions)
-        with contextlib.suppress(OSError, OpError):
-            chunk = read_groups(numbers, positions - self._starts[numbers], read)
-            return chunk.columns[0]
-        return None
+        found = rows_by_group(self._numbers(positions), in_order=False)
+        parts = [(self._file(n), positions[rows] - self._starts[n]) for n, rows in found]
+        if any(file.error and rows.max() >= file.count for file, rows in parts):
+            return None
+        try:
+            records = parts[0][0].read_local(parts)
+        except (OSError, OpError):
+            return None
+        return records[np.argsort(np.concatenate([x for _, x in found]))] if found[1:] else records
 
     def _read_each(self, positions: np.ndarray) -> tuple[np.ndarray, dict[int, Exception]]:
         found: dict[int, bytes] = {}

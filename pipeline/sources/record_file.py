@@ -1,7 +1,8 @@
 """One uncompressed file, whose records are read by their row."""
 
+import errno
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ...engine import files
 from ...engine.core.columns import Strings
 from ...engine.errors import FailedPreconditionError, OpError
 from ..tfrecord.frames import inaccessible
+from . import _spans
 
 _GAP_WORTH_READING = 4096  # Bytes a record, up to which one read beats a read for each.
 _FEW_ROWS = 8  # To read each of so few costs less than to find out whether they are close.
@@ -24,6 +26,17 @@ def check_unchanged(path: str, before: files.Status) -> None:
         )
 
 
+def read_spans(owners: Sequence[Any], counts: list[int], spans: np.ndarray) -> bytes:
+    """The spans end to end. Each of `owners`, which has a `path` and a `status`, has so many."""
+    data, found = _spans.read([os.fsencode(file.path) for file in owners], counts, spans)
+    for file, now in zip(owners, found.tolist()):
+        if now != [file.status.size, file.status.modified_ns]:
+            with open(file.path, "rb"):  # The system says why, where it can.
+                check_unchanged(file.path, file.status)
+            raise OSError(errno.EIO, os.strerror(errno.EIO), file.path)
+    return data
+
+
 class RecordFile:
     """A format states `scan`, `offset` and `place`. Nothing stays open between calls."""
 
@@ -31,8 +44,6 @@ class RecordFile:
     """As it was when the file was first scanned."""
     has_checksums = False
     """Whether `unpack` notices a file that has changed."""
-    joins_records = True
-    """Whether local reads give one buffer. Large records that will be cut up are spared a copy."""
     remedy = "Restore the file if it was lost."
 
     def __init__(self, path: str) -> None:
@@ -57,7 +68,7 @@ class RecordFile:
 
     def unpack(self, block: bytes, base: int, rows: np.ndarray) -> Sequence[bytes | None]:
         """The records in a block that was found at offset `base`, with None for damaged ones."""
-        return Strings(block, self._spans(rows) - base).flat()
+        return Strings(block, self.spans(rows) - base).flat()
 
     def check_unchanged(self) -> None:
         """Follows each read of records that have no checksums."""
@@ -93,27 +104,17 @@ class RecordFile:
         self.check_unchanged()
         return record
 
-    def read_local(self, rows: np.ndarray) -> Strings | np.ndarray:
-        records: Any
-        spans = self._spans(rows)
-        if len(rows) > _FEW_ROWS and (whole := _close_together(spans)):
-            records = Strings(files.read_range(self.path, *whole), spans - whole[0])
-        else:
-            records = np.fromiter(self._read_each(spans.tolist()), object)
-        self.check_unchanged()
-        return Strings.of(records) if self.joins_records else np.asarray(records)
+    @staticmethod
+    def read_local(parts: Sequence[tuple[Any, np.ndarray]]) -> Strings:
+        """Some rows each of files of this format, one file's after another's."""
+        owners = [file for file, _ in parts]
+        spans = np.concatenate([file.spans(rows) for file, rows in parts])
+        if len(parts) == 1 and len(spans) > _FEW_ROWS and (whole := _close_together(spans)):
+            return Strings(read_spans(owners, [1], np.array([whole])), spans - whole[0])
+        data = read_spans(owners, [len(rows) for _, rows in parts], spans)
+        return Strings.end_to_end(data, spans[:, 1] - spans[:, 0])
 
-    def _read_each(self, spans: list[list[int]]) -> Iterator[bytes]:
-        descriptor = os.open(self.path, os.O_RDONLY)
-        try:
-            for start, stop in spans:
-                data = os.pread(descriptor, stop - start, start)  # It reads less than 2 GiB.
-                is_whole = len(data) == stop - start
-                yield data if is_whole else files.read_range(self.path, start, stop)
-        finally:
-            os.close(descriptor)
-
-    def _spans(self, rows: np.ndarray) -> np.ndarray:
+    def spans(self, rows: np.ndarray) -> np.ndarray:
         return self.offset(rows[:, None] + _START_AND_STOP)
 
 

@@ -79,11 +79,10 @@ def members(tar: Sliceable, at: int = 0) -> Iterator[tuple[bytes | None, int, in
     yield None, at, at, at
 
 
-def contents(part: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """The names and contents in a run of whole members that `members` has checked."""
-    at = 0
-    while at < len(part):
-        if usual := _USUAL_HEADERS.match(part, at):
+def contents(part: bytes, at: int, end: int) -> Iterator[tuple[bytes, tuple[int, int]]]:
+    """The names, and the spans of the contents, in a run of members that `members` has checked."""
+    while at < end:
+        if usual := _USUAL_HEADERS.match(part, at, end):
             name, start = usual[1], usual.end()
             stop = start + int(usual[2], 8)
         else:
@@ -91,8 +90,8 @@ def contents(part: bytes) -> Iterator[tuple[bytes, bytes]]:
             if found is None:
                 return
             name = found
-        yield name, part[start:stop]
-        at = stop + -stop % _BLOCK
+        yield name, (start, stop)
+        at = stop + (start - stop) % _BLOCK
 
 
 def end_of_padding(tar: Sliceable, at: int) -> int:

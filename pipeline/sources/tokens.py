@@ -1,7 +1,6 @@
 """The windows of token files. A pickle of them holds only paths and layouts."""
 
 import functools
-import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,15 +11,14 @@ from ...engine.errors import OpError
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk
 from ..core.description import frozen
-from ..core.lazy import rows_by_group
+from ..core.lazy import read_groups
 from ..core.policy import Policy
 from ..core.run import Run
 from ..tfrecord.frames import inaccessible
 from .checksums import sample_digest, sample_positions
-from .record_file import RecordFile
+from .record_file import RecordFile, read_spans
 from .source import Source
 from .token_file import TokenFile
-from .token_reads import read_windows, unmap_all
 from .windows import inputs_and_targets, window_count
 
 
@@ -33,10 +31,6 @@ class TokenWindows(Source):
     files: Sequence[TokenFile]
     window: int
     """The length of one."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        weakref.finalize(self, unmap_all)  # A map would keep the space of a deleted file.
 
     @property
     def spec(self) -> Any:
@@ -64,17 +58,26 @@ class TokenWindows(Source):
 
     def _read(self, positions: np.ndarray) -> Chunk:
         numbers = self._file_numbers(positions)
-        own = positions - self._firsts[numbers]
-        found = np.empty((len(positions), self.window + 1), self._stored_dtype)
-        errors: dict[int, Exception] = {}
-        for number, rows in rows_by_group(numbers, in_order=False):
-            try:
-                found[rows] = read_windows(self.files[number], self.window, own[rows])
-            except (OSError, OpError) as error:
-                failed = np.arange(len(positions))[rows].tolist()
-                errors |= {at: self._failure(error, int(positions[at])) for at in failed}
-        columns = [part.astype(np.int64) for part in inputs_and_targets(found)]
-        return Chunk(list(columns), len(positions)).failing(errors)
+        try:
+            return read_groups(self._kinds[numbers], positions, self._windows)
+        except (OSError, OpError) as error:
+            if (numbers != numbers[0]).any():
+                return read_groups(numbers, positions, lambda _, own: self._read(own))
+            return Chunk.of_rows([self._failure(error, at) for at in positions.tolist()])
+
+    def _windows(self, kind: int, positions: np.ndarray) -> Chunk:
+        """From files of one dtype."""
+        numbers = self._file_numbers(positions)
+        dtype = np.dtype(self.files[kind].layout.dtype)
+        step = self.window * dtype.itemsize
+        starts = self._starts[numbers] + (positions - self._firsts[numbers]) * step
+        spans = starts[:, None] + [0, step + dtype.itemsize]
+        used = np.flatnonzero(counts := np.bincount(numbers))
+        order: Any = numbers.argsort(kind="stable") if len(used) > 1 else slice(None)
+        owners = [self.files[at] for at in used.tolist()]
+        rows = np.frombuffer(read_spans(owners, counts[used].tolist(), spans[order]), dtype)
+        rows = rows.reshape(len(positions), -1)[np.argsort(order) if len(used) > 1 else order]
+        return Chunk([part.astype(np.int64) for part in inputs_and_targets(rows)], len(rows))
 
     def _failure(self, error: OSError | OpError, position: int) -> OpError:
         """One for each row, since an error gains notes on its way to the consumer."""
@@ -92,9 +95,14 @@ class TokenWindows(Source):
         return np.cumsum([0, *(window_count(x.layout.size, self.window) for x in self.files)])
 
     @functools.cached_property
-    def _stored_dtype(self) -> str:
-        first, *others = {file.layout.dtype for file in self.files}
-        return "int64" if others else first
+    def _starts(self) -> np.ndarray:
+        return np.array([file.layout.start for file in self.files], np.int64)
+
+    @functools.cached_property
+    def _kinds(self) -> np.ndarray:
+        """For each file, the first that has its dtype."""
+        stored = [file.layout.dtype for file in self.files]
+        return np.array(list(map(stored.index, stored)))
 
     @functools.cached_property
     def _checksum(self) -> str:

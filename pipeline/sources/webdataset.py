@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine import files
-from ...engine.core.columns import Column, Strings, column_of, dense
+from ...engine.core.columns import Column, Strings, column_of
 from ...engine.errors import DataLossError, InvalidArgumentError, OpError
 from ...engine.files.blocks import inflate
 from ...engine.util.limits import MEMBER_BYTES, RECORD_BYTES
@@ -76,43 +76,50 @@ class TarSamples(FileSource):
                 record = next((some[:1].flat()[0] for some in self.stream_records(path)), None)
             if record is not None:
                 try:
-                    return _sample(record)
+                    key, spans = _sample(record, 0, len(record))
+                    return {KEY: key} | {name: record[a:b] for name, (a, b) in spans.items()}
                 except ValueError as error:
                     raise _refusal(self.place(path, 0), error) from None
         return None
 
     def decode(self, records: Strings, place: Callable[[int], str]) -> Chunk:
-        rows = []
+        rows, data = [], records.data
         errors: dict[int, Exception] = {}
-        for at, record in enumerate(dense(records)):
+        for at, (start, stop) in enumerate(records.spans.tolist()):
             try:
-                rows.append(self._parsed(_sample(record)))
+                rows.append(self._parsed(data, *_sample(data, start, stop)))
             except (ValueError, OpError) as error:
                 errors[at] = _refusal(place(at), error)
         columns: list[Column] = []
         for name in sorted(self.fields) if rows else ():
-            columns += _columns(self.fields[name].spec, [row[name] for row in rows])
+            values = [row[name] for row in rows]
+            if name == KEY or name in self._parsers:
+                columns += _columns(self.fields[name].spec, values)
+            else:
+                columns.append(np.asarray(Strings(data, np.array(values, np.int64))))
         return Chunk(columns, len(records), errors)
 
     @functools.cached_property
-    def _with_work(self) -> list[tuple[str, Callable[[bytes], Any]]]:
+    def _parsers(self) -> dict[str, Callable[[bytes], Any]]:
         fields = self.fields.items()
-        return [(name, x.parse or bytes) for name, x in fields if x.parse or name.endswith(".gz")]
+        return {name: x.parse or bytes for name, x in fields if x.parse or name.endswith(".gz")}
 
-    def _parsed(self, sample: dict[str, Any]) -> dict[str, Any]:
+    def _parsed(self, data: bytes, key: bytes, sample: dict[str, Any]) -> dict[str, Any]:
+        """What needs no parsing stays a span, to be copied with all the others of its field."""
+        sample[KEY] = key
         found, wanted = sample.keys(), self.fields.keys()
         if not (found >= wanted if self.allows_others else found == wanted):
             raise ValueError(
-                f"{_key_of(sample)} has the fields {sorted(found - {KEY})}, and "
+                f"{_shown(key)} has the fields {sorted(found - {KEY})}, and "
                 f"{sorted(wanted - {KEY})} were expected. Name those that all samples have with "
                 "columns=, or skip such samples with ignore_errors()."
             )
-        for name, parse in self._with_work:
+        for name, parse in self._parsers.items():
             try:
-                sample[name] = parse(unpacked(name, sample[name]))
+                sample[name] = parse(unpacked(name, data[slice(*sample[name])]))
             except ValueError as error:
                 raise ValueError(
-                    f"the field {name!r} of {_key_of(sample)} is unsound: {error}. Restore the "
+                    f"the field {name!r} of {_shown(key)} is unsound: {error}. Restore the "
                     "shard, or leave the field out with columns=."
                 ) from None
         return sample
@@ -141,23 +148,23 @@ def unpacked(field: str, content: bytes) -> bytes:
     return b"".join(blocks)
 
 
-def _sample(record: bytes) -> dict[str, bytes]:
-    sample: dict[str, bytes] = {}
-    for name, content in tar.contents(record):
+def _sample(data: bytes, start: int, stop: int) -> tuple[bytes, dict[str, tuple[int, int]]]:
+    """The key of the sample in a part of `data`, and where each of its fields lies."""
+    key, spans = b"", {}
+    for name, span in tar.contents(data, start, stop):
         if match := _KEY_AND_FIELD.fullmatch(name):
             key, suffix = match.groups()
-            sample[KEY] = key
-            if (field := suffix.decode(errors="replace").lower()) in sample:
+            if (field := suffix.decode(errors="replace").lower()) in spans or field == KEY:
                 raise ValueError(
-                    f"{_key_of(sample)} has the field {field!r} twice. Write the shard again, "
+                    f"{_shown(key)} has the field {field!r} twice. Write the shard again, "
                     "with a key of its own for each sample."
                 )
-            sample[field] = content
-    return sample
+            spans[field] = span
+    return key, spans
 
 
-def _key_of(sample: dict[str, bytes]) -> str:
-    return repr(sample.get(KEY, b"").decode(errors="replace"))
+def _shown(key: bytes) -> str:
+    return repr(key.decode(errors="replace"))
 
 
 def _refusal(place: str, error: Exception) -> OpError:
@@ -202,7 +209,6 @@ def _in_steps(edges: Iterator[int], size: int) -> Iterator[np.ndarray]:
 
 
 class _Shard(ScannedFile):
-    joins_records = False
     _window: tar.FileWindow | None = None
 
     def edges_from(self, start: int) -> np.ndarray:

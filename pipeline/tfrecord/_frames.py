@@ -8,12 +8,12 @@ import numpy as np
 from cython.cimports._machine import (
     crc_by_instruction,
     has_crc_instruction,
+    read_at,
     usage_of_thread,
     will_need,
 )
 from cython.cimports.cpython.buffer import PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cython.cimports.cpython.bytes import PyBytes_AsString, PyBytes_FromStringAndSize
-from cython.cimports.libc import errno
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.stdlib import calloc, free
 from cython.cimports.libc.string import memcpy
@@ -283,29 +283,15 @@ def _switch(file: cython.pointer[OpenFile], path: cython.p_const_char) -> cython
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _read_at(file: cython.int, into: cython.p_char, size: int64_t, offset: int64_t) -> int64_t:
-    done: int64_t = 0
-    while done < size:
-        got = unistd.pread(file, into + done, min(size - done, 1 << 30), offset + done)
-        if got > 0:
-            done += got
-        elif got == 0 or errno.errno != errno.EINTR:
-            break
-    return done
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def _read_large(
     file: cython.int, request: cython.pointer[Request], header: cython.p_char
 ) -> cython.void:
     """Reads a record straight into its place, and its framing into `header`."""
     length, footer = _length(request), header + HEADER
     if (
-        _read_at(file, header, HEADER, request.start) == HEADER
-        and _read_at(file, request.record, length, request.start + HEADER) == length
-        and _read_at(file, footer, FOOTER, request.end - FOOTER) == FOOTER
+        read_at(file, header, HEADER, request.start) == HEADER
+        and read_at(file, request.record, length, request.start + HEADER) == length
+        and read_at(file, footer, FOOTER, request.end - FOOTER) == FOOTER
     ):
         record = cython.cast(Address, request.record)
         _check(request, cython.cast(Address, header), record, cython.cast(Address, footer))
@@ -455,7 +441,7 @@ class Requests:
             if run.end - run.start > RUN_BYTES:
                 _read_large(descriptor, self.requests + row, into)
             else:
-                got = _read_at(descriptor, into, run.end - run.start, run.start)
+                got = read_at(descriptor, into, run.end - run.start, run.start)
                 for each in range(row, run.next_row):
                     _serve(self.requests + each, scratch, run.start, got)
             row, after = run.next_row, _nanoseconds()  # The clock is far cheaper to ask.

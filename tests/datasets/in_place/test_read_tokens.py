@@ -1,6 +1,5 @@
 """`read_tokens`. The writers follow llm.c's `write_datafile` and Megatron's `_IndexWriter`."""
 
-import gc
 import os
 import pickle
 import shutil
@@ -12,7 +11,6 @@ import pytest
 
 import feedline as fl
 from feedline.pipeline import ptb_dataset
-from feedline.pipeline.sources import token_reads
 
 errors = fl.errors
 
@@ -20,13 +18,6 @@ errors = fl.errors
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(params=["mapped", "read"])
-def either_way(request, monkeypatch):
-    token_reads.unmap_all()
-    if request.param == "read":
-        monkeypatch.setattr(token_reads, "_MOST_MAPS", 0)
 
 
 def text_like(count, vocabulary=50_257):
@@ -82,7 +73,7 @@ each_header = pytest.mark.parametrize("write", [write_llmc, write_megatron, writ
         *((write_npy, x) for x in ("uint16", ">i4", "uint64")),
     ],
 )
-def test_each_kind_gives_the_windows_of_its_tokens(write, dtype, either_way):
+def test_each_kind_gives_the_windows_of_its_tokens(write, dtype):
     ids = text_like(1000, min(np.iinfo(dtype).max, 128_256))
     write("a.bin", ids, dtype)
     windows = fl.read_tokens("a.bin", 7, dtype=dtype if write is write_bare else None)
@@ -260,7 +251,7 @@ def test_a_short_file_among_others_is_left_out_with_a_warning():
         (lambda: os.remove("b.bin"), errors.NotFoundError),
     ],
 )
-def test_a_file_that_changes_fails_its_own_windows(change, kind, was_read, either_way):
+def test_a_file_that_changes_fails_its_own_windows(change, kind, was_read):
     paths = [write_bare(f"{name}.bin", range(9000)) for name in "abc"]
     windows = fl.read_tokens(paths, 100, dtype="uint16")
     if was_read:
@@ -272,7 +263,7 @@ def test_a_file_that_changes_fails_its_own_windows(change, kind, was_read, eithe
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="Counts descriptors as Linux does.")
-def test_few_files_are_open_and_none_once_the_dataset_is_gone():
+def test_no_file_stays_open():
     def open_here():
         targets = (os.path.realpath(entry) for entry in os.scandir("/proc/self/fd"))
         return sum(target.startswith(os.getcwd()) and ".bin" in target for target in targets)
@@ -281,9 +272,6 @@ def test_few_files_are_open_and_none_once_the_dataset_is_gone():
     windows = fl.read_tokens(paths, 4, dtype="uint16")
     inputs, _ = windows.batch(len(windows))[0]
     assert inputs.numpy()[::49, 0].tolist() == list(range(300))
-    assert 0 < open_here() <= 128
-    del windows
-    gc.collect()
     assert not open_here()
 
 

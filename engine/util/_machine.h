@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 /* CRC-32C in one instruction is several times as fast as by tables. */
 #if defined(__x86_64__)
@@ -28,7 +29,8 @@
 #define CRC_WORD(crc, word) 0
 #endif
 
-CRC_TARGET static uint32_t crc_by_instruction(uint64_t crc, const uint8_t *words, size_t count) {
+CRC_TARGET
+static inline uint32_t crc_by_instruction(uint64_t crc, const uint8_t *words, size_t count) {
     for (uint64_t word; count--; words += 8) memcpy(&word, words, 8), crc = CRC_WORD(crc, word);
     return (uint32_t)crc;
 }
@@ -44,3 +46,14 @@ CRC_TARGET static uint32_t crc_by_instruction(uint64_t crc, const uint8_t *words
 #else
 #define usage_of_thread(usage) (-1)
 #endif
+
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+#define modified_ns(status) ((status)->st_mtim.tv_sec * 1000000000LL + (status)->st_mtim.tv_nsec)
+
+/* Asks for memory ahead of its use. Without the empty asm, GCC drops a loop that does only this. */
+static inline void prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}

@@ -1,2 +1,0 @@
-cdef extern from "_prefetch.h" nogil:
-    void prefetch(const void *address)
