@@ -19,13 +19,36 @@ T = TypeVar("T")
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
 def frozen(cls: type[T]) -> type[T]:
-    cls.__doc__ = cls.__doc__ or cls.__name__  # Deriving one would slow every start.
-    return dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+    """A frozen dataclass without generated methods, compiling which would slow every start."""
+    cls.__doc__ = cls.__doc__ or cls.__name__  # So would deriving one.
+    record: Any = dataclasses.dataclass(init=False, eq=False, repr=False)(cls)
+    fields = dataclasses.fields(record)
+    positional = [field.name for field in fields if not field.kw_only]
+    defaults = {x.name: x.default for x in fields if x.default is not dataclasses.MISSING}
+    factories = {x.name: x.default_factory for x in fields if callable(x.default_factory)}
+
+    def initialize(self: Any, *values: Any, **named: Any) -> None:
+        own = vars(self)
+        own.update(defaults)
+        own.update(zip(positional, values), **named)
+        own.update({name: make() for name, make in factories.items() if name not in own})
+        if len(own) != len(fields) or len(values) > len(positional):
+            raise TypeError(f"{cls.__name__} has the fields {[field.name for field in fields]}.")
+        self.__post_init__()
+
+    record.__init__ = initialize
+    return record
 
 
 @frozen
 class Description:
     """A node, or a part of one."""
+
+    def __post_init__(self) -> None:
+        pass
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise dataclasses.FrozenInstanceError(f"The {name} of a description cannot change.")
 
     def arguments(self) -> Iterator[Any]:
         """The values of its fields, with plain tuples taken apart."""
