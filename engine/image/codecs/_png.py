@@ -8,7 +8,7 @@ Inflating is a library's job. Whatever is unusual or damaged is declined, and le
 
 import cython
 from cython import Py_ssize_t, bint, p_const_uchar, p_uchar, uchar, uint
-from cython.cimports.libc.string import memcmp, memcpy, memset
+from cython.cimports.libc.string import memcmp, memcpy, memmove, memset
 
 SIGNATURE_BYTES = cython.declare(cython.const[cython.Py_ssize_t], 8)
 FRAME_BYTES = cython.declare(
@@ -147,11 +147,31 @@ def _predict(
             guess: cython.int = left[c]
             if method == AVERAGE:
                 guess = (guess + up) >> 1
-            # Masks are mostly flat, and there Paeth's answer is the left neighbour.
-            elif method == PAETH and (channels > 1 or up != corner[c]):
+            elif method == PAETH:
                 guess = _paeth(guess, up, corner[c])
             left[c] = row[at] + guess
             out[at], corner[c] = left[c], up
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _paeth_of_mask(
+    row: p_const_uchar, above: p_const_uchar, out: p_uchar, width: Py_ssize_t
+) -> cython.void:
+    """Masks are mostly flat. Once a pixel equals the one above it, so do all that add nothing."""
+    left: uchar = 0
+    corner: uchar = 0
+    at: Py_ssize_t = 0
+    while at < width:
+        if left == corner and at + 8 <= width and memcmp(row + at, b"\0\0\0\0\0\0\0\0", 8) == 0:
+            left = corner = above[at + 7]
+            memmove(out + at, above + at, 8)
+            at += 8
+        else:
+            left, corner = row[at] + _paeth(left, above[at], corner), above[at]
+            out[at] = left
+            at += 1
 
 
 @cython.cfunc
@@ -171,6 +191,8 @@ def _unfilter_row(
         _predict(SUB, row, above, out, width, channels)
     elif method == AVERAGE:
         _predict(AVERAGE, row, above, out, width, channels)
+    elif method == PAETH and channels == 1:
+        _paeth_of_mask(row, above, out, width)
     elif method == PAETH:
         _predict(PAETH, row, above, out, width, channels)
     return method <= PAETH
