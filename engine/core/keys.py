@@ -22,7 +22,6 @@ def make_key(*words: int) -> int:
 def fold_in(keys: Any, counters: Any) -> np.ndarray:
     """One more step of `make_key`, on uint64 arrays that broadcast. It is SplitMix64's output."""
     keys, counters = np.asarray(keys, np.uint64), np.asarray(counters).astype(np.uint64)
-    shape = np.broadcast_shapes(keys.shape, counters.shape)
     # Arrays wrap around silently, where NumPy's scalars would warn.
     bits = keys + (np.atleast_1d(counters) + 1) * np.uint64(_GOLDEN)
     bits ^= bits >> 30
@@ -30,4 +29,4 @@ def fold_in(keys: Any, counters: Any) -> np.ndarray:
     bits ^= bits >> 27
     bits *= np.uint64(_SECOND)
     bits ^= bits >> 31
-    return bits.reshape(shape)
+    return bits if keys.ndim or counters.ndim else bits.reshape(())

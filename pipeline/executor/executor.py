@@ -16,8 +16,9 @@ from ..core.node import Node
 from ..core.policy import Policy
 from ..core.processes import Job, Processes
 from ..core.run import Run
+from .assembly import Assembly, Recycler
 from .measuring import CHUNK_ROWS, Meter, reuse_freed_pages, uncharged, working
-from .pool import Cancelled, Pool, Task, TaskQueue
+from .pool import THREAD_BYTES, Cancelled, Pool, Task, TaskQueue
 from .read_ahead import reading_ahead
 
 crew = lazy_import("feedline.pipeline.executor.crew")
@@ -40,6 +41,7 @@ class Executor:
         """What nodes keep until the run ends."""
         self._governed = governed
         self._meters: dict[Hashable, Meter] = collections.defaultdict(Meter)
+        self._recycler = Recycler()
         self._limits: dict[Node, threading.Semaphore] = {}
 
     def call(self, node: Node, function: Callable[..., T], *arguments: Any) -> T:
@@ -61,6 +63,19 @@ class Executor:
             return iter([meter.read(lazy.read, rows)])
         alone = run.inline or lazy.in_order or self.pool.governor.width < 2
         return self._results(self._gather_tasks(lazy, rows, meter), meter, None, alone)
+
+    def gather_alike(self, node: Node, lazy: LazyChunk, rows: np.ndarray, run: Run) -> Chunk:
+        """`gather`, as one chunk, for rows that should all have one shape."""
+        assembly = Assembly(len(rows), self._recycler)
+
+        def read(own: np.ndarray) -> Chunk:
+            return assembly.place(int(own[0]), lazy.read(rows[own]))
+
+        parts = self.gather(node, lazy._replace(read=read), np.arange(len(rows)), run)
+        chunk = assembly.joined(list(parts))
+        if assembly.is_in_use:  # Then a part is gone as soon as it is made, and may be larger.
+            self._meter(node, "gather").result_bytes = THREAD_BYTES
+        return chunk
 
     def each(self, node: Node, jobs: list[Callable[[], None]], run: Run) -> None:
         """Runs `jobs`, with the help of idle threads. They serve later chunks too."""
@@ -94,6 +109,7 @@ class Executor:
     def close(self, *, wait: bool = True) -> None:
         self.pool.close(wait=wait)
         self.kept.clear()
+        self._recycler = Recycler()
 
     def check_open(self) -> None:
         if self.pool.closed:

@@ -106,9 +106,9 @@ class Pool:
             with self.lock:
                 if self.closed:
                     return None
-                # The newest queue first: it finishes a batch that is already begun.
+                # The oldest queue first: to share a batch that is begun makes its thread wait.
                 may_work = self._working < self.governor.width
-                if may_work and (claimed := next(filter(TaskQueue.claim, self.queues[::-1]), None)):
+                if may_work and (claimed := next(filter(TaskQueue.claim, self.queues[:]), None)):
                     self.governor.tick(was_busy=self._working > 0)
                     self._working += 1
                     return claimed

@@ -84,6 +84,10 @@ class Batch(Stage):
     def _has_no_function(self) -> bool:
         return not any(isinstance(node, FunctionStage) for node in self.upstream)
 
+    @functools.cached_property
+    def _stacks_as_they_are(self) -> bool:
+        return self.stacking.keeps_dense(self.source.spec)
+
     def _total(self, numbers: np.ndarray, run: Run) -> int:
         return run.count_input(self.source, (int(numbers.max()) + 1) * self.batch_size)
 
@@ -117,6 +121,8 @@ class Batch(Stage):
         rows, counts = self.rows_of(numbers, total)
         if self._has_no_function and run.policy(self).from_files:
             chunk = inputs.read(rows)  # Joining parts would cost as much as reading them.
+        elif self._stacks_as_they_are:
+            chunk = run.executor.gather_alike(self.source, inputs, rows, run)
         else:
             chunk = join_chunks(list(run.gather(self.source, inputs, rows)))
         return self.stacked(chunk, first + rows, counts, run)
@@ -139,7 +145,7 @@ class Batch(Stage):
         columns: list[Any] = chunk.columns
         if chunk.errors or self.pad_remainder or any(isinstance(x, list) for x in columns):
             return None
-        if not self.stacking.keeps_dense(self.source.spec):
+        if not self._stacks_as_they_are:
             return None
         columns = [x if isinstance(x, Strings) else np.ascontiguousarray(x) for x in columns]
         return Chunk([x.reshape(count, chunk.size // count, *x.shape[1:]) for x in columns], count)

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.ops.vectors import runs
 from ..core.chunk import Chunk, join_chunks
 from ..core.description import frozen
 from ..core.lazy import LazyChunk
 from ..core.node import Node
 from ..core.run import Run
-from .pack_rows import Measured, Packing, Segments, ranges
+from .pack_rows import Measured, Packing, Segments
 from .pack_window import BestFit
 from .sequential import Inputs, Outputs
 from .stacking import padding_for
@@ -86,7 +87,7 @@ def _between(edges: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Segmen
     """A row for each stretch of tokens."""
     firsts = edges.searchsorted(starts, side="right") - 1
     counts = edges.searchsorted(stops) - firsts
-    elements = ranges(firsts, counts)
+    elements = runs(firsts, counts)
     begins = np.maximum(edges[elements], starts.repeat(counts))
     ends = np.minimum(edges[elements + 1], stops.repeat(counts))
     return Segments(elements, begins - edges[elements], ends - begins, counts)

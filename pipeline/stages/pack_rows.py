@@ -9,6 +9,7 @@ import numpy as np
 from ...engine import dtypes, nest
 from ...engine.core.columns import Column, dense, row_of, stack_rows, take_rows
 from ...engine.errors import InvalidArgumentError
+from ...engine.ops.vectors import runs
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk, join_chunks
 from ..core.description import frozen
@@ -51,13 +52,8 @@ class Segments(NamedTuple):
 
     def of_rows(self, rows: np.ndarray) -> "Segments":
         counts = self.counts[rows]
-        own = ranges(self.counts.cumsum()[rows] - counts, counts)
+        own = runs(self.counts.cumsum()[rows] - counts, counts)
         return Segments(self.elements[own], self.starts[own], self.sizes[own], counts)
-
-
-def ranges(starts: Any, counts: np.ndarray) -> np.ndarray:
-    """So many numbers from each start, end to end."""
-    return (starts - counts.cumsum() + counts).repeat(counts) + np.arange(counts.sum())
 
 
 @frozen
@@ -129,7 +125,7 @@ class Packing(Sequential):
         """Padding is one more segment, so each column is a single concatenation."""
         length, ends = self.row_length, plan.counts.cumsum()
         rooms = length - np.add.reduceat(plan.sizes, ends - plan.counts)
-        elements, starts, sizes, ids = *plan[:3], ranges(1, plan.counts)
+        elements, starts, sizes, ids = *plan[:3], runs(1, plan.counts)
         if is_padded := rooms.any():
             at = ends[rooms > 0]
             elements = np.insert(elements, at, _BLANK)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...engine.ops.vectors import runs
 from ..core.chunk import Chunk
 from ..core.description import frozen
 from ..core.lazy import LazyChunk
 from ..core.run import Run
-from .pack_rows import Measured, Packing, Segments, ranges
+from .pack_rows import Measured, Packing, Segments
 from .sequential import Inputs, Outputs
 
 
@@ -69,7 +70,7 @@ class BestFit(Packing):
         elements, alone = longest_first[rows.argsort(kind="stable")], np.ones(whole.sum(), np.int64)
         return Segments(
             np.append(np.arange(len(whole)).repeat(whole), elements),
-            np.append(ranges(0, whole), whole[elements]) * length,
+            np.append(runs(0, whole), whole[elements]) * length,
             np.append(alone * length, rests[elements]),
             np.append(alone, np.bincount(rows)),
         )
