@@ -1,17 +1,13 @@
 """The iterator of a dataset: one epoch, the threads that compute it, and the place in it."""
 
-import os
-import threading
 import weakref
 from collections.abc import Callable
-from collections.abc import Iterator as PythonIterator
 from typing import Any, Self
 
-from ..engine.core import graph as graphs
 from ..engine.core import structure
-from ..engine.core.tensor import NeedsValueError
-from ..engine.errors import CancelledError, FailedPreconditionError, OutOfRangeError
+from ..engine.errors import CancelledError, OutOfRangeError
 from . import state
+from ._stepping import Stepper
 from .core.binding import require_bound
 from .core.chunk import Builder, rows_in
 from .core.journal import Journal
@@ -29,14 +25,8 @@ from .stages.randomness import refuse_leaking_split
 from .stages.with_options import chosen_threads
 from .state import State
 
-_END = object()
-_forks = [0]  # Asking for the process's id would cost as much as an element.
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _forks.insert(0, _forks.pop() + 1))
-
-
-class Iterator:
+class Iterator(Stepper):
     """What `iter(dataset)` gives. It goes on after an element's error, and can be saved.
 
     Its threads end with the epoch, with `close()`, or when it is dropped.
@@ -48,8 +38,6 @@ class Iterator:
         self._node = require_bound(node, "iterate")
         self._plain = plain
         self._build: Builder | None = None
-        self._forks = _forks[0]
-        self._lock = threading.Lock()
         self._finalizer: Any = None
         refuse_leaking_split(node)
         adopt_seeds(node)
@@ -61,7 +49,7 @@ class Iterator:
     def _start(self) -> None:
         self._loop = self._progress.loop
         self._chunks: Any = None
-        self._elements: PythonIterator[Any] = iter(())
+        self._elements = iter(())
         self._closed = False
 
     @property
@@ -74,37 +62,18 @@ class Iterator:
         """How many elements `ignore_errors` has dropped, counting those that were read ahead."""
         return self._progress.run.executor.errors_ignored
 
-    def __iter__(self) -> Self:
-        return self
+    def next(self) -> Any:
+        return self.__next__()
 
-    def __next__(self) -> Any:
-        if (graph := graphs.state.graph) and graph.building_function:
-            raise NeedsValueError("An iterator has no next element while a function is traced.")
-        if self._forks != _forks[0]:
-            raise FailedPreconditionError(
-                "This iterator was made before the process forked, and its threads stayed behind. "
-                "Call iter() on the dataset in this process."
-            )
-        with self._lock:
-            try:
-                while (element := next(self._elements, _END)) is _END and self._next_chunk():
-                    pass
-                self._loop.position += element is not _END
-            except BaseException as error:
-                self._stop(wait=False)  # As after Ctrl-C. The next call starts again from here.
-                if isinstance(error, Cancelled):
-                    raise CancelledError("This iterator is closed.") from None
-                raise
-            if element is _END:
-                self._loop.ended = True
-                self._progress.run.executor.close()
-                raise StopIteration
-        if isinstance(element, Exception):
-            del self  # A chunk holds the error, whose traceback must not keep this iterator alive.
-            raise element
-        return element
+    def _end(self) -> None:
+        self._loop.ended = True
+        self._progress.run.executor.close()
 
-    next = __next__
+    def _break_off(self, error: BaseException) -> None:
+        """As after Ctrl-C. The next call starts again from here."""
+        self._stop(wait=False)
+        if isinstance(error, Cancelled):
+            raise CancelledError("This iterator is closed.") from None
 
     def _builder(self) -> Builder:
         return structure.column_builder(self._node.spec, plain=self._plain)

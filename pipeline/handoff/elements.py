@@ -54,11 +54,9 @@ class ConvertingIterator(RowIterator):
                 return self._next_ahead()
             row = super().__next__()
         except Exception:
-            del self  # As in `Iterator`, an error must not keep it alive.
+            del self  # A chunk holds the error, whose traceback must not keep this alive.
             raise
         return self._converter(row)
-
-    next = __next__
 
     def _next_ahead(self) -> Any:
         pending, loop = self._pending, self._loop

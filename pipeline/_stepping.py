@@ -1,0 +1,73 @@
+# cython: infer_types=True, freethreading_compatible=True, auto_pickle=False
+# mypy: ignore-errors
+"""An iterator's step from one element to the next, which in Python costs more than a small one."""
+
+import os
+import threading
+from typing import Any
+
+import cython
+
+from ..engine.core import graph as graphs
+from ..engine.core.tensor import NeedsValueError
+from ..engine.errors import FailedPreconditionError
+
+_END = cython.declare(object, object())
+_tracing = cython.declare(object, graphs.state)
+_forks = cython.declare(cython.long, 0)  # Asking for the process's id would cost as much as a step.
+
+
+def _count_fork() -> None:
+    global _forks
+    _forks += 1
+
+
+os.register_at_fork(after_in_child=_count_fork)
+
+
+@cython.cclass
+class Stepper:
+    """Gives `_elements`, and counts them in `_loop`.
+
+    A subclass states `_next_chunk`, which refills them or is false, `_end` and `_break_off`.
+    """
+
+    _elements = cython.declare(object, visibility="public")
+    _loop = cython.declare(object, visibility="public")
+    _lock = cython.declare(object, visibility="readonly")
+    _acquire: object
+    _release: object
+    _forks: cython.long
+
+    def __cinit__(self):
+        self._lock, self._forks = threading.Lock(), _forks
+        self._acquire, self._release = self._lock.acquire, self._lock.release
+
+    def __iter__(self):
+        return self
+
+    def __next__(self) -> Any:
+        if (graph := _tracing.graph) is not None and graph.building_function:
+            raise NeedsValueError("An iterator has no next element while a function is traced.")
+        if self._forks != _forks:
+            raise FailedPreconditionError(
+                "This iterator was made before the process forked, and its threads stayed behind. "
+                "Call iter() on the dataset in this process."
+            )
+        self._acquire()
+        try:
+            try:
+                while (element := next(self._elements, _END)) is _END and self._next_chunk():
+                    pass
+            except BaseException as error:
+                self._break_off(error)
+                raise
+            if element is _END:
+                self._end()
+                raise StopIteration
+            self._loop.position += 1
+        finally:
+            self._release()
+        if isinstance(element, Exception):
+            raise element
+        return element
