@@ -10,11 +10,11 @@ from . import state
 from ._stepping import Stepper
 from .core.binding import require_bound
 from .core.chunk import Builder, rows_in
+from .core.cores import local_ranks, usable_cores
 from .core.journal import Journal
 from .core.lazy import Cursor
 from .core.node import Node
 from .core.seeds import Loop, begin_loop
-from .executor.cores import local_ranks, usable_cores
 from .executor.executor import Executor
 from .executor.pool import Cancelled
 from .progress import Progress

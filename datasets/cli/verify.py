@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 
 from ...engine import files
 from ...engine.util.lazy import lazy_import
-from ...pipeline.executor.cores import usable_cores
+from ...pipeline.core.cores import usable_cores
 from ...pipeline.tfrecord.verify import Verdict, verify_shard
 from ..metadata import DatasetInfo, FileFormat, SplitInfo
 from ..metadata.overview import how_many

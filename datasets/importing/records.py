@@ -9,8 +9,8 @@ from ...engine.errors import DataLossError, InvalidArgumentError
 from ...engine.util.lazy import lazy_import
 from ...pipeline import Dataset
 from ...pipeline.core.chunk import Chunk, join_chunks
+from ...pipeline.core.cores import usable_cores
 from ...pipeline.example.by_columns import arrow_strings
-from ...pipeline.executor.cores import usable_cores
 from ...pipeline.executor.executor import inline_run
 from ..features import FeaturesDict
 from ..features.by_columns import serialize_columns, storable

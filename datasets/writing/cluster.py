@@ -29,9 +29,10 @@ from ...pipeline.tfrecord import index
 from ...pipeline.tfrecord.writer import ShardWriter
 from ..progress import counted, notify
 from .encoding import Encoder
-from .job import Job, Target, WrittenSplit, write_shard
+from .job import Job, Target, WrittenSplit
 from .numbered import Numbered, Spool, Tally
 from .ordering import Place, Placed, hashed_numbers, shard_lengths
+from .shards import write_shard
 
 cloudpickle = lazy_import("cloudpickle")
 concurrent = lazy_import("concurrent.futures")

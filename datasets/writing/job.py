@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ...engine import files
-from ...pipeline.tfrecord.writer import ShardWriter
 from ..download import DownloadConfig
 from ..metadata import ShardedFileTemplate
 from .encoding import Serialize
@@ -70,10 +69,3 @@ def check_split_names(splits: Iterable[str]) -> None:
                 f"A split cannot be named {split!r}. Its name has letters, digits and '_.-' "
                 "only, and 'all' stands for all splits together."
             )
-
-
-def write_shard(path: str, payloads: Iterable[bytes]) -> ShardWriter:
-    with ShardWriter(path) as writer:
-        for payload in payloads:
-            writer.write(payload)
-    return writer

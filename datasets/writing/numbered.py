@@ -15,7 +15,6 @@ import numpy as np
 
 from ...engine.core.origin import user_stacklevel
 from ...engine.util.lazy import lazy_import
-from ...pipeline.tfrecord.writer import ShardWriter
 from .ordering import hashed_numbers
 
 pa = lazy_import("pyarrow")
@@ -164,13 +163,3 @@ def _arrow(numbers: np.ndarray) -> Any:
     """`pa.array` would import pandas."""
     buffer = pa.py_buffer(np.ascontiguousarray(numbers, np.uint64))
     return pa.Array.from_buffers(pa.uint64(), len(numbers), [None, buffer])
-
-
-def write_shards(paths: list[str], lengths: list[int], lists: Iterator[list[bytes]]) -> None:
-    records: list[bytes] = []
-    for path, length in zip(paths, lengths):
-        with ShardWriter(path) as writer:
-            while lacking := length - writer.num_records:
-                records = records or next(lists)
-                writer.write_all(records[:lacking])
-                records = records[lacking:]

@@ -2,19 +2,20 @@
 
 import contextlib
 import itertools
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ...pipeline.executor.cores import usable_cores
+from ...pipeline.core.cores import usable_cores
 from ...pipeline.sources.tfrecord import RecordReader
 from ..download import DownloadConfig
 from ..metadata import DatasetInfo
 from ..progress import counted, progress
 from .cluster import write_numbered_on_cluster, write_on_cluster
 from .encoding import Encoder, Serialize
-from .job import Generate, Job, Target, WrittenSplit, check_split_names, write_shard
-from .numbered import Numbered, Spool, Tally, write_shards
+from .job import Generate, Job, Target, WrittenSplit, check_split_names
+from .numbered import Numbered, Spool, Tally
 from .ordering import Placed, placed, shard_lengths
+from .shards import in_parts, write_shards
 from .sorting import Sorter
 
 
@@ -71,11 +72,7 @@ def write_numbered(
     for split, source in splits.items():
         with contextlib.closing(Spool(target.scratch_folder, shuffled=target.shuffled)) as spool:
             spool.extend(split, _sound_records(split, source, "Encoding"))
-            lengths = shard_lengths(spool.count, spool.num_bytes, target.config)
-            lists = _counted_in_parts(spool.records(), f"Writing {split}", spool.count)
-            with contextlib.closing(lists):
-                write_shards(target.shard_paths(split, len(lengths)), lengths, lists)
-        written[split] = WrittenSplit(lengths, spool.num_bytes)
+            written[split] = _write(target, split, spool.records(), spool.count, spool.num_bytes)
     return written
 
 
@@ -106,13 +103,18 @@ def _sound_records(split: str, source: Numbered, verb: str) -> Iterator[Any]:
     tally.finish()
 
 
-def _counted_in_parts(
-    parts: Iterable[list[bytes]], description: str, total: int
-) -> Generator[list[bytes], None, None]:
-    with progress(description, total=total, unit="examples") as bar:
+def _write(
+    target: Target, split: str, parts: Iterable[list[bytes]], count: int, num_bytes: int
+) -> WrittenSplit:
+    def shown() -> Iterator[list[bytes]]:
         for part in parts:
             bar.update(len(part))
             yield part
+
+    lengths = shard_lengths(count, num_bytes, target.config)
+    with progress(f"Writing {split}", total=count, unit="examples") as bar:
+        write_shards(target.shard_paths(split, len(lengths)), lengths, shown())
+    return WrittenSplit(lengths, num_bytes)
 
 
 def _write_split(
@@ -120,10 +122,4 @@ def _write_split(
 ) -> WrittenSplit:
     with job.sorter(split) as sorter:
         sorter.extend(counted(encoder.encode(split, examples), f"Encoding {split}"))
-        count, num_bytes = sorter.totals()
-        lengths = shard_lengths(count, num_bytes, job.config)
-        payloads = counted(sorter.payloads(), f"Writing {split}", total=count)
-        for path, length in zip(job.shard_paths(split, len(lengths)), lengths):
-            write_shard(path, itertools.islice(payloads, length))
-        next(payloads, None)  # Closes the bar.
-    return WrittenSplit(lengths, num_bytes)
+        return _write(job, split, in_parts(sorter.payloads()), *sorter.totals())

@@ -19,11 +19,11 @@ from ...engine.core.columns import Column
 from ...engine.errors import annotate
 from ...engine.files import reads
 from ..core.chunk import Chunk, join_chunks
+from ..core.cores import local_ranks, usable_cores
 from ..core.pickling import pickled
 from ..core.processes import Job, Prepare, Processes
 from ..core.run import Run
 from .channel import Stacked
-from .cores import local_ranks, usable_cores
 from .measuring import working
 from .pool import Cancelled
 from .remote_errors import Travelling

@@ -10,12 +10,12 @@ from typing import Any
 from ...engine.util.lazy import lazy_import
 from .. import ranks, state
 from ..core.board import TorchBoard
+from ..core.cores import local_ranks, usable_cores
 from ..core.description import whole_number
 from ..core.node import ENDLESS, Node
 from ..core.pickling import pickled
 from ..core.seeds import LOOK_STEPS, Loop, begin_loop, is_distributed
 from ..core.world import World, adopt_world, call_site, current_world
-from ..executor.cores import local_ranks, usable_cores
 from ..iterator import Iterator
 from ..progress import Progress
 from ..sources.generator import Generated

@@ -136,14 +136,7 @@ class ShardWriter:
         """The size of the records, without their frames."""
         return offset_of(self._table, -1) - FRAMING * self.num_records
 
-    def write(self, record: bytes) -> None:
-        frame = frames.frame(record)
-        self._file.write(frame)
-        end = offset_of(self._table, -1) + len(frame)
-        self._table += _frames.entry(end, int.from_bytes(frame[-FOOTER.size :], "little"))
-
     def write_all(self, records: Sequence[bytes]) -> None:
-        """As `write` for each, in a fraction of the time."""
         block = _framed(records)
         self._file.write(block)
         self._table += _frames.scan(block, offset_of(self._table, -1))

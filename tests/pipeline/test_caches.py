@@ -202,7 +202,7 @@ _WRITERS = {
     },
     "shard": (
         "from feedline.pipeline.tfrecord.writer import ShardWriter\n"
-        "def write():\n with ShardWriter('r') as shard: yield shard.write(b'a')\n"
+        "def write():\n with ShardWriter('r') as shard: yield shard.write_all([b'a'])\n"
         "writing = write(); next(writing)",
         "list(writing); assert len(list(tf.data.TFRecordDataset('r'))) == 1",
     ),

@@ -184,8 +184,7 @@ def index_case(rng, folder):
 
 def write_shard(path, records):
     with ShardWriter(path) as writer:
-        for record in records:
-            writer.write(record)
+        writer.write_all(list(records))
     return str(path)
 
 

@@ -1,8 +1,8 @@
 """The smallest whole datasets, for tests of publishing. Each record is the same text."""
 
 from feedline.datasets.metadata import DatasetIdentity, DatasetInfo, SplitDict, SplitInfo
-from feedline.datasets.writing.job import write_shard
 from feedline.datasets.writing.publishing import new_version
+from feedline.datasets.writing.shards import write_shard
 from feedline.engine import files
 from feedline.pipeline.sources.tfrecord import RecordReader
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from ....pipeline.core.cores import usable_cores
 from ....pipeline.core.lazy import LazyChunk
-from ....pipeline.executor.cores import usable_cores
 from ...progress import progress
 from ..examples import is_in_place
 from .distribution import Distribution

@@ -14,7 +14,7 @@ from feedline.datasets.catalog.oxford_iiit_pet.generated import write_archives
 from feedline.datasets.cli import main
 from feedline.datasets.download import DownloadConfig
 from feedline.datasets.writing import cluster
-from feedline.datasets.writing.job import write_shard
+from feedline.datasets.writing.shards import write_shard
 from feedline.datasets.writing.sorting import DuplicatedKeysError
 from feedline.datasets.writing.splits import write_splits
 from feedline.engine.errors import NotFoundError

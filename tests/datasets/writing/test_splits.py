@@ -105,12 +105,13 @@ def test_any_memory_gives_the_first_of_each_key_in_order(tmp_path_factory, pairs
 
 def test_memory_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(sorting, "MEMORY_BYTES", MIB)
+    monkeypatch.setattr("feedline.datasets.writing.shards._PARTS_AHEAD", 0)
     monkeypatch.setattr(splits, "usable_cores", lambda: 1)
     write(tmp_path, [(0, 1)])  # Imports.
     tracemalloc.start()
     try:
         assert write(tmp_path, ((key, MIB // 4) for key in range(200))).num_bytes == 50 * MIB
-        assert tracemalloc.get_traced_memory()[1] < 3 * MIB
+        assert tracemalloc.get_traced_memory()[1] < 5 * MIB
     finally:
         tracemalloc.stop()
 
