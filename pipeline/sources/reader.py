@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -11,13 +12,16 @@ from ...engine import files
 from ...engine.core.columns import Strings
 from ...engine.errors import OpError, UnavailableError
 from ..core.chunk import Chunk
+from ..core.cores import usable_cores
 from ..core.lazy import rows_by_group
+from ..core.node import ENDLESS
 from .record_file import RecordFile
 from .remote import SIMULTANEOUS_REQUESTS, ReadAhead, Wanted, side_by_side
 
 File = TypeVar("File", bound=RecordFile)
 
 _STEP_BYTES = 2**22
+_SLOW_SECONDS = 0.005
 _AHEAD_BYTES, _AHEAD_RECORDS = 2**25, 4096
 
 
@@ -64,6 +68,8 @@ class Reader(Generic[File]):
 
     def count(self, limit: int) -> int:
         """The number of records, or `limit` if there are more."""
+        if limit >= ENDLESS and self._counted < len(self.paths):
+            self.starts(len(self.paths))
         while self._known < limit and self._counted < len(self.paths):
             self._count_more()
         return min(self._known, limit)
@@ -71,10 +77,31 @@ class Reader(Generic[File]):
     def starts(self, count: int) -> np.ndarray:
         """The position where each of the first `count` files starts, and where the last ends."""
         count = min(count, len(self.paths))
-        self._open(range(self._counted, count))
+        self._scan(range(self._counted, count))
         while self._counted < count:
             self._count_more()
         return self._starts[: count + 1]
+
+    def _scan(self, numbers: range) -> None:
+        """Whole files. Once they prove slow, as those with no stored index are, many at a time."""
+
+        def scanned(number: int) -> File:
+            file = self._files[number] or self._make_file(number)
+            while not file.complete:
+                file.count_more()
+            return file
+
+        self._enter_process()
+        with self._lock:
+            is_slow = self._remote
+            while numbers and not is_slow:
+                started = time.perf_counter()
+                self._keep(numbers[0], file := scanned(numbers[0]))
+                numbers, seconds = numbers[1:], time.perf_counter() - started
+                is_slow = seconds > _SLOW_SECONDS and not file.scan_holds_the_gil
+            threads = SIMULTANEOUS_REQUESTS if self._remote else usable_cores()
+            for number, file in zip(numbers, side_by_side(scanned, numbers, threads)):
+                self._keep(number, file)
 
     def _count_more(self) -> None:
         self._enter_process()
@@ -141,7 +168,6 @@ class Reader(Generic[File]):
                 run = side_by_side if self._remote else map
                 for number, file in zip(numbers, run(self._opened, numbers)):
                     self._keep(number, file)
-                    self._unopened -= 1
 
     def _opened(self, number: int) -> File:
         file = self._make_file(number)
@@ -151,7 +177,8 @@ class Reader(Generic[File]):
     def _keep(self, number: int, file: File) -> None:
         if file.count:
             self._record_bytes = int(file.offset(file.count)) // file.count or 1
-        self._files[number] = file
+        is_new, self._files[number] = not self._files[number], file
+        self._unopened -= is_new
 
     # Reading.
 

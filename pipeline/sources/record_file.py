@@ -44,6 +44,8 @@ class RecordFile:
     """As it was when the file was first scanned."""
     has_checksums = False
     """Whether `unpack` notices a file that has changed."""
+    scan_holds_the_gil = False
+    """Then threads would only slow the scans of local files."""
     remedy = "Restore the file if it was lost."
 
     def __init__(self, path: str) -> None:

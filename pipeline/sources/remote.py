@@ -25,10 +25,12 @@ _REQUEST_BYTES = 2**23
 _OVERHEAD = 200  # Python's own bytes for each record that is held.
 
 
-def side_by_side(request: Callable[[Any], Any], arguments: Collection[Any]) -> list[Any]:
+def side_by_side(
+    request: Callable[[Any], Any], arguments: Collection[Any], threads: int = SIMULTANEOUS_REQUESTS
+) -> list[Any]:
     if len(arguments) < 2:
         return list(map(request, arguments))
-    with futures.ThreadPoolExecutor(SIMULTANEOUS_REQUESTS) as pool:
+    with futures.ThreadPoolExecutor(threads) as pool:
         return list(pool.map(request, arguments))
 
 

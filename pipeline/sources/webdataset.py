@@ -209,6 +209,7 @@ def _in_steps(edges: Iterator[int], size: int) -> Iterator[np.ndarray]:
 
 
 class _Shard(ScannedFile):
+    scan_holds_the_gil = True
     _window: tar.FileWindow | None = None
 
     def edges_from(self, start: int) -> np.ndarray:

@@ -4,6 +4,7 @@ import pickle
 import random
 import re
 import shutil
+import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -217,3 +218,20 @@ def test_an_index_of_a_newer_version_says_so(stored):
     Path(stored + ".idx").write_bytes(fields + frames.footer_for(fields) + data[24:])
     with pytest.raises(errors.UnimplementedError, match=r"has version 2.*Upgrade Feedline"):
         next(RecordReader([stored]).records())
+
+
+def test_files_that_are_slow_to_scan_are_counted_side_by_side(tmp_path, monkeypatch):
+    monkeypatch.setattr("feedline.pipeline.sources.reader._SLOW_SECONDS", 0)
+    monkeypatch.setattr("feedline.pipeline.sources.reader.usable_cores", lambda: 2)
+    together, scan = threading.Barrier(2, timeout=30), index.scan
+    paths = [write_plain(tmp_path / f"{count}", RECORDS[:count]) for count in (1, 2, 3)]
+
+    def meeting(path, size):
+        if not path.endswith("1"):
+            together.wait()
+        return scan(path, size)
+
+    monkeypatch.setattr(index, "scan", meeting)
+    reader = RecordReader(paths)
+    assert reader.count(2**62) == 6
+    assert list(reader.records()) == RECORDS[:1] + RECORDS[:2] + RECORDS[:3]
