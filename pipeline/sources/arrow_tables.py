@@ -22,6 +22,7 @@ from ..core.description import frozen
 from ..tfrecord.frames import inaccessible
 from . import arrow_columns
 from .blocks import Blocks, BlockSource
+from .record_file import check_unchanged
 
 pa = lazy_import("pyarrow")
 
@@ -96,16 +97,10 @@ class TableFile:
             try:
                 table = self.load(number, columns).select(columns)
             finally:
-                self._require_unchanged()
+                check_unchanged(self.path, self.status)
             if table.num_rows != block.rows:
                 raise ValueError(f"it has {table.num_rows} rows, not the {block.rows} it states")
         return table
-
-    def _require_unchanged(self) -> None:
-        if files.has_changed(self.path, self.status):
-            raise DataLossError(
-                f"{self.name} has changed since it was opened. Make the dataset again."
-            )
 
     @contextlib.contextmanager
     def _explaining(self, place: str) -> Iterator[None]:

@@ -359,7 +359,7 @@ def test_a_replaced_file_is_an_error(write):
     rows = decoded(path := write({"x": [1, 2]}))
     os.utime(other := write({"x": [3, 4]}, "other-"), (1, 1))
     os.replace(other, path)
-    with pytest.raises(errors.DataLossError, match=f"{path} has changed"):
+    with pytest.raises(errors.FailedPreconditionError, match=f"{path} has changed"):
         list(rows)
 
 
