@@ -27,7 +27,6 @@ _BY_ADVICE = {
         "tf.data.experimental.snapshot",
     ],
     "Use tf.lookup, tf.strings.to_hash_bucket_fast and tf.one_hot in a map.": ["tf.feature_column"],
-    "Call a NumPy or SciPy function in ds.numpy_map(fn).": ["tf.audio", "tf.signal"],
     "Write summaries with torch.utils.tensorboard or tensorboardX.": ["tf.summary"],
     "Measure a pipeline with ds.profile().": ["tf.profiler"],
     "TensorFlow's private modules have no counterpart: use the public names.": [

@@ -18,6 +18,7 @@ from ..engine.strings import kernels as _text
 from . import forwarding as _forwarding
 from . import inert as _inert
 from . import namespaces as _namespaces
+from .composed import *
 from .inert import device as device
 from .inert import get_logger as get_logger
 from .namespaces import Later as _Later
@@ -37,6 +38,7 @@ data = _Namespace(
     without="Profile StageProfile Vocabulary causal_lm io ptb_dataset ptb_producer tokenize",
     experimental=_Namespace("tf.data.experimental", "compat.data_experimental"),
 )
+audio = _Namespace("tf.audio", "compat.audio")
 bitwise = _Namespace("tf.bitwise", "engine.bitwise")
 debugging = _Namespace("tf.debugging", "engine.debugging")
 dtypes = _Namespace("tf.dtypes", "engine.dtypes", cast=cast, saturate_cast=saturate_cast)
@@ -76,8 +78,11 @@ random = _Namespace(
         stateless_split=_Later("engine.random", "split"),
     ),
 )
+raw_ops = _Namespace("tf.raw_ops", "compat.raw_ops")
+signal = _Namespace("tf.signal", "compat.signal")
 sparse = _Namespace("tf.sparse", "engine.sparse")
 strings = _Namespace("tf.strings", "engine.strings")
+test = _Namespace("tf.test", "compat.testing")
 train = _Namespace(
     "tf.train", "pipeline.example.messages", Coordinator=_Later("engine.train", "Coordinator")
 )
@@ -94,7 +99,11 @@ compat = _Namespace(
 autograph = _Namespace(
     "tf.autograph",
     set_verbosity=_inert.accept,
-    experimental=_Namespace("tf.autograph.experimental", do_not_convert=_inert.do_not_convert),
+    experimental=_Namespace(
+        "tf.autograph.experimental",
+        do_not_convert=_inert.do_not_convert,
+        set_loop_options=_inert.accept,
+    ),
 )
 _devices = {
     "get_visible_devices": _inert.list_devices,

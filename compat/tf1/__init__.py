@@ -99,6 +99,7 @@ initializers = _Namespace(
     variables=_engine.variables_initializer,
 )
 
+audio = _GraphNamespace("tf1.audio", _tf.audio)
 bitwise = _GraphNamespace("tf1.bitwise", _tf.bitwise)
 data = _Namespace("tf1.data", _tf.data, _iterators)
 debugging = _GraphNamespace(
@@ -126,6 +127,8 @@ queue = _Namespace(
 )
 ragged = _GraphNamespace("tf1.ragged", "engine.ragged")
 random = _GraphNamespace("tf1.random", _tf.random, **_arguments.RANDOM)
+raw_ops = _GraphNamespace("tf1.raw_ops", _tf.raw_ops)
+signal = _GraphNamespace("tf1.signal", _tf.signal)
 sparse = _GraphNamespace("tf1.sparse", _tf.sparse)
 strings = _GraphNamespace("tf1.strings", _tf.strings, **_arguments.STRINGS)
 train = _GraphNamespace("tf1.train", _tf.train, "engine.train")
@@ -156,7 +159,7 @@ python_io = _Namespace(
 )
 _flags, _logging = (_Later("compat.tf1._programs", name) for name in ("flags", "logging"))
 app = _Namespace("tf1.app", flags=_flags, run=_Later("compat.tf1._programs", "run"))
-test = _Namespace("tf1.test", "compat.tf1._testing")
+test = _Namespace("tf1.test", _tf.test, get_temp_dir=_Later("compat.testing", "get_temp_dir"))
 
 del EagerTensor  # noqa: F821
 

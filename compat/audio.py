@@ -1,0 +1,3 @@
+"""`tf.audio`: WAV files as tensors."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""TensorFlow's top-level functions that are composed of the engine's ops."""
+
+__all__: list[str] = []

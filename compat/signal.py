@@ -1,0 +1,3 @@
+"""`tf.signal`: frames, windows and spectra."""
+
+__all__: list[str] = []
