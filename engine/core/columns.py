@@ -8,7 +8,7 @@ take for such a list.
 import itertools
 import mmap
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,6 +20,10 @@ _STACK_BYTES = 1 << 15
 _SLACK_BYTES = 1 << 16  # Keeping this much alive in vain is cheaper than a copy.
 _OBJECT_BYTES = 48
 _SAMPLE_SIZE = 64
+
+
+def lengths_of(rows: Sequence[Sized]) -> np.ndarray:
+    return np.fromiter(map(len, rows), np.int64, len(rows))
 
 
 class Strings:
@@ -53,8 +57,7 @@ class Strings:
             return values
         if isinstance(values, np.ndarray):
             return cls.of(values.ravel().tolist()).reshape(values.shape)
-        lengths = np.fromiter(map(len, values), np.int64, len(values))
-        return cls.end_to_end(b"".join(values), lengths)
+        return cls.end_to_end(b"".join(values), lengths_of(values))
 
     @classmethod
     def end_to_end(cls, buffer: bytes | memoryview, lengths: np.ndarray) -> "Strings":

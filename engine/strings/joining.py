@@ -2,27 +2,25 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import dtypes, ops
+from ..core.columns import Same, count_of, spread
 from ..core.folding import constant_value
 from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..errors import UnimplementedError
+from ..ops.vectors import Vectors, as_vectors, runs
 from ..ragged.partitions import splits_of
 from ..ragged.tensor import RaggedTensor, as_ragged_or_dense, elementwise
 from ..spec import TensorSpec
-from .kernels import array_of, as_bytes, per_string
+from ._runs import join_runs
+from .kernels import array_of, as_bytes, per_string, ragged_columns
 from .splitting import codec, error_handler
-
-
-def _rows_of(values: np.ndarray, splits: np.ndarray) -> Iterator[list[Any]]:
-    items = values.tolist()
-    return (items[start:stop] for start, stop in itertools.pairwise(splits.tolist()))
 
 
 def _one_per_row(values: Tensor, splits: Tensor, **attrs: Any) -> TensorSpec:
@@ -32,6 +30,10 @@ def _one_per_row(values: Tensor, splits: Tensor, **attrs: Any) -> TensorSpec:
 def _join(separator: str | bytes) -> Callable[..., bytes]:
     glue = as_bytes(separator)
     return lambda *parts: glue.join(parts)
+
+
+def _join_rows(strings: np.ndarray, splits: np.ndarray, *, separator: Any) -> np.ndarray:
+    return join_runs(strings, splits[:-1], splits[1:], as_bytes(separator))
 
 
 def _join_axes(strings: np.ndarray, *, axes: Any, keepdims: bool, separator: Any) -> np.ndarray:
@@ -70,9 +72,8 @@ def _encode_rows(
     return array_of(row.decode("utf-32-le", handler).encode(name) for row in rows)
 
 
-def _ngrams(
-    words: np.ndarray,
-    splits: np.ndarray,
+def _grams(
+    rows: Vectors,
     left: np.ndarray,
     right: np.ndarray,
     *,
@@ -80,21 +81,46 @@ def _ngrams(
     separator: Any,
     padding: int,
     keep_short: bool,
-) -> list[np.ndarray]:
-    glue = as_bytes(separator).join
+) -> Vectors:
+    pads = [width - 1 if padding < 0 else min(padding, width - 1) for width in widths]
+    words, lengths = _padded(rows, left, right, margin := max(pads))
+    # For each row and width: the first word of its first n-gram, their number, and their width.
+    unused, sizes = margin - np.array(pads), np.tile(widths, (len(lengths), 1))
+    firsts = splits_of(lengths)[:-1, None] + unused
+    counts = np.maximum(lengths[:, None] - 2 * unused - sizes + 1, 0)
+    if keep_short:
+        is_short = (rows.lengths > 0) & ~counts.any(axis=1)
+        counts[is_short, 0], sizes[is_short, 0] = 1, lengths[is_short]
+    starts = runs(firsts.ravel(), counts.ravel())
+    stops = starts + sizes.repeat(counts.ravel())
+    return Vectors(join_runs(words, starts, stops, as_bytes(separator)), counts.sum(axis=1))
 
-    def padded(row: list[bytes], count: int) -> list[bytes]:
-        return [left.item()] * count + row + [right.item()] * count if count else row
 
-    def grams(row: list[bytes]) -> list[bytes]:
-        found: list[bytes] = []
-        for width in widths:
-            whole = padded(row, width - 1 if padding < 0 else min(padding, width - 1))
-            found += map(glue, zip(*[whole[at:] for at in range(min(width, len(whole) + 1))]))
-        return [glue(padded(row, padding))] if keep_short and row and not found else found
+def _padded(rows: Vectors, left: np.ndarray, right: np.ndarray, count: int) -> Vectors:
+    if not count:
+        return rows
+    lengths = rows.lengths + 2 * count
+    edges = splits_of(lengths)
+    words = np.empty(edges[-1], object)
+    words[edges[:-1, None] + np.arange(count)] = left.item()
+    words[runs(edges[:-1] + count, rows.lengths)] = rows.values
+    words[edges[1:, None] - np.arange(count) - 1] = right.item()
+    return Vectors(words, lengths)
 
-    rows = list(map(grams, _rows_of(words, splits)))
-    return [array_of(itertools.chain.from_iterable(rows)), splits_of(list(map(len, rows)))]
+
+def _ngrams(words: np.ndarray, splits: np.ndarray, *pads: Any, **attrs: Any) -> list[np.ndarray]:
+    grams, counts = _grams(Vectors(words, np.diff(splits)), *pads, **attrs)
+    return [grams, splits_of(counts)]
+
+
+def _ngrams_of_rows(words: Any, splits: Any, *pads: Any, **attrs: Any) -> Any:
+    if isinstance(splits, list) or not all(isinstance(pad, Same) for pad in pads):
+        return NotImplemented
+    count = count_of([words, splits])
+    if not (vectors := as_vectors(spread(words, count))):
+        return NotImplemented
+    rows = Vectors(vectors.values, np.diff(spread(splits, count)).ravel())
+    return ragged_columns(_grams(rows, *[pad.value for pad in pads], **attrs), count)
 
 
 JOIN = per_string("StringJoin", "string*", _join, separator="")
@@ -109,7 +135,7 @@ JOIN_AXES = PureOp(
 JOIN_ROWS = PureOp(
     "JoinRows",
     "string S",
-    lambda x, splits, *, separator: array_of(map(as_bytes(separator).join, _rows_of(x, splits))),
+    _join_rows,
     _one_per_row,
     attrs={"separator": ""},
 )
@@ -129,6 +155,7 @@ NGRAMS = PureOp(
         TensorSpec(splits.shape, dtypes.int64),
     ],
     attrs={"widths": (), "separator": " ", "padding": 0, "keep_short": False},
+    chunk=_ngrams_of_rows,
 )
 
 

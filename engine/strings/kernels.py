@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
+from ..core.columns import Column
 from ..core.op import Op, PureOp
 from ..core.tensor import Tensor
 from ..ops.rules import broadcast_shape
-from ..ops.vectors import each_value
+from ..ops.vectors import Vectors, each_value
 from ..spec import TensorSpec
 
 
@@ -17,6 +18,13 @@ def array_of(items: Iterable[Any], shape: Any = -1, dtype: Any = object) -> np.n
     if isinstance(items, np.ndarray):
         return items.astype(dtype, copy=False).reshape(shape)
     return np.fromiter(items, dtype).reshape(shape)
+
+
+def ragged_columns(rows: Vectors, count: int) -> list[Column]:
+    """The values and the row splits of `count` elements, which have equal shares of `rows`."""
+    splits = np.zeros((count, len(rows.lengths) // count + 1), np.int64)
+    rows.lengths.reshape(count, -1).cumsum(axis=1, out=splits[:, 1:])
+    return [Vectors(rows.values, splits[:, -1]).column(), splits]
 
 
 def text_of(string: bytes) -> str:

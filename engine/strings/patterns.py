@@ -11,8 +11,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
+from ..core.columns import lengths_of
+from ..ragged.partitions import splits_of
 from ..util.lazy import lazy_import
 
 pa = lazy_import("pyarrow")
@@ -110,7 +110,6 @@ def _character_size(string: bytes, position: int) -> int:
 
 def _column(strings: Sequence[bytes]) -> Any:
     """Typed as text, whatever it holds: Arrow would match a column of bytes as Latin-1."""
-    offsets = np.zeros(len(strings) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, strings), np.int64, len(strings)), out=offsets[1:])
+    offsets = splits_of(lengths_of(strings))
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(strings))]
     return pa.Array.from_buffers(pa.large_string(), len(strings), buffers)

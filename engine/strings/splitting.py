@@ -1,48 +1,47 @@
 """Ops that turn each string into a row of pieces."""
 
 import codecs
-import itertools
+import functools
 import operator
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Iterable
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from .. import dtypes
 from ..core.chunked import on_dense
+from ..core.columns import Column, lengths_of
 from ..core.op import Op, PureOp
 from ..core.tensor import Tensor
+from ..ops.vectors import Vectors
 from ..ragged.partitions import splits_of
 from ..ragged.tensor import RaggedTensor, as_ragged_or_dense
 from ..spec import TensorSpec
-from .kernels import array_of
+from .kernels import array_of, ragged_columns
 
-
-def _pieces(rows: list[Sequence[bytes]], **attrs: Any) -> np.ndarray:
-    return array_of(itertools.chain.from_iterable(rows))
+_EACH_BYTE = array_of(bytes([byte]) for byte in range(256))
+_ASCII = 128
 
 
 def _splitter(
     name: str,
     signature: str,
-    make: Callable[..., Callable[[bytes], Sized]],
+    cut: Callable[..., Vectors],
     dtype: dtypes.DType = dtypes.string,
-    join: Callable[..., np.ndarray] = _pieces,
     **attrs: Any,
 ) -> Op:
     """An op that gives the pieces of all its strings, and their row splits."""
 
-    def kernel(strings: np.ndarray, *others: np.ndarray, **attrs: Any) -> list[np.ndarray]:
-        cut = make(*(other.item() for other in others), **attrs)
-        rows = list(map(cut, strings.ravel().tolist()))
-        return [join(rows, **attrs), splits_of(list(map(len, rows)))]
+    def pieces_of(strings: np.ndarray, *others: np.ndarray, **attrs: Any) -> Vectors:
+        return cut(strings.ravel().tolist(), *map(np.ndarray.item, others), **attrs)
 
-    def chunk(column: np.ndarray, *others: np.ndarray, **attrs: Any) -> Any:
-        pieces, splits = kernel(column, *others, **attrs)
-        size = column.size // len(column)
-        own = splits[np.arange(len(column))[:, None] * size + np.arange(size + 1)]
-        spans = zip(own[:, 0].tolist(), own[:, -1].tolist())
-        return [[pieces[start:stop] for start, stop in spans], own - own[:, :1]]
+    def kernel(*inputs: np.ndarray, **attrs: Any) -> list[np.ndarray]:
+        pieces, lengths = pieces_of(*inputs, **attrs)
+        return [pieces, splits_of(lengths)]
+
+    def chunk(column: np.ndarray, *others: np.ndarray, **attrs: Any) -> list[Column]:
+        return ragged_columns(pieces_of(column, *others, **attrs), len(column))
 
     def infer(strings: Tensor, *others: Tensor, **attrs: Any) -> list[TensorSpec]:
         count = strings.shape.num_elements()
@@ -81,53 +80,70 @@ def codec(encoding: str) -> str:
         raise ValueError(f"Unknown encoding {encoding!r}. Try 'UTF-8'.") from None
 
 
-def _characters(encoding: str, errors: str, replacement_char: int) -> Callable[..., Any]:
-    name, handler = codec(encoding), error_handler(errors, replacement_char)
-    return lambda string: [character.encode(name) for character in string.decode(name, handler)]
-
-
-def _texts(encoding: str, errors: str, replacement_char: int, **attrs: Any) -> Callable[..., str]:
-    return operator.methodcaller("decode", codec(encoding), error_handler(errors, replacement_char))
-
-
 def _code_points(
-    texts: list[str], *, replacement_char: int, replace_controls: bool, **attrs: Any
-) -> np.ndarray:
+    strings: list[bytes],
+    *,
+    encoding: str,
+    errors: str,
+    replacement_char: int,
+    replace_controls: bool = False,
+) -> Vectors:
+    decode = operator.methodcaller(
+        "decode", codec(encoding), error_handler(errors, replacement_char)
+    )
+    texts = list(map(decode, strings))
     points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<i4")
-    return np.where(points < 0x20 * replace_controls, np.int32(replacement_char), points)
+    points = np.where(points < 0x20 * replace_controls, np.int32(replacement_char), points)
+    return Vectors(points, lengths_of(texts))
 
 
-def _on_separator(sep: bytes, maxsplit: int) -> Callable[[bytes], list[bytes]]:
-    if sep or maxsplit <= 0:
-        return operator.methodcaller("split", sep or None, maxsplit or -1)
+def _characters(strings: list[bytes], *, encoding: str, **attrs: Any) -> Vectors:
+    """Each distinct character is encoded once."""
+    points, lengths = _code_points(strings, encoding=encoding, **attrs)
+    characters = _ascii_in(encoding).take(points, mode="clip")
+    if (is_other := points >= _ASCII).any():
+        distinct, which = np.unique(points[is_other], return_inverse=True)
+        characters[is_other] = array_of(chr(x).encode(encoding) for x in distinct.tolist())[which]
+    return Vectors(characters, lengths)
 
-    def words_and_rest(string: bytes) -> list[bytes]:
-        pieces = string.split(None, maxsplit)
-        return pieces + [b""] * (len(pieces) == maxsplit)  # TensorFlow keeps an empty rest.
 
-    return words_and_rest
+@functools.cache
+def _ascii_in(encoding: str) -> np.ndarray:
+    return array_of(chr(point).encode(encoding, "ignore") for point in range(_ASCII))
 
 
-def _on_any_byte(delimiters: bytes, skip_empty: bool) -> Callable[[bytes], list[bytes]]:
+def _end_to_end(rows: Iterable[list[bytes]]) -> Vectors:
+    """Each list is freed before the next is made, so that none wakes the garbage collector."""
+    pieces: list[bytes] = []
+    ends = np.fromiter(map(len, map(pieces.__iadd__, rows)), np.int64)
+    lengths = ends.copy()
+    lengths[1:] -= ends[:-1]
+    return Vectors(np.fromiter(pieces, object, len(pieces)), lengths)
+
+
+def _on_separator(strings: list[bytes], sep: bytes, *, maxsplit: int) -> Vectors:
+    rows = map(bytes.split, strings, repeat(sep or None), repeat(maxsplit or -1))
+    if not sep and maxsplit > 0:  # TensorFlow keeps an empty rest.
+        return _end_to_end(row + [b""] * (len(row) == maxsplit) for row in rows)
+    return _end_to_end(rows)
+
+
+def _on_any_byte(strings: list[bytes], delimiters: bytes, *, skip_empty: bool) -> Vectors:
     if not delimiters:
-        return _single_bytes
+        text = np.frombuffer(b"".join(strings), np.uint8)
+        return Vectors(_EACH_BYTE.take(text), lengths_of(strings))
     first = delimiters[:1]
     table = bytes.maketrans(delimiters, first * len(delimiters))
-    if skip_empty:
-        return lambda string: list(filter(None, string.translate(table).split(first)))
-    return lambda string: string.translate(table).split(first) if string else []
-
-
-def _single_bytes(string: bytes) -> list[bytes]:
-    return [string[index : index + 1] for index in range(len(string))]
+    rows = (string.translate(table).split(first) if string else [] for string in strings)
+    return _end_to_end((list(filter(None, row)) for row in rows) if skip_empty else rows)
 
 
 _DECODING: dict[str, Any] = {"encoding": "UTF-8", "errors": "replace", "replacement_char": 0xFFFD}
 SPLIT = _splitter("SplitStrings", "string string", _on_separator, maxsplit=-1)
 SPLIT_ON_BYTES = _splitter("SplitOnBytes", "string string", _on_any_byte, skip_empty=True)
-CHARACTERS = _splitter("SplitCharacters", "string", _characters, dtypes.string, **_DECODING)
+CHARACTERS = _splitter("SplitCharacters", "string", _characters, **_DECODING)
 CODE_POINTS = _splitter(
-    "CodePoints", "string", _texts, dtypes.int32, _code_points, **_DECODING, replace_controls=False
+    "CodePoints", "string", _code_points, dtypes.int32, **_DECODING, replace_controls=False
 )
 
 
