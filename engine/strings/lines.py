@@ -41,9 +41,12 @@ _ENCODED = (
     (rb"\xff\xfe\x00\x00|\x00\x00\xfe\xff", "UTF-32 text", "Save it as UTF-8."),
     (rb"\xff\xfe|\xfe\xff|\x00?([\t-~]\x00){4}", "UTF-16 text", "Save it as UTF-8."),
 )
+_ANY_MARK = b"|".join(mark for mark, _, _ in _BINARY + _ENCODED)
 
 
 def _recognise(start: bytes, formats: tuple[tuple[bytes, str, str], ...]) -> str | None:
+    if not re.match(_ANY_MARK, start, re.S):
+        return None
     found = (
         f"is {name}. {advice}" for mark, name, advice in formats if re.match(mark, start, re.S)
     )

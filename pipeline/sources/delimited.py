@@ -66,7 +66,9 @@ class Delimited(FileSource):
             if len(edges) > 1:
                 yield text, edges[to_skip:], offset - len(text)
                 to_skip = False
-        edges = np.union1d(self._edges(text := b"".join(pending)), [size])
+        edges = self._edges(text := b"".join(pending))
+        if edges[-1] < size:
+            edges = np.concatenate([edges, [size]])
         yield text, edges[to_skip and size > 0 :], offset - size
 
     def _edges(self, text: bytes) -> np.ndarray:

@@ -195,7 +195,7 @@ class _Datasets:
     """The input's elements, each with its number, and as a short dataset if it is one."""
 
     def __init__(self, outer: Place, run: Run) -> None:
-        self._chunks, self._run = outer.numbered_chunks(), run
+        self._chunks, self._run = _in_growing_parts(outer.numbered_chunks()), run
         self._waiting = collections.deque[tuple[int, Row | Exception, Short | None]]()
 
     @property
@@ -211,6 +211,19 @@ class _Datasets:
             short = short_ones(rows := list(chunk.rows()), self._run)
             self._waiting += zip(numbers.tolist(), rows, map(short.get, range(chunk.size)))
         return self._waiting.popleft()
+
+
+def _in_growing_parts(
+    chunks: Iterator[tuple[Chunk, np.ndarray]],
+) -> Iterator[tuple[Chunk, np.ndarray]]:
+    """Finding short datasets may open files, so it stays in proportion to what has been given."""
+    most = CYCLE_LENGTH
+    for chunk, numbers in chunks:
+        start = 0
+        while start < chunk.size:
+            stop = min(start + most, chunk.size)
+            yield chunk.between(start, stop), numbers[start:stop]
+            start, most = stop, most + 2 * (stop - start)
 
 
 class _Output:

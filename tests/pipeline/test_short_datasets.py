@@ -57,3 +57,56 @@ def test_one_that_cannot_be_made_fails_as_its_element():
         list(ds)
     assert "on element 1" in caught.value.__notes__[0]
     assert len(list(ds.ignore_errors())) == 4
+
+
+FROM_FILES = {
+    "lines": tf.data.TextLineDataset,
+    "without a header": lambda path: tf.data.TextLineDataset(path).skip(1).batch(2),
+    "csv": lambda path: tf.data.experimental.CsvDataset(path, [0, 0], header=True),
+    "fixed": lambda path: tf.data.FixedLengthRecordDataset(path, 4),
+    "tfrecord": lambda path: tf.data.TFRecordDataset(path + ".tfrecord"),
+}
+
+
+def write_files(folder, lengths):
+    paths = [folder / str(number) for number in range(len(lengths))]
+    for number, (path, length) in enumerate(zip(paths, lengths)):
+        lines = [b"%d,%d\n" % (number % 10, row % 10) for row in range(length)]
+        path.write_bytes(b"".join(lines))
+        with tf.io.TFRecordWriter(f"{path}.tfrecord") as writer:
+            for line in lines:
+                writer.write(line)
+    return list(map(str, paths))
+
+
+@pytest.mark.parametrize("name", FROM_FILES)
+@pytest.mark.parametrize(("cycle", "block"), [(1, 1), (3, 2)])
+def test_small_files_give_what_separate_runs_do(tmp_path, name, cycle, block):
+    paths = write_files(tmp_path, [3, 0, 5, short_datasets.LONGEST + 2, 1, 3, 4, 2, 3])
+    (tmp_path / "2").write_bytes(b"%PDF-1.7\n")
+    (tmp_path / "6").write_bytes(b"a,b\nc,d\n1,2")
+    (tmp_path / "6.tfrecord").write_bytes((tmp_path / "6.tfrecord").read_bytes()[:-3])
+    paths.insert(5, str(tmp_path / "missing"))
+    ds = Dataset.from_tensor_slices(paths).interleave(FROM_FILES[name], cycle, block)
+    ds = ds.ignore_errors().shuffle(3, seed=1)
+    with mock.patch.object(interleave, "short_ones", return_value={}):
+        expected = steps(ds)
+    assert len(expected) > 50
+    assert steps(ds) == expected
+    iterator = ds.iterator()
+    iterator.load_state_dict(expected[3][1])
+    assert list(map(as_lists, iterator)) == [element for element, _ in expected[4:]]
+
+
+@pytest.mark.parametrize("name", FROM_FILES)
+def test_no_small_file_has_a_run(tmp_path, name):
+    paths = Dataset.from_tensor_slices(write_files(tmp_path, [3, 2, 5] * 8))
+    with mock.patch.object(interleave.Interleave, "_opened", side_effect=AssertionError):
+        assert list(paths.flat_map(FROM_FILES[name]))
+
+
+def test_an_error_in_a_small_file_names_it(tmp_path):
+    paths = write_files(tmp_path, [3, 3, 3])
+    (tmp_path / "1").write_bytes(b"a,b\n1,2\nc,d\n")
+    with pytest.raises(tf.errors.InvalidArgumentError, match=f"row 3 of {paths[1]}"):
+        list(Dataset.from_tensor_slices(paths).flat_map(FROM_FILES["csv"]))
