@@ -80,16 +80,35 @@ def _decode_jpeg(
     return codecs.decode(_file(contents), fast_dct=dct_method != "INTEGER_ACCURATE", **options)
 
 
-def _decode_and_crop(contents: np.ndarray, window: np.ndarray, **attrs: Any) -> np.ndarray:
+def has_plain_options(attrs: dict[str, Any]) -> bool:
+    """Whether a JPEG op has no option but its channels, as `jpeg.decode_top` requires."""
+    return {**attrs, "channels": 0} == _JPEG_ATTRS
+
+
+def _decode_down_to(
+    contents: np.ndarray, rows: int, **attrs: Any
+) -> tuple[np.ndarray, tuple[int, ...]]:
+    """At least the first `rows` rows of the image, and the size of the whole."""
+    data = _file(contents)
+    [header] = codecs.jpeg.plain_headers([data])
+    if header and rows > 0 and has_plain_options(attrs):
+        channels = attrs["channels"] or header.components
+        top = codecs.jpeg.decode_top(data, header, rows, channels) if channels in (1, 3) else None
+        if top is not None:
+            return top, (header.height, header.width)
     pixels = _decode_jpeg(contents, **attrs)
+    return pixels, pixels.shape[:2]
+
+
+def _decode_and_crop(contents: np.ndarray, window: np.ndarray, **attrs: Any) -> np.ndarray:
     top, left, height, width = window.tolist()
-    rows, columns = pixels.shape[:2]
+    pixels, (rows, columns) = _decode_down_to(contents, top + height, **attrs)
     if not (0 <= top < top + height <= rows and 0 <= left < left + width <= columns):
         raise InvalidArgumentError(
             f"The crop window [y, x, height, width] = {window.tolist()} must be non-empty and lie "
             f"within the image of {rows} × {columns}."
         )
-    return pixels[top : top + height, left : left + width]
+    return pixels[top : top + height, left : left + width].copy()  # A view would keep the rest.
 
 
 def _cropped_spec(contents: Tensor, window: Tensor, **attrs: Any) -> TensorSpec:

@@ -19,7 +19,7 @@ from ..core.tensor import Tensor
 from ..core.values import box
 from . import recipe
 from .codecs import jpeg
-from .decoding import DECODE_DECLARED, DECODE_IMAGE, DECODE_JPEG, DECODE_PNG
+from .decoding import DECODE_DECLARED, DECODE_IMAGE, DECODE_JPEG, DECODE_PNG, has_plain_options
 
 _Use = tuple[int, Operation | None]  # A function's number, and a node. None: it leaves the chain.
 
@@ -40,7 +40,7 @@ def _decodes_plainly(node: Operation) -> bool:
     """Whether what it makes of a JPEG is what `jpeg.decode_top` begins."""
     op = node._definition
     if op is DECODE_JPEG:
-        is_plain = {**node._attrs, "channels": 0} == op.attrs
+        is_plain = has_plain_options(node._attrs)
     else:
         is_plain = op in (DECODE_DECLARED, DECODE_IMAGE, DECODE_PNG)
     if not is_plain or (shape := node.outputs[0].shape).rank != 3:

@@ -21,6 +21,7 @@ SIGNATURE = b"\xff\xd8\xff"
 _END = b"\xff\xd9"
 _CHANNELS = {"GRAY": 1, "RGB": 3, "CMYK": 4}
 _DENSITY, _HEIGHT = struct.Struct(">BHH"), struct.Struct(">H")
+_DENSITY_OFFSET = 13
 _BLENDED_ROWS = 2  # Upsampling takes a row's colours partly from those below it.
 
 
@@ -156,18 +157,25 @@ def encode(
     y_density: int = 300,
     xmp_metadata: bytes = b"",
 ) -> bytes:
-    grey = pixels.shape[2] == 1
-    options: dict[str, Any] = {} if grey else {"subsampling": 2 if chroma_downsampling else 0}
-    file = io.BytesIO()
-    Image.fromarray(pixels[..., 0] if grey else pixels).save(
-        file,
-        JpegImagePlugin.JpegImageFile.format,
-        quality=max(quality, 1),
-        progressive=progressive,
-        optimize=optimize_size,
-        xmp=xmp_metadata,
-        **options,
-    )
-    # Pillow knows only inches, so the density goes into its place in the JFIF segment here.
-    _DENSITY.pack_into(file.getbuffer(), 13, 1 if density_unit == "in" else 2, x_density, y_density)
-    return file.getvalue()
+    quality, grey = max(quality, 1), pixels.shape[2] == 1
+    pixels = np.ascontiguousarray(pixels[..., 0] if grey else pixels)
+    is_subsampled = chroma_downsampling and not grey
+    if progressive or xmp_metadata:  # Only Pillow writes these, but it holds the GIL.
+        stream = io.BytesIO()
+        Image.fromarray(pixels).save(
+            stream,
+            JpegImagePlugin.JpegImageFile.format,
+            quality=quality,
+            progressive=progressive,
+            optimize=optimize_size,
+            xmp=xmp_metadata,
+            subsampling="4:2:0" if is_subsampled else "4:4:4",
+        )
+        file = stream.getvalue()
+    else:
+        file = imagecodecs.jpeg8_encode(
+            pixels, quality, optimize=optimize_size, subsampling="420" if is_subsampled else "444"
+        )
+    # Neither library takes every unit, so the density goes into the JFIF segment here.
+    density = _DENSITY.pack(1 if density_unit == "in" else 2, x_density, y_density)
+    return file[:_DENSITY_OFFSET] + density + file[_DENSITY_OFFSET + len(density) :]

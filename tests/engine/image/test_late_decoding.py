@@ -150,3 +150,22 @@ def test_a_declared_size_and_the_limit_still_hold(monkeypatch):
     monkeypatch.setenv("FEEDLINE_MAX_IMAGE_PIXELS", "5999")
     with pytest.raises(fl.errors.ResourceExhaustedError):
         array_of(photos_of([PLAIN] * 2).map(CROPS["central"]))
+
+
+@pytest.mark.parametrize("channels", [0, 1, 3, 4])
+@pytest.mark.parametrize("kind", [*SHORTENED, *WHOLE])
+def test_decode_and_crop_jpeg_stops_below_its_window(kind, channels, heights):
+    file = {**SHORTENED, **WHOLE}[kind]
+    whole = fl.image.decode_jpeg(file, channels).numpy()
+    for top in range(0, len(whole) - 2, 3):
+        crop = fl.image.decode_and_crop_jpeg(file, [top, 1, 3, 9], channels)
+        np.testing.assert_array_equal(crop, whole[top : top + 3, 1:10], strict=True)
+    assert bool(heights) == (kind in SHORTENED and channels != 4)
+
+
+def test_decode_and_crop_jpeg_refuses_damage_above_its_window():
+    for damaged in PLAIN[:-40], PLAIN[: SCAN + 30] + b"\xff\xc4\x00\x01" + PLAIN[SCAN + 30 :]:
+        with pytest.raises(InvalidArgumentError, match="Cannot decode"):
+            fl.image.decode_jpeg(damaged)
+        with pytest.raises(InvalidArgumentError, match="Cannot decode"):
+            fl.image.decode_and_crop_jpeg(damaged, [60, 0, 8, 8])
