@@ -1,74 +1,45 @@
 """Colour spaces, adjustments of colour, and standardization."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import dtypes, ops
-from ..core.chunked import elementwise
 from ..core.op import Op, PureOp, as_tensor
 from ..core.tensor import Tensor
+from ..ops.rules import dense_columns
 from ..spec import TensorSpec
+from . import _colors
 from .depth import convert_image_dtype
 
 
-def _planes(image: np.ndarray) -> list[np.ndarray]:
-    """The three channels, each dense and with its axis. NumPy is slow along a short last axis."""
-    if image.shape[-1:] != (3,):
-        raise ValueError(f"Expected 3 channels in the last dimension, got the shape {image.shape}.")
-    return [np.ascontiguousarray(image[..., channel : channel + 1]) for channel in range(3)]
-
-
-def _split(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each pixel's hue from 0 to 1, its strongest channel, and that less its weakest."""
-    red, green, blue = _planes(rgb)
-    value = np.maximum(np.maximum(red, green), blue)
-    chroma = value - np.minimum(np.minimum(red, green), blue)
-    unless_red = np.where(green == value, blue - red + 2 * chroma, red - green + 4 * chroma)
-    sixths = np.where(red == value, green - blue, unless_red)
-    hue = np.where(chroma > 0, sixths / (6 * chroma), 0)
-    return hue - np.floor(hue), value, chroma
-
-
-def _join(hue: np.ndarray, value: np.ndarray, chroma: np.ndarray) -> np.ndarray:
-    sixths = 6 * hue
-    shortfalls = (2 - abs(sixths - 3), abs(sixths - 2) - 1, abs(sixths - 4) - 1)
-    return np.concatenate([value - chroma * part.clip(0, 1) for part in shortfalls], axis=-1)
-
-
-def _saturation(value: np.ndarray, chroma: np.ndarray) -> np.ndarray:
-    return np.where(value > 0, chroma / value, 0)
-
-
-def _rgb_to_hsv(rgb: np.ndarray) -> np.ndarray:
-    hue, value, chroma = _split(rgb)
-    return np.concatenate([hue, _saturation(value, chroma), value], axis=-1)
-
-
-def _hsv_to_rgb(hsv: np.ndarray) -> np.ndarray:
-    hue, saturation, value = _planes(hsv)
-    return _join(hue, value, saturation * value)
-
-
-def _adjust_hue(rgb: np.ndarray, delta: np.ndarray) -> np.ndarray:
-    hue, value, chroma = _split(rgb)
-    hue = hue + delta
-    return _join(hue - np.floor(hue), value, chroma).astype(rgb.dtype, copy=False)
-
-
-def _adjust_saturation(rgb: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    hue, value, chroma = _split(rgb)
-    saturation = (_saturation(value, chroma) * factor).clip(0, 1)
-    return _join(hue, value, saturation * value).astype(rgb.dtype, copy=False)
+def _changed(change: Callable[..., None], images: np.ndarray, *amounts: np.ndarray) -> np.ndarray:
+    """The images after a function of `_colors`, with one amount for all or one for each."""
+    if images.shape[-1:] != (3,):
+        raise ValueError(
+            f"Expected 3 channels in the last dimension, got the shape {images.shape}."
+        )
+    pixels = images.astype(np.promote_types(images.dtype, np.float32), order="C")
+    if amounts and amounts[0].ndim:
+        for image, amount in zip(pixels, amounts[0].tolist()):
+            change(image.ravel(), amount)
+    else:
+        change(pixels.ravel(), *map(float, amounts))
+    return pixels.astype(images.dtype, copy=False)
 
 
 def _adjust_contrast(images: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    # Dense planes are summed in one order, whatever the strides and the number of images.
-    planes = np.ascontiguousarray(np.moveaxis(images, -1, -3), np.float32)
-    means = planes.reshape(*planes.shape[:-2], -1).mean(axis=-1)[..., None, None]
-    adjusted = (planes - means) * factor + means
-    return np.stack(np.unstack(adjusted, axis=-3), axis=-1).astype(images.dtype, copy=False)
+    *batch, height, width, channels = images.shape
+    # NumPy is slow along a short last axis, so the channels stay interleaved in whole lines.
+    lines = np.ascontiguousarray(images, np.float32).reshape(*batch, height, width * channels)
+    sums = lines.sum(axis=-2).reshape(*batch, 1, width, channels).sum(axis=-2, dtype=np.float64)
+    means = np.tile((sums / (height * width)).astype(np.float32), width)
+    adjusted = lines - means
+    adjusted *= np.expand_dims(factor, tuple(range(factor.ndim, lines.ndim)))
+    adjusted += means
+    return adjusted.reshape(images.shape).astype(images.dtype, copy=False)
 
 
 def _color_op(name: str, signature: str, kernel: Callable[..., Any], channels: int | None) -> Op:
@@ -78,15 +49,24 @@ def _color_op(name: str, signature: str, kernel: Callable[..., Any], channels: i
         shape = images.shape.with_rank_at_least(3 if amounts else 1)
         return TensorSpec(shape.merge_with(shape[:-1] + [channels]), images.dtype)
 
-    return PureOp(
-        name, signature, kernel, infer, allowed={"T": dtypes.FLOATS}, chunk=elementwise(kernel)
-    )
+    def single(images: np.ndarray, *amounts: np.ndarray) -> np.ndarray:
+        return kernel(images, *[amount.reshape(()) for amount in amounts])
+
+    def chunk(*columns: Any) -> Any:
+        arrays = dense_columns(columns)
+        if arrays is None or any(amounts.ndim != 1 for amounts in arrays[1:]):
+            return NotImplemented
+        return kernel(*arrays)
+
+    return PureOp(name, signature, single, infer, allowed={"T": dtypes.FLOATS}, chunk=chunk)
 
 
-RGB_TO_HSV = _color_op("RGBToHSV", "T", _rgb_to_hsv, 3)
-HSV_TO_RGB = _color_op("HSVToRGB", "T", _hsv_to_rgb, 3)
-ADJUST_HUE = _color_op("AdjustHue", "T float32", _adjust_hue, 3)
-ADJUST_SATURATION = _color_op("AdjustSaturation", "T float32", _adjust_saturation, 3)
+RGB_TO_HSV = _color_op("RGBToHSV", "T", partial(_changed, _colors.rgb_to_hsv), 3)
+HSV_TO_RGB = _color_op("HSVToRGB", "T", partial(_changed, _colors.hsv_to_rgb), 3)
+ADJUST_HUE = _color_op("AdjustHue", "T float32", partial(_changed, _colors.adjust_hue), 3)
+ADJUST_SATURATION = _color_op(
+    "AdjustSaturation", "T float32", partial(_changed, _colors.adjust_saturation), 3
+)
 ADJUST_CONTRAST = _color_op("AdjustContrastv2", "T float32", _adjust_contrast, None)
 
 
