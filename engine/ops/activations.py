@@ -17,6 +17,7 @@ from ..spec import TensorSpec
 from . import filling, sampling
 from .arithmetic import add, erf, exp, multiply, rsqrt, sigmoid, squared_difference, tanh
 from .basics import cast, identity, shape, stop_gradient
+from .convolution import MAX_UNPOOL
 from .gathering import gather
 from .logic import equal, where
 from .matrices import matmul
@@ -67,13 +68,20 @@ def _selu(x: np.ndarray) -> np.ndarray:
     return scale * np.where(x < 0, alpha * np.expm1(x), x)
 
 
-relu = _activation(
-    "Relu",
-    "`max(x, 0)`.",
-    lambda x: np.maximum(x, x.dtype.type(0)),
-    REALS,
-    lambda g, x, z: RELU_GRAD(g, z),
-)
+def _relu(x: np.ndarray) -> np.ndarray:
+    # On floats, NumPy clips three times as fast as it takes the maximum with a number.
+    return x.clip(0, np.inf) if x.dtype.kind == "f" else np.maximum(x, x.dtype.type(0))
+
+
+def _relu_derivative(g: Tensor, x: Tensor, z: Tensor) -> Tensor:
+    if g.op.type != MAX_UNPOOL.name or g.op.inputs[0] is not z:
+        return RELU_GRAD(g, z)
+    # Pooling passes its gradient only to the maxima, so only their signs matter.
+    _, maxima, pooled = g.op.inputs
+    return MAX_UNPOOL(z, maxima, RELU_GRAD(pooled, maxima), **g.op._attrs)
+
+
+relu = _activation("Relu", "`max(x, 0)`.", _relu, REALS, _relu_derivative)
 relu6 = _activation(
     "Relu6",
     "`x` clipped to the range from 0 to 6.",

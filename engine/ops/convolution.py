@@ -2,10 +2,12 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from .. import dtypes
 from ..core.folding import constant_shape
@@ -13,6 +15,7 @@ from ..core.op import Op, PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..shapes import TensorShape
 from ..spec import TensorSpec
+from . import _pooling, blas
 from .basics import expand_dims, shape, squeeze
 from .reordering import transpose
 from .rules import contiguous, like_first
@@ -43,6 +46,10 @@ class _Axis(NamedTuple):
         """For each place in the window, the padded positions that it visits."""
         starts = range(0, self.window * self.dilation, self.dilation)
         return [slice(start, start + self.count * self.stride, self.stride) for start in starts]
+
+    def spans(self) -> np.ndarray:
+        """Where each undilated window starts and stops, counted from the first pixel."""
+        return np.arange(self.count)[:, None] * self.stride - self.before + [0, self.window]
 
 
 def _axis(
@@ -75,6 +82,7 @@ class _Windows:
     def __init__(self, sizes: Sequence[int], window: Sequence[int], **attrs: Any) -> None:
         TensorShape(sizes).with_rank(4)
         rows, columns = (_axis(axis, sizes[axis], window[axis - 1], **attrs) for axis in (1, 2))
+        self.rows, self.columns = rows, columns
         self.grid = sizes[0], rows.count, columns.count
         self._taps = [
             (slice(None), *pair) for pair in itertools.product(rows.taps(), columns.taps())
@@ -82,20 +90,35 @@ class _Windows:
         self._padded = sizes[0], *[a.before + a.size + a.after for a in (rows, columns)], sizes[3]
         self._inside = slice(None), *[slice(a.before, a.before + a.size) for a in (rows, columns)]
 
-    def taps(self, images: np.ndarray, border: float = 0) -> list[np.ndarray]:
-        """For each place in the window, row by row, the pixel there of every window."""
-        if images.shape != self._padded:
-            images, inner = np.full(self._padded, border, images.dtype), images
-            images[self._inside] = inner
-        return [images[tap] for tap in self._taps]
+    def _pad(self, images: np.ndarray, border: float) -> np.ndarray:
+        if images.shape == self._padded:
+            return images
+        padded = np.full(self._padded, border, images.dtype)
+        padded[self._inside] = images
+        return padded
+
+    def reduce(self, combine: np.ufunc, images: np.ndarray, border: float = 0) -> np.ndarray:
+        """Combines each window's pixels. Whole rows go first, as NumPy is fastest on long runs."""
+        images = self._pad(images, border)
+        lines = functools.reduce(combine, [images[:, tap] for tap in self.rows.taps()])
+        return functools.reduce(combine, [lines[:, :, tap] for tap in self.columns.taps()])
 
     def patches(self, images: np.ndarray) -> np.ndarray:
         """A matrix with the values of one window in each row."""
-        width = len(self._taps) * images.shape[3]
-        return np.stack(self.taps(images), 3).reshape(-1, width)
+        images, rows, columns = self._pad(images, 0), self.rows, self.columns
+        image, line, pixel, value = images.strides
+        window = rows.window, columns.window, images.shape[3]
+        between = image, line * rows.stride, pixel * columns.stride
+        within = line * rows.dilation, pixel * columns.dilation, value
+        view = as_strided(images, self.grid + window, between + within, writeable=False)
+        # With one channel, the long runs to copy lie across the windows and not within them.
+        if images.shape[3] == 1:
+            by_tap = np.ascontiguousarray(view.transpose(3, 4, 5, 0, 1, 2))
+            return by_tap.reshape(math.prod(window), -1).T
+        return np.ascontiguousarray(view).reshape(-1, math.prod(window))
 
     def spread(self, parts: Iterator[np.ndarray], dtype: Any) -> np.ndarray:
-        """The transpose of `taps`: adds each part to the pixels that its tap reads."""
+        """Adds a part for each place in the window, row by row, to the pixels that it visits."""
         images = np.zeros(self._padded, dtype)
         for tap, part in zip(self._taps, parts):
             images[tap] += part
@@ -123,7 +146,7 @@ def _check_channels(images: TensorShape, filters: TensorShape) -> None:
 def _convolve(x: np.ndarray, filters: np.ndarray, **attrs: Any) -> np.ndarray:
     _check_channels(TensorShape(x.shape), TensorShape(filters.shape))
     windows, depth = _Windows(x.shape, filters.shape, **attrs), filters.shape[3]
-    products = windows.patches(x) @ filters.reshape(-1, depth)
+    products = blas.product(windows.patches(x), filters.reshape(-1, depth))
     return products.astype(x.dtype, copy=False).reshape(*windows.grid, depth)
 
 
@@ -136,14 +159,15 @@ def _convolved_spec(x: Tensor, filters: Tensor, **attrs: Any) -> TensorSpec:
 def _to_images(sizes: np.ndarray, filters: np.ndarray, grad: np.ndarray, **attrs: Any) -> Any:
     windows = _Windows(sizes.tolist(), filters.shape, **attrs)
     rows, matrices = grad.reshape(-1, grad.shape[3]), filters.reshape(-1, *filters.shape[2:])
-    parts = ((rows @ matrix.T).reshape(*windows.grid, len(matrix)) for matrix in matrices)
+    parts = (blas.product(rows, each.T).reshape(*windows.grid, len(each)) for each in matrices)
     return windows.spread(parts, grad.dtype)
 
 
 @contiguous
 def _to_filters(x: np.ndarray, sizes: np.ndarray, grad: np.ndarray, **attrs: Any) -> np.ndarray:
     patches = _Windows(x.shape, sizes.tolist(), **attrs).patches(x)
-    return (patches.T @ grad.reshape(-1, grad.shape[3])).astype(x.dtype).reshape(sizes.tolist())
+    products = blas.product(patches.T, grad.reshape(-1, grad.shape[3]))
+    return products.astype(x.dtype).reshape(sizes.tolist())
 
 
 def _convolution_gradient(node: Any, grad: Tensor) -> list[Tensor]:
@@ -186,31 +210,25 @@ def _lowest(x: np.ndarray) -> Any:
 
 
 def _max_pool(x: np.ndarray, **attrs: Any) -> np.ndarray:
-    return functools.reduce(np.maximum, _pooling_windows(x.shape, **attrs).taps(x, _lowest(x)))
+    return _pooling_windows(x.shape, **attrs).reduce(np.maximum, x, _lowest(x))
 
 
 def _max_unpool(x: np.ndarray, maxima: np.ndarray, grad: np.ndarray, **attrs: Any) -> np.ndarray:
     windows = _pooling_windows(x.shape, **attrs)
-
-    def shares() -> Iterator[np.ndarray]:
-        """The first of equal values takes all."""
-        unclaimed = np.ones(grad.shape, bool)
-        for tap in windows.taps(x, _lowest(x)):
-            claims = (tap == maxima) & unclaimed
-            unclaimed ^= claims
-            yield grad * claims
-
-    return windows.spread(shares(), grad.dtype)
+    out = np.zeros(x.shape, np.promote_types(grad.dtype, np.float32))
+    arrays = [np.ascontiguousarray(each, out.dtype) for each in (x, maxima, grad)]
+    _pooling.add_to_maxima(*arrays, windows.rows.spans(), windows.columns.spans(), out)
+    return out.astype(grad.dtype, copy=False)
 
 
 def _pixels_in_each(sizes: Sequence[int], dtype: Any, **attrs: Any) -> np.ndarray:
     """The border does not count towards a mean."""
     ones = np.ones((1, *sizes[1:3], 1), dtype)
-    return functools.reduce(np.add, _pooling_windows(ones.shape, **attrs).taps(ones))
+    return _pooling_windows(ones.shape, **attrs).reduce(np.add, ones)
 
 
 def _average_pool(x: np.ndarray, **attrs: Any) -> np.ndarray:
-    sums = functools.reduce(np.add, _pooling_windows(x.shape, **attrs).taps(x))
+    sums = _pooling_windows(x.shape, **attrs).reduce(np.add, x)
     return sums / _pixels_in_each(x.shape, x.dtype, **attrs)
 
 

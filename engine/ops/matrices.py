@@ -11,7 +11,7 @@ from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
 from ..shapes import UNKNOWN, TensorShape
 from ..spec import TensorSpec
-from . import filling
+from . import blas, filling
 from .arithmetic import partners
 from .basics import expand_dims, squeeze
 from .reductions import broadcast_to, unbroadcast
@@ -23,7 +23,7 @@ def _product(a: np.ndarray, b: np.ndarray, flip_a: bool, flip_b: bool) -> np.nda
     if a.ndim < 2 or b.ndim < 2:
         raise ValueError(f"Expected matrices, got the shapes {a.shape} and {b.shape}.")
     a, b = np.ascontiguousarray(a), np.ascontiguousarray(b)  # Old NumPy rounds by the layout.
-    return np.matmul(a.mT if flip_a else a, b.mT if flip_b else b).astype(a.dtype, copy=False)
+    return blas.product(a.mT if flip_a else a, b.mT if flip_b else b).astype(a.dtype, copy=False)
 
 
 def _product_spec(a: TensorShape, b: TensorShape, flip_a: bool, flip_b: bool) -> TensorShape:

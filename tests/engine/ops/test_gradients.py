@@ -76,3 +76,13 @@ def test_a_loop_without_back_prop_is_a_constant(session):
     x = tf.constant(2.0)
     y = tf.while_loop(lambda y: y < 9, lambda y: y * x, [x], back_prop=False)
     assert tf.gradients(y, x) == [None]
+
+
+def test_the_gradient_of_a_pooled_relu_is_that_of_its_parts(session):
+    x = tf.constant(np.random.default_rng(0).integers(-5, 3, (2, 5, 6, 3)), tf.float32)
+    joined, apart = (
+        tf.gradients(tf.square(tf.nn.max_pool(maps, 3, 2, "SAME") + 1), x)[0]
+        for maps in (tf.nn.relu(x), tf.nn.relu(x) * 2 / 2)
+    )
+    assert (joined.op.type, apart.op.type) == ("MaxPoolGrad", "ReluGrad")
+    np.testing.assert_array_equal(*session.run([joined, apart]))
