@@ -8,10 +8,13 @@ for the usual cases. Constants are declared, since Cython would make doubles of 
 """
 
 import cython
+import numpy as np
+from cython import Py_ssize_t as Size
 from cython.cimports.libc.float import DBL_MIN, FLT_MIN
 from cython.cimports.libc.math import copysign, copysignf, floor
 
 Real = cython.fused_type(cython.float, cython.double)
+RUN = cython.declare(cython.const[Size], 128)
 
 
 @cython.cfunc
@@ -65,26 +68,28 @@ def _wrap(turns: Real) -> Real:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _hue(rgb: cython.pointer[Real], low: Real, high: Real) -> Real:
+def _hue(red: Real, green: Real, blue: Real, low: Real, high: Real) -> Real:
     """From 0 to 1. Either way round from red, green and blue rise and red falls, one at a time."""
     six: Real = 6
-    from_red = (rgb[1] - low) + (rgb[2] - low) + (high - rgb[0])
-    return _wrap(_ratio(_with_sign(from_red, rgb[1] - rgb[2]), six * (high - low)))
+    from_red = (green - low) + (blue - low) + (high - red)
+    return _wrap(_ratio(_with_sign(from_red, green - blue), six * (high - low)))
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _paint(rgb: cython.pointer[Real], hue: Real, chroma: Real, high: Real) -> cython.void:
+def _paint(
+    rgb: cython.pointer[Real], step: Size, hue: Real, chroma: Real, high: Real
+) -> cython.void:
     one: Real = 1
     two: Real = 2
     three: Real = 3
     four: Real = 4
     six: Real = 6
     rgb[0] = high - chroma * _clip(two - abs(six * hue - three))
-    rgb[1] = high - chroma * _clip(abs(six * hue - two) - one)
-    rgb[2] = high - chroma * _clip(abs(six * hue - four) - one)
+    rgb[step] = high - chroma * _clip(abs(six * hue - two) - one)
+    rgb[2 * step] = high - chroma * _clip(abs(six * hue - four) - one)
 
 
 # Each of these changes pixels in place. A pixel is three of `values`.
@@ -95,7 +100,7 @@ def rgb_to_hsv(values: Real[::1]) -> None:
         for i in range(values.shape[0] // 3):
             pixel = cython.address(values[3 * i])
             low, high = min(pixel[0], pixel[1], pixel[2]), max(pixel[0], pixel[1], pixel[2])
-            pixel[0] = _hue(pixel, low, high)
+            pixel[0] = _hue(pixel[0], pixel[1], pixel[2], low, high)
             pixel[1] = (high - low) / high if high > 0 else 0
             pixel[2] = high
 
@@ -104,16 +109,32 @@ def hsv_to_rgb(values: Real[::1]) -> None:
     with cython.nogil:
         for i in range(values.shape[0] // 3):
             pixel = cython.address(values[3 * i])
-            _paint(pixel, pixel[0], pixel[1] * pixel[2], pixel[2])
+            _paint(pixel, 1, pixel[0], pixel[1] * pixel[2], pixel[2])
 
 
 def adjust_hue(values: Real[::1], delta: Real) -> None:
+    """Lays the channels of some pixels apart at a time, as vectors cannot load every third."""
     backwards: Real = delta - floor(delta) - 1
+    count = values.shape[0] // 3
+    planes: Real[::1] = np.empty(3 * RUN, np.asarray(values).dtype)
+    number: Size
+    start: Size
+    c: Size
     with cython.nogil:
-        for i in range(values.shape[0] // 3):
-            pixel = cython.address(values[3 * i])
-            low, high = min(pixel[0], pixel[1], pixel[2]), max(pixel[0], pixel[1], pixel[2])
-            _paint(pixel, _wrap(_hue(pixel, low, high) + backwards), high - low, high)
+        for number in range((count + RUN - 1) // RUN):
+            start = number * RUN
+            run, size = cython.address(values[3 * start]), min(count - start, RUN)
+            for i in range(size):
+                for c in range(3):
+                    planes[c * RUN + i] = run[3 * i + c]
+            for i in range(size):
+                red, green, blue = planes[i], planes[RUN + i], planes[2 * RUN + i]
+                low, high = min(red, green, blue), max(red, green, blue)
+                hue: Real = _hue(red, green, blue, low, high) + backwards
+                _paint(cython.address(planes[i]), RUN, _wrap(hue), high - low, high)
+            for i in range(size):
+                for c in range(3):
+                    run[3 * i + c] = planes[c * RUN + i]
 
 
 def adjust_saturation(values: Real[::1], factor: Real) -> None:

@@ -216,8 +216,8 @@ def _max_pool(x: np.ndarray, **attrs: Any) -> np.ndarray:
 def _max_unpool(x: np.ndarray, maxima: np.ndarray, grad: np.ndarray, **attrs: Any) -> np.ndarray:
     windows = _pooling_windows(x.shape, **attrs)
     out = np.zeros(x.shape, np.promote_types(grad.dtype, np.float32))
-    arrays = [np.ascontiguousarray(each, out.dtype) for each in (x, maxima, grad)]
-    _pooling.add_to_maxima(*arrays, windows.rows.spans(), windows.columns.spans(), out)
+    x, maxima, shares = (np.ascontiguousarray(each, out.dtype) for each in (x, maxima, grad))
+    _pooling.add_to_maxima(x, maxima, shares, windows.rows.spans(), windows.columns.spans(), out)
     return out.astype(grad.dtype, copy=False)
 
 
