@@ -59,7 +59,7 @@ class Executor:
     def gather(self, node: Node, lazy: LazyChunk, rows: np.ndarray, run: Run) -> Iterator[Chunk]:
         """Computes rows that are all needed at once, with the help of idle threads."""
         meter = self._meter(node, "gather")
-        if len(rows) <= meter.size:
+        if len(rows) <= self._part_size(meter, len(rows)):
             return iter([meter.read(lazy.read, rows)])
         alone = run.inline or lazy.in_order or self.pool.governor.width < 2
         return self._results(self._gather_tasks(lazy, rows, meter), meter, None, alone)
@@ -135,8 +135,16 @@ class Executor:
     def _gather_tasks(self, lazy: LazyChunk, rows: np.ndarray, meter: Meter) -> Iterator[Task]:
         while len(rows):
             self.check_open()
-            own, rows = rows[: (size := meter.size)], rows[size:]
+            size = self._part_size(meter, len(rows))
+            own, rows = rows[:size], rows[size:]
             yield functools.partial(meter.read, lazy.read, own)
+
+    def _part_size(self, meter: Meter, rows: int) -> int:
+        """Smaller parts cost more, which pays only at the start and the end of an epoch."""
+        if rows * meter.row_seconds < 2 * _WORTH_A_THREAD_SECONDS:
+            return meter.size
+        least = int(_WORTH_A_THREAD_SECONDS / meter.row_seconds) + 1
+        return min(meter.size, max(-(-rows // self.pool.threads_at_hand()), least))
 
     def _results(
         self, tasks: Iterator[Task], meter: Meter, prefetch: int | None, alone: bool

@@ -53,7 +53,7 @@ class Meter:
 
     def __init__(self) -> None:
         self.size = 1
-        self.seconds = 0.0
+        self.seconds = self.row_seconds = 0.0
         self.result_bytes = CHUNK_BYTES
         """How large a chunk should be at most."""
         self.peak_bytes: int | None = None
@@ -68,6 +68,7 @@ class Meter:
         self.peak_bytes = peak = max(result_bytes, working.most_bytes)
         # Time spent waiting for the GIL must not shrink chunks, which would add to the contention.
         cost = max(min(cpu, wall), wall / 8) / CHUNK_SECONDS
+        self.row_seconds = cost * CHUNK_SECONDS / len(rows)
         load = max(cost, result_bytes / self.result_bytes, 1.5 * peak / WORKING_BYTES, 1 / 8)
         fits = max(int(len(rows) / load), 1)
         self.size = fits if load > 1 else max(fits, self.size)

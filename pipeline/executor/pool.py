@@ -70,6 +70,13 @@ class Pool:
                 raise error.__context__ or error from None
             self._threads.append(thread)
 
+    def threads_at_hand(self) -> int:
+        """This one, and the idle ones if the consumer is waiting."""
+        outermost = self.queues[:1]
+        if outermost and not outermost[0].awaited:
+            return 1
+        return max(self.governor.width - self._working + (this_thread.pool is self), 1)
+
     def close(self, *, wait: bool = True) -> None:
         """Ends the threads. One that is stuck in the user's code ends when that returns."""
         if self.closed or self.is_inherited:
@@ -137,7 +144,7 @@ class TaskQueue:
         self._context = contextvars.copy_context()
         self._slots: collections.deque[_Slot] = collections.deque()
         self._progress: queue.SimpleQueue[None] = queue.SimpleQueue()
-        self._drawing = self._ended = self._awaited = False
+        self._drawing = self._ended = self.awaited = False
 
     def results(self) -> Iterator[Chunk]:
         pool = self._pool
@@ -171,8 +178,8 @@ class TaskQueue:
         return True
 
     def notify(self) -> None:
-        if self._awaited:
-            self._awaited = False
+        if self.awaited:
+            self.awaited = False
             self._progress.put(None)
 
     def work(self) -> None:
@@ -217,7 +224,7 @@ class TaskQueue:
                     return slots.popleft().outcome
                 if self._ended and not slots:
                     return None
-                self._awaited = waits = this_thread.pool is not pool or not self.claim()
+                self.awaited = waits = this_thread.pool is not pool or not self.claim()
             if not waits:
                 self.work()
                 continue
