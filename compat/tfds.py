@@ -26,6 +26,8 @@ from ..datasets import (
     load,
     split_for_jax_process,
 )
+from ..datasets.metadata import FileFormat as _FileFormat
+from ..engine.util.lazy import lazy_import as _lazy_import
 from . import namespaces as _namespaces
 from .namespaces import Namespace as _Namespace
 
@@ -42,14 +44,40 @@ if _TYPE_CHECKING:
 
 __version__ = "4.9.10+feedline"  # The release whose behaviour the tests compare with.
 
-core = _Namespace("tfds.core", "datasets.core")
+_LIBRARIES = "apache_beam datasets huggingface_hub mlcroissant pandas psutil pyarrow requests tree"
+
+core = _Namespace(
+    "tfds.core",
+    "datasets.core",
+    dataset_builder=_Namespace(
+        "tfds.core.dataset_builder",
+        **{
+            name: _namespaces.Later("datasets.core", name)
+            for name in ("BuilderConfig", "DatasetBuilder", "GeneratorBasedBuilder")
+        },
+    ),
+    file_adapters=_Namespace(
+        "tfds.core.file_adapters", FileFormat=_FileFormat, DEFAULT_FILE_FORMAT=_FileFormat.TFRECORD
+    ),
+    utils=_Namespace(
+        "tfds.core.utils",
+        Version=_namespaces.Later("datasets.core", "Version"),
+        tfds_path=_namespaces.Later("datasets.core", "tfds_path"),
+        lazy_imports_utils=_Namespace(
+            "tfds.core.utils.lazy_imports_utils",
+            tensorflow=_namespaces.Later("compat.tf"),
+            parquet=_lazy_import("pyarrow.parquet"),
+            **{name: _lazy_import(name) for name in _LIBRARIES.split()},
+        ),
+    ),
+)
 decode = _Namespace("tfds.decode", "datasets.decode")
 download = _Namespace("tfds.download", "datasets.download")
 features = _Namespace("tfds.features", "datasets.features")
 typing = _Namespace(
     "tfds.typing",
     PathLike=str | _os.PathLike,
-    **dict.fromkeys(["Dim", "Json", "Shape", "SplitArg", "Tensor"], _Any),
+    **dict.fromkeys(["Dim", "FeatureConnectorArg", "Json", "Shape", "SplitArg", "Tensor"], _Any),
     **dict.fromkeys(["Tree", "TreeDict"], dict),
 )
 

@@ -5,14 +5,21 @@ from typing import TYPE_CHECKING
 
 from . import core, decode, download, features
 from .download import GenerateMode
-from .loading import builder, builder_from_directories, builder_from_directory, data_source, load
+from .loading import (
+    builder,
+    builder_cls,
+    builder_from_directories,
+    builder_from_directory,
+    data_source,
+    load,
+)
 from .metadata import Split
 from .metadata.slicing import even_splits, split_for_jax_process
 from .progress import disable_progress_bar, enable_progress_bar
 from .reading.benchmark import benchmark
 from .reading.config import ReadConfig
 from .reading.numpy_view import as_numpy
-from .registry import builder_cls, list_builders
+from .registry import list_builders
 
 if TYPE_CHECKING:
     from .importing import prepare_from_examples, prepare_from_files

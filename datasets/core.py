@@ -18,6 +18,7 @@ from .metadata import (
     Version,
 )
 from .registry import DatasetNotFoundError
+from .tfds_files import tfds_path
 
 __all__ = [
     "BuilderConfig",
@@ -39,6 +40,7 @@ __all__ = [
     "Version",
     "as_path",
     "lazy_imports",
+    "tfds_path",
 ]
 
 as_path = Path

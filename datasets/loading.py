@@ -9,8 +9,9 @@ from typing import Any, Literal, Unpack, overload
 
 from ..engine import files
 from ..engine.errors import did_you_mean
+from ..engine.util.lazy import lazy_import
 from ..pipeline import Dataset
-from . import folders, registry
+from . import folders, registry, tfds_files
 from .builders import DatasetBuilder, ReadOnlyBuilder
 from .builders.base import ReadOptions, check_file_format
 from .builders.prepared import MultiFolderBuilder
@@ -20,6 +21,8 @@ from .naming import parse_name
 from .reading.config import ReadConfig
 from .reading.data_source import DeserializeMethod
 from .registry import DatasetNotFoundError, list_builders
+
+tfds_builders = lazy_import("feedline.datasets.tfds_catalog.builder")
 
 
 class _LoadOptions(ReadOptions, total=False):
@@ -198,19 +201,40 @@ def data_source(
 def builder(name: str, *, try_gcs: bool = False, **builder_kwargs: Any) -> DatasetBuilder:
     """The builder of `name[/config][:version]`. Nothing is downloaded.
 
-    With a version, or where there is no code, the highest match in the data directory wins.
+    With a version, or where there is no code but TFDS's, the highest match in the data directory
+    wins.
     `builder_kwargs` go to the builder's class: `data_dir`, `config`, `version` and any of its own.
     `try_gcs` has no effect.
     """
     name, arguments = parse_name(name, builder_kwargs)
     builder_class = registry.find(name)
+    if builder_class and _leaves_to_tfds(builder_class, arguments.get("config")):
+        builder_class = None
     if _looks_on_disk(builder_class, arguments):
         found = _prepared(name, builder_class, arguments)
         if found is not None:
             return found
-    if builder_class is None:
-        raise DatasetNotFoundError(_not_found(name, arguments))
-    return builder_class(**arguments)
+    if builder_class is not None:
+        return builder_class(**arguments)
+    if name in tfds_files.entries():
+        return tfds_builders.builder(name, **arguments)
+    raise DatasetNotFoundError(_not_found(name, arguments))
+
+
+def builder_cls(name: str) -> Any:
+    """The builder class of this name."""
+    if found := registry.find(name):
+        return found
+    if name in tfds_files.entries():
+        return tfds_builders.builder_class(name)
+    raise DatasetNotFoundError(
+        f"No builder is named {name!r}.{did_you_mean(name, list_builders())} "
+        f"`feedline list` shows the catalogue.{_extra_advice()}"
+    )
+
+
+def _extra_advice() -> str:
+    return "" if tfds_files.root() else f"\nFor TFDS's datasets, {tfds_files.INSTALL_ADVICE}"
 
 
 def builder_from_directory(builder_dir: files.Location) -> DatasetBuilder:
@@ -228,14 +252,21 @@ def builder_from_directories(builder_dirs: Iterable[files.Location]) -> DatasetB
     return MultiFolderBuilder([builder_from_directory(folder) for folder in builder_dirs])
 
 
+def _leaves_to_tfds(builder_class: Any, config: Any) -> bool:
+    """The catalogue lacks a few of TFDS's configs, such as `voc/2012`."""
+    is_lacking = isinstance(config, str) and config not in builder_class.builder_configs
+    is_shared = is_lacking and builder_class.name in tfds_files.entries()
+    return is_shared and registry.is_in_catalog(builder_class)
+
+
 def _looks_on_disk(builder_class: Any, arguments: dict[str, Any]) -> bool:
     config, version = arguments.get("config"), arguments.get("version")
     if arguments.keys() - {"config", "version", "data_dir"} or not isinstance(config, str | None):
         return False
-    if builder_class is None:
-        return True
     if version is not None:
         return version != "experimental_latest"
+    if builder_class is None:
+        return True
     return config is not None and config not in builder_class.builder_configs
 
 
@@ -251,9 +282,17 @@ def _prepared(name: str, builder_class: Any, arguments: dict[str, Any]) -> Datas
     version = next((v for v in folders.prepared_versions(folder) if v.match(pattern)), None)
     if version is None:
         return None
-    source = builder_class and functools.partial(builder_class, **arguments | {"version": version})
-    found = ReadOnlyBuilder(files.join(folder, str(version)), source)
-    return source() if source and found.info.features is None else found
+    found = ReadOnlyBuilder(files.join(folder, str(version)))
+    if builder_class is None and _is_from_tfds(name, found.info):
+        builder_class = functools.partial(tfds_builders.builder, name)
+    if builder_class is not None:
+        found.source = functools.partial(builder_class, **arguments | {"version": version})
+    return found.source() if found.source and found.info.features is None else found
+
+
+def _is_from_tfds(name: str, info: DatasetInfo) -> bool:
+    """A user's own dataset may bear the name of one of TFDS's, which must never replace it."""
+    return info.module_name.startswith(f"{tfds_files.PACKAGE}.") and name in tfds_files.entries()
 
 
 def _not_found(name: str, arguments: dict[str, Any]) -> str:
@@ -265,7 +304,7 @@ def _not_found(name: str, arguments: dict[str, Any]) -> str:
         known = {*list_builders(), *folders.subfolders(root)} - {name}
         return (
             f"No dataset is named {name!r}, in the catalogue or in {place}."
-            f"{did_you_mean(name, known)} `feedline list` shows what there is."
+            f"{did_you_mean(name, known)} `feedline list` shows what there is.{_extra_advice()}"
         )
     if (config or configs) and config not in configs:
         asked = f"has no config {config!r}" if config else "needs a config, as in 'name/config'"

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-from ..engine.errors import did_you_mean
+from . import tfds_files
 from .naming import snake_case
 
 _CATALOG = f"{__package__}.catalog"
@@ -53,23 +53,12 @@ def catalog_names() -> list[str]:
 
 
 def list_builders(*, with_community_datasets: bool = True) -> list[str]:
-    """The names of the catalogue's builders and of those defined so far."""
-    return sorted({*catalog_names(), *_builders})
+    """The names of the catalogue's builders, of those defined so far, and of the extra's."""
+    return sorted({*catalog_names(), *_builders, *tfds_files.entries()})
 
 
 def find(name: str) -> Any:
-    """The builder class of this name, or None."""
+    """The builder class of this name, or None. Those of TFDS are not here."""
     if name not in _builders and name in catalog_names():
         importlib.import_module(f"{_CATALOG}.{name}")
     return _builders.get(name)
-
-
-def builder_cls(name: str) -> Any:
-    """The builder class of this name."""
-    found = find(name)
-    if found is None:
-        raise DatasetNotFoundError(
-            f"No builder is named {name!r}.{did_you_mean(name, list_builders())} "
-            "`feedline list` shows the catalogue."
-        )
-    return found

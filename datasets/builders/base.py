@@ -112,6 +112,9 @@ class DatasetBuilder(abc.ABC):
     def _beside_code(self, filename: str) -> Path | None:
         return self.code_path and self.code_path.with_name(filename)
 
+    def _checksums_path(self) -> Path | None:
+        return self._beside_code("checksums.tsv")
+
     @property
     def data_path(self) -> Path | str:
         """`data_dir` as a Path, unless it is a URL."""
@@ -222,7 +225,7 @@ class DatasetBuilder(abc.ABC):
                 mirror=mirror,
                 manual_dir=manual_dir,
                 verify=verify,
-                checksums_path=self._beside_code("checksums.tsv"),
+                checksums_path=self._checksums_path(),
                 manual_dir_instructions=self.MANUAL_DOWNLOAD_INSTRUCTIONS,
             )
             self._scheduler = scheduler

@@ -19,13 +19,12 @@ class ReadOnlyBuilder(DatasetBuilder, skip_registration=True):
     `source` makes the builder that could build it again, where there is one.
     """
 
-    def __init__(
-        self, builder_dir: files.Location, source: Callable[[], DatasetBuilder] | None = None
-    ):
+    source: Callable[[], DatasetBuilder] | None = None
+
+    def __init__(self, builder_dir: files.Location):
         self.data_dir = files.location(builder_dir).rstrip("/")
         if not self.is_prepared():
             raise DatasetNotFoundError(_no_metadata(self.data_dir))
-        self._source = source
         self.info = info = self._info()
         self.name, self.version = info.name, info.version
         self.builder_config = None
@@ -44,11 +43,11 @@ class ReadOnlyBuilder(DatasetBuilder, skip_registration=True):
         return self.version
 
     def download_and_prepare(self, **options: Any) -> None:
-        if self._source is None or not self._replaces(
+        if self.source is None or not self._replaces(
             options.get("download_config"), options.get("overwrite", False)
         ):
             return super().download_and_prepare(**options)
-        source = self._source()
+        source = self.source()
         source.download_and_prepare(**options)
         self._turn_to(source.data_dir, source._trial_of)
         return None

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...engine import files
 from ...engine.util.markup import visible
-from .. import folders, loading, registry
+from .. import folders, registry
 from ..metadata import DatasetInfo
 from ..naming import parse_name
 from ..viewing import inventory, terminal
@@ -45,7 +45,7 @@ def _find(args: argparse.Namespace) -> tuple[str, list[DatasetInfo], list[invent
     root = folders.data_root(args.data_dir)
     if args.dataset is None:
         offers = [inventory.offer(name, root) for name in registry.catalog_names()]
-        return root, list(inventory.prepared_in(root)), offers
+        return root, list(inventory.prepared_in(root)), offers + inventory.tfds_offers()
     folder = os.path.expanduser(args.dataset)
     in_folder = list(inventory.prepared_in(folder))
     if is_path(args.dataset) or (in_folder and not args.data_dir):
@@ -54,11 +54,9 @@ def _find(args: argparse.Namespace) -> tuple[str, list[DatasetInfo], list[invent
         return folder, in_folder, []
     name, _ = parse_name(args.dataset, {})
     prepared = list(inventory.prepared_in(files.join(root, name), depth=2))
-    if prepared and not registry.find(name):
+    if prepared and name not in registry.list_builders():
         return root, prepared, []
-    configs = loading.builder(name, data_dir=root).builder_configs
-    names = [f"{name}/{config}" for config in configs] or [name]
-    return root, prepared, [inventory.offer(each, root) for each in names]
+    return root, prepared, inventory.config_offers(name, root)
 
 
 def _as_json(info: DatasetInfo) -> dict[str, Any]:
@@ -87,6 +85,6 @@ def _prepared_lines(root: str, prepared: list[DatasetInfo]) -> list[str]:
 
 
 def _catalog_lines(offers: list[inventory.Offer]) -> list[str]:
-    rows = [[offer.name, offer.download_size, offer.summary] for offer in offers]
+    rows = [[offer.name, offer.download_size or "", offer.summary] for offer in offers]
     lines = terminal.columns([["NAME", "DOWNLOAD", "ABOUT"], *rows])
     return ["Catalogue", *(visible(line, terminal.width()) for line in lines)] if offers else []

@@ -52,9 +52,14 @@ class KnownFiles:
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
-        self._by_key = read_checksums(path) if path and path.exists() else {}
+        self._by_key: dict[str, KnownFile] = {}
         self._by_shown_url: dict[str, set[Checksum]] = {}
-        for key, known in self._by_key.items():
+        if path and path.exists():
+            self.read(path)
+
+    def read(self, path: Path) -> None:
+        for key, known in read_checksums(path).items():
+            self._by_key[key] = known
             self._by_shown_url.setdefault(key.partition("#")[0], set()).add(known.checksum)
 
     def get(self, url: str) -> KnownFile | None:

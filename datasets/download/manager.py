@@ -120,6 +120,10 @@ class DownloadManager:
             self._register(missing)
         return nest.pack_sequence_as(url_or_urls, [self._downloaded[url] for url in urls])
 
+    def download_checksums(self, checksums_url: str) -> None:
+        """Fetches a file in the form of `checksums.tsv`, and checks later downloads against it."""
+        self._known.read(self.download(checksums_url))
+
     def extract(self, path_or_paths: Any) -> Any:
         """The folder or file that each archive unpacks to. Other files are given back."""
         paths = self._in_parallel(self._extract, nest.flatten(path_or_paths))

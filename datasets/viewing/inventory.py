@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...engine import files, nest
 from ...engine.errors import OpError
-from .. import folders, loading, registry
+from .. import folders, loading, registry, tfds_files
 from ..download.checksums import read_checksums
 from ..metadata import DatasetInfo, Version
 from ..metadata.size import Size
@@ -57,9 +57,35 @@ class Offer(NamedTuple):
 
 def offer(name: str, root: str) -> Offer:
     builder = loading.builder(name, data_dir=root)
-    first_sentence = re.split(r"(?<=\.)\s", builder.info.description, maxsplit=1)[0]
-    summary = " ".join(first_sentence.split())
+    summary = _first_sentence(builder.info.description)
     return Offer(name, list(builder.builder_configs), download_size(builder), summary)
+
+
+def tfds_offers() -> list[Offer]:
+    """What TFDS adds to the catalogue. Configs and sizes are unknown until a builder runs."""
+    entries = tfds_files.entries()
+    return [
+        Offer(name, [], Size(0), _first_sentence(entries[name].description()))
+        for name in sorted(entries.keys() - registry.catalog_names())
+    ]
+
+
+def config_offers(name: str, root: str) -> list[Offer]:
+    """One for each config of a dataset, or for the dataset if it has none."""
+    if registry.find(name) or name not in tfds_files.entries():
+        configs = loading.builder(name, data_dir=root).builder_configs
+        return [offer(each, root) for each in [f"{name}/{c}" for c in configs] or [name]]
+    configs = loading.builder_cls(name).builder_configs  # Some have thousands, so none is run.
+    about = tfds_files.entries()[name].description()
+    texts = {f"{name}/{key}": config.description or about for key, config in configs.items()}
+    return [
+        Offer(each, [], Size(0), _first_sentence(text))
+        for each, text in (texts or {name: about}).items()
+    ]
+
+
+def _first_sentence(text: str) -> str:
+    return " ".join(re.split(r"(?<=\.)\s", text, maxsplit=1)[0].split())
 
 
 def prepared_in(folder: str, depth: int = 3) -> Iterator[DatasetInfo]:
