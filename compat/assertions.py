@@ -201,7 +201,7 @@ class Assertions(absltest.TestCase):
         self.assertEqual(expected, validate_message, msg)
 
     @contextlib.contextmanager
-    def assertRaisesWithPredicateMatch(
+    def assertRaisesWithPredicateMatch(  # type: ignore[override]
         self, exception_type: Any, expected_err_re_or_predicate: str | Callable[[Any], Any]
     ) -> Iterator[None]:
         """The block raises an error that fits a pattern, or of which a function approves."""

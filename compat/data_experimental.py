@@ -1,11 +1,14 @@
 """The older spellings under `tf.data.experimental`, most of them for `Dataset.apply`."""
 
 import enum
+import os
 from collections.abc import Callable
 from typing import Any
 
 from ..engine import dtypes
-from ..pipeline import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Dataset
+from ..engine.core.op import Op
+from ..engine.spec import TensorSpec
+from ..pipeline import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Dataset, io
 from ..pipeline.experimental import CsvDataset, assert_cardinality, make_csv_dataset
 
 __all__ = [
@@ -15,6 +18,7 @@ __all__ = [
     "AutoShardPolicy",
     "Counter",
     "CsvDataset",
+    "TFRecordWriter",
     "assert_cardinality",
     "bucket_by_sequence_length",
     "cardinality",
@@ -25,11 +29,14 @@ __all__ = [
     "get_structure",
     "group_by_window",
     "ignore_errors",
+    "load",
     "make_csv_dataset",
     "map_and_batch",
     "parallel_interleave",
     "prefetch_to_device",
+    "rejection_resample",
     "sample_from_datasets",
+    "save",
     "scan",
     "shuffle_and_repeat",
     "take_while",
@@ -38,6 +45,7 @@ __all__ = [
 ]
 
 _Transformation = Callable[[Dataset], Dataset]
+_RECORD = TensorSpec([], dtypes.string)
 
 
 class AutoShardPolicy(enum.IntEnum):
@@ -63,12 +71,45 @@ dense_to_ragged_batch = _for_apply(Dataset.ragged_batch)
 enumerate_dataset = _for_apply(Dataset.enumerate)
 group_by_window = _for_apply(Dataset.group_by_window)
 ignore_errors = _for_apply(Dataset.ignore_errors)
+rejection_resample = _for_apply(Dataset.rejection_resample)
 scan = _for_apply(Dataset.scan)
 take_while = _for_apply(Dataset.take_while)
 unbatch = _for_apply(Dataset.unbatch)
 unique = _for_apply(Dataset.unique)
 
+load = Dataset.load
 sample_from_datasets = Dataset.sample_from_datasets
+save = Dataset.save
+
+
+def _write_records(variant: Any, filename: Any, *, compression: Any) -> list[Any]:
+    with io.TFRecordWriter(filename.item(), compression) as writer:
+        for record in Dataset(variant.item()).as_numpy_iterator():
+            writer.write(record)
+    return []
+
+
+_WRITE_RECORDS = Op(
+    "DatasetToTFRecord", "variant string", _write_records, lambda *_, **__: [], stateful=True
+)
+
+
+class TFRecordWriter:
+    """Writes a dataset of strings to a file, with a record for each."""
+
+    def __init__(self, filename: Any, compression_type: Any = None) -> None:
+        self._filename = os.fspath(filename) if isinstance(filename, os.PathLike) else filename
+        self._compression = compression_type
+
+    def write(self, dataset: Dataset) -> Any:
+        """Writes now, or in a graph gives the node that does."""
+        spec = getattr(dataset, "element_spec", type(dataset))
+        if not (isinstance(spec, TensorSpec) and _RECORD.is_compatible_with(spec)):
+            raise TypeError(
+                f"TFRecordWriter writes a dataset of scalar strings, but got {spec}. Serialize "
+                "the elements in a map, as with tf.io.serialize_tensor."
+            )
+        return _WRITE_RECORDS(dataset._as_variant(), self._filename, compression=self._compression)
 
 
 def Counter(start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64) -> Dataset:

@@ -1,10 +1,13 @@
-"""Names that stand for another library."""
+"""`tf.keras`, which is Keras 3, taught to take Feedline's datasets and tensors."""
 
 import functools
 import importlib
+import inspect
 from collections.abc import Callable
 from typing import Any
 
+from ..engine.core.tensor import Tensor
+from .advice import KERAS_ADVICE
 from .namespaces import resolve
 
 _KERAS_HELP = {
@@ -13,14 +16,35 @@ _KERAS_HELP = {
 }
 
 
-def _taking_datasets(method: Callable[..., Any]) -> Callable[..., Any]:
+def _converting(method: Callable[..., Any], kind: type, how: str) -> Callable[..., Any]:
+    """`method`, whose arguments of one kind are first converted by their own method `how`."""
+
     def handed(value: Any) -> Any:
-        return value.to_keras() if isinstance(value, resolve("tf.data.Dataset")) else value
+        return getattr(value, how)() if isinstance(value, kind) else value
 
     @functools.wraps(method)
     def call(*args: Any, **kwargs: Any) -> Any:
         return method(*map(handed, args), **{name: handed(x) for name, x in kwargs.items()})
 
+    return call
+
+
+def _advising(function: Callable[..., Any], path: str) -> Callable[..., Any]:
+    """Keras would have the user install TensorFlow."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except ImportError as error:
+            if "tensorflow" not in str(error):
+                raise
+            name = path.removesuffix(".__init__")
+            raise ImportError(
+                f"keras.{name} needs the real TensorFlow. {KERAS_ADVICE[path]}"
+            ) from None
+
+    vars(call)["__signature__"] = inspect.signature(function)  # Keras ignores `__wrapped__`.
     return call
 
 
@@ -34,6 +58,13 @@ def keras() -> Any:
         if way_out is None:
             raise
         raise AttributeError(f"In Feedline, tf.keras is Keras 3. {way_out}") from error
+    dataset = resolve("tf.data.Dataset")
     for name in ("fit", "evaluate", "predict"):
-        setattr(library.Model, name, _taking_datasets(getattr(library.Model, name)))
+        setattr(library.Model, name, _converting(getattr(library.Model, name), dataset, "to_keras"))
+    # A traced `map` has no value to give, and so goes on to call the layer for each element.
+    library.Layer.__call__ = _converting(library.Layer.__call__, Tensor, "numpy")
+    for path in KERAS_ADVICE:
+        *owners, name = path.split(".")
+        owner = functools.reduce(getattr, owners, library)
+        setattr(owner, name, _advising(getattr(owner, name), path))
     return library

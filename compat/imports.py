@@ -9,6 +9,7 @@ from multiprocessing import spawn
 from typing import Any
 
 from ..engine.core.graph import disable_eager_execution, enable_eager_execution
+from . import forwarding
 from .namespaces import resolve
 
 # These need the real TensorFlow, or do without it.
@@ -30,8 +31,13 @@ def redirect(version1: bool) -> None:
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
         path = None if level else path_of(name, version1=version1)
-        if not path or (globals or {}).get("__name__", "").partition(".")[0] in _LEFT_ALONE:
-            return original(name, globals, locals, fromlist, level)
+        importer = (globals or {}).get("__name__", "").partition(".")[0]
+        if not path or importer in _LEFT_ALONE:
+            module = original(name, globals, locals, fromlist, level)
+            # Keras's own parts and backends import it before it is whole.
+            if not level and name.partition(".")[0] == "keras" and not importer.startswith("keras"):
+                forwarding.keras()
+            return module
         try:
             module = resolve(path)
             for member in set(fromlist or ()) - {"*"}:

@@ -120,4 +120,4 @@ def _needs_session(value: Any) -> bool:
 def _value_of(value: Any) -> Any:
     if isinstance(value, CompositeTensor):
         return value._type_spec._to_plain(value)
-    return value.numpy() if isinstance(value, Operand) else value
+    return value._as_tensor().numpy() if isinstance(value, Operand) else value

@@ -82,9 +82,13 @@ raw_ops = _Namespace("tf.raw_ops", "compat.raw_ops")
 signal = _Namespace("tf.signal", "compat.signal")
 sparse = _Namespace("tf.sparse", "engine.sparse")
 strings = _Namespace("tf.strings", "engine.strings")
+summary = _Namespace("tf.summary", "compat.summary")
 test = _Namespace("tf.test", "compat.testing")
 train = _Namespace(
-    "tf.train", "pipeline.example.messages", Coordinator=_Later("engine.train", "Coordinator")
+    "tf.train",
+    "pipeline.example.messages",
+    "compat.checkpoints",
+    Coordinator=_Later("engine.train", "Coordinator"),
 )
 version = _Namespace("tf.version", VERSION=__version__)
 
@@ -136,4 +140,9 @@ del local_variables_initializer, placeholder, placeholder_with_default, py_func,
 del tables_initializer, trainable_variables, variable_scope, variables_initializer
 
 __all__ = _namespaces.public_names(globals())
-__getattr__ = _namespaces.module_getattr("tf", keras=_forwarding.keras)
+__getattr__ = _namespaces.module_getattr(
+    "tf",
+    # This module is also `tf.compat.v2`, the only place where TensorFlow has this name.
+    enable_v2_behavior=_Later("engine.core.graph", "enable_eager_execution").load,
+    keras=_forwarding.keras,
+)

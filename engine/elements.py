@@ -10,7 +10,8 @@ from .core import structure
 from .core.tensor import EagerTensor, is_symbolic
 from .core.values import dtype_of, read_only, to_array
 from .errors import InvalidArgumentError
-from .ragged import RaggedTensorSpec
+from .ragged import RaggedTensor, RaggedTensorSpec, RaggedTensorValue
+from .sparse import SparseTensor, SparseTensorValue
 from .spec import CompositeTensor, TensorSpec, TypeSpec
 
 
@@ -19,7 +20,7 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
     is_table = isinstance(value, list) and not (
         value and isinstance(value[0], dict | CompositeTensor | TypeSpec)
     )
-    if is_table or not nest.is_nested(value):
+    if is_table or isinstance(value, SparseTensorValue) or not nest.is_nested(value):
         return change(value)
     children = [map_leaves(change, child) for _, child in nest.items(value)]
     return tuple(children) if isinstance(value, list) else nest.like(value, children)
@@ -33,6 +34,10 @@ def as_element(value: Any) -> Any:
 def _as_leaf(value: Any) -> Any:
     if isinstance(value, np.memmap):  # Mapped because it is too large to copy.
         return EagerTensor(read_only(np.asarray(value)))
+    if isinstance(value, SparseTensorValue):
+        return SparseTensor(*value)
+    if isinstance(value, RaggedTensorValue):
+        return RaggedTensor.from_row_splits(_as_leaf(value.values), value.row_splits)
     return structure.as_leaf(value)
 
 
@@ -149,18 +154,3 @@ def declared_spec(signature: Any, types: Any, shapes: Any) -> Any:
     if not all(isinstance(leaf, TypeSpec) for leaf in nest.flatten(signature)):
         raise TypeError(f"output_signature must hold specs such as TensorSpec: got {signature}.")
     return map_leaves(lambda leaf: leaf, signature)
-
-
-def feature_advice(name: str) -> str:
-    return (
-        f" For its spec, write ds.element_spec[{name!r}]. For its data, loop over the elements: "
-        f"for example in ds: example[{name!r}]."
-    )
-
-
-class SpecDict(dict[Any, Any]):
-    """The spec of a dict element. It has advice for those who take a key for an attribute."""
-
-    def __getattr__(self, name: str) -> Any:
-        advice = feature_advice(name) if name in self else ""
-        raise AttributeError(f"element_spec is a dict, with no attribute {name!r}.{advice}")

@@ -1,7 +1,7 @@
 """Specs: what is known of a value before it is computed."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,6 +14,19 @@ class TypeSpec:
 
     Graphs and pipelines carry a composite as its *components*, which are ordinary tensors.
     """
+
+    _tensor_type: ClassVar[type]  # The Tensor class, which stands on this module.
+
+    @property
+    def value_type(self) -> type:
+        """The class of the values that it describes."""
+        parts = self._component_specs()
+        if not parts:
+            return type(None)
+        if isinstance(self, TensorSpec) or (len(parts) == 1 and parts != [VARIANT_SPEC]):
+            return self._tensor_type
+        composites = {f"{kind.__name__}Spec": kind for kind in CompositeTensor.__subclasses__()}
+        return composites[type(self).__name__]
 
     def _fields(self) -> tuple[Any, ...]:
         """What two equal specs have in common."""

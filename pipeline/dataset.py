@@ -30,6 +30,7 @@ from .sources import arrays, file_names, indexable, ranges
 from .sources.blocks import BUDGET_BYTES
 from .sources.generator import from_generator
 from .stages import randomness, stacking, whole_dataset
+from .stages.assert_cardinality import AssertCardinality
 from .stages.batch import batched
 from .stages.batch_by_tokens import batched_by_tokens
 from .stages.bucket_by_sequence_length import Bucket
@@ -62,8 +63,12 @@ AUTOTUNE = -1
 """Leaves a number of calls or a buffer's size to Feedline."""
 
 if TYPE_CHECKING:
+    from . import saved
     from .handoff import for_keras, for_torch
-else:  # These import their frameworks.
+    from .stages import rejection_resample
+else:  # Few programs need the first two, and the others import their frameworks.
+    saved = lazy_import("feedline.pipeline.saved")
+    rejection_resample = lazy_import("feedline.pipeline.stages.rejection_resample")
     for_keras = lazy_import("feedline.pipeline.handoff.for_keras")
     for_torch = lazy_import("feedline.pipeline.handoff.for_torch")
 
@@ -76,6 +81,7 @@ _NO_POSITION = (
 )
 _ADVICE = {
     "shape": f" {_NOT_AN_ARRAY}",
+    "snapshot": " Keep computed elements with cache(filename), or with save() and load().",
     "state_dict": _NO_POSITION,
     "load_state_dict": _NO_POSITION,
 }
@@ -187,6 +193,27 @@ class Dataset(CompositeTensor):
         """
         names = Dataset(file_names.list_files(file_pattern))
         return names.shuffle(seed=seed) if shuffle is None or shuffle else names
+
+    @staticmethod
+    def load(
+        path: Any,
+        element_spec: Any = None,
+        compression: str | None = None,
+        reader_func: Callable[["Dataset"], "Dataset"] | None = None,
+        wait: bool = False,
+    ) -> "Dataset":
+        """The elements that `save` wrote to the folder `path`. They must fit any `element_spec`.
+
+        Several shards take turns, unless `reader_func` makes one dataset of the dataset of them.
+        `compression` and `wait` have no effect.
+        """
+        shards = list(map(Dataset, saved.load(path, element_spec)))
+        if reader_func is not None:
+            return Dataset.from_tensor_slices(shards).apply(reader_func)
+        if len(shards) == 1:
+            return shards[0]
+        turns = Dataset.from_tensor_slices(shards).interleave(lambda shard: shard, len(shards))
+        return Dataset(AssertCardinality(turns._node, sum(map(len, shards))))
 
     @staticmethod
     def zip(*args: Any, datasets: Any = None, name: str | None = None) -> "Dataset":
@@ -327,6 +354,22 @@ class Dataset(CompositeTensor):
         """The first of each distinct integer or string."""
         _require_scalars(self._node, dtypes.INTEGERS | {dtypes.string}, "The elements of unique")
         return Dataset(Unique(self._node))
+
+    def rejection_resample(
+        self,
+        class_func: _Function,
+        target_dist: Any,
+        initial_dist: Any = None,
+        seed: int | None = None,
+        name: str | None = None,
+    ) -> "Dataset":
+        """Pairs of a class and an element, thinned at random to the shares in `target_dist`.
+
+        `class_func` gives an element's class, from 0 on. `initial_dist` has the classes' present
+        shares, which are otherwise estimated on the way. `seed` fixes each epoch's draws.
+        """
+        arguments = self._node, class_func, target_dist, initial_dist, seed
+        return Dataset(rejection_resample.resampled(*arguments))
 
     def ignore_errors(
         self, log_warning: bool = False, name: str | None = None, *, max_errors: int | None = None
@@ -575,6 +618,16 @@ class Dataset(CompositeTensor):
                 return Dataset(Cache(self._node))
         return Dataset(file_cache(self._node, filename, key))
 
+    def save(
+        self, path: Any, compression: str | None = None, shard_func: _Function | None = None
+    ) -> None:
+        """Runs one epoch into the folder `path`, for `load`. It replaces an earlier save there.
+
+        `shard_func` gives the number of each element's file; by default there is one.
+        `compression` has no effect, so that elements can be read by position.
+        """
+        saved.save(self._node, path, shard_func)
+
     def prefetch(self, buffer_size: Any, name: str | None = None) -> "Dataset":
         """Lets threads compute elements early. `buffer_size`, a number or AUTOTUNE, is a hint."""
         return Dataset(Prefetch(self._node, AUTOTUNE if buffer_size is None else buffer_size))
@@ -599,8 +652,7 @@ class Dataset(CompositeTensor):
     @property
     def element_spec(self) -> Any:
         """The specs of an element, in its structure."""
-        spec = self._node.spec
-        return elements.SpecDict(spec) if type(spec) is dict else spec
+        return nest.map_structure(lambda leaf: leaf, self._node.spec)  # Callers edit its dicts.
 
     def __iter__(self) -> Iterator:
         return Iterator(self._node)
@@ -712,7 +764,10 @@ class Dataset(CompositeTensor):
             if not name.startswith("_") and spec_is_known(self._node):
                 spec = self._node.spec
                 if isinstance(spec, dict) and name in spec:
-                    hint = elements.feature_advice(name)
+                    hint = (
+                        f" For its spec, write ds.element_spec[{name!r}]. For its data, loop over "
+                        f"the elements: for example in ds: example[{name!r}]."
+                    )
             raise AttributeError(f"A Dataset has no attribute {name!r}.{hint}")
 
     @property

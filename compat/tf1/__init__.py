@@ -68,7 +68,9 @@ name_scope = _version1.name_scope
 VariableScope = _variable_scopes.VariableScope
 OpError = _engine.errors.OpError
 GraphDef = _graphs.GraphDef
-ConfigProto = GPUOptions = GraphOptions = OptimizerOptions = _settings.Settings
+ConfigProto = GPUOptions = GraphOptions = _settings.Settings
+OptimizerOptions = _settings.OptimizerOptions
+SparseTensorValue = _engine.sparse.SparseTensorValue
 
 add_to_collection = _on_default_graph("add_to_collection")
 add_to_collections = _on_default_graph("add_to_collections")
@@ -125,13 +127,21 @@ queue = _Namespace(
     PaddingFIFOQueue=PaddingFIFOQueue,
     RandomShuffleQueue=RandomShuffleQueue,
 )
-ragged = _GraphNamespace("tf1.ragged", "engine.ragged")
+ragged = _GraphNamespace(
+    "tf1.ragged", "engine.ragged", constant_value=_Later("compat.tf1._values", "constant_value")
+)
 random = _GraphNamespace("tf1.random", _tf.random, **_arguments.RANDOM)
 raw_ops = _GraphNamespace("tf1.raw_ops", _tf.raw_ops)
 signal = _GraphNamespace("tf1.signal", _tf.signal)
 sparse = _GraphNamespace("tf1.sparse", _tf.sparse)
 strings = _GraphNamespace("tf1.strings", _tf.strings, **_arguments.STRINGS)
-train = _GraphNamespace("tf1.train", _tf.train, "engine.train")
+summary = _GraphNamespace("tf1.summary", "compat.tf1._summary")
+train = _GraphNamespace(
+    "tf1.train",
+    _tf.train,
+    "engine.train",
+    Supervisor=_Later("compat.tf1._supervisor", "Supervisor"),
+)
 
 gfile = _Namespace(
     "tf1.gfile",
@@ -165,5 +175,11 @@ del EagerTensor  # noqa: F821
 
 __all__ = _namespaces.public_names(globals())
 __getattr__ = _namespaces.module_getattr(
-    "tf1", flags=_flags.load, logging=_logging.load, keras=_forwarding.keras
+    "tf1",
+    Summary=_Later("compat.tf1._summary", "Summary").load,
+    SummaryMetadata=_Later("compat.tf1._summary", "SummaryMetadata").load,
+    contrib=_Later("compat.tf1._contrib", "contrib").load,
+    flags=_flags.load,
+    keras=_forwarding.keras,
+    logging=_logging.load,
 )

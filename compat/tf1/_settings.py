@@ -13,3 +13,11 @@ class Settings:
         if name.startswith("_"):
             raise AttributeError(name)
         return vars(self).setdefault(name, Settings())
+
+
+class OptimizerOptions(Settings):
+    """With the levels that programs assign to its fields."""
+
+    L0 = OFF = -1
+    L1 = DEFAULT = 0
+    ON_1, ON_2 = 1, 2

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..dtypes import DType
 from ..shapes import TensorShape
-from ..spec import TensorSpec
+from ..spec import TensorSpec, TypeSpec
+from ._exporting import Exporter
 from .values import dtype_of, read_only
 
 # The functions behind Python's operators, by the names in the `operator` module. The ops fill
@@ -152,7 +153,7 @@ class Tensor(Operand):
         return f'Tensor("{self.name}", {shape}dtype={self.dtype.name})'
 
 
-class EagerTensor(Tensor):
+class EagerTensor(Tensor, Exporter):
     """A tensor with its value. It is immutable, and `numpy()` gives a copy."""
 
     __slots__ = ("_array",)
@@ -172,6 +173,10 @@ class EagerTensor(Tensor):
     def numpy(self) -> Any:
         """An array of the caller's own; for a scalar, a NumPy scalar or `bytes`."""
         return self._array.copy() if self._array.ndim else self._array[()]
+
+    def _numpy(self) -> np.ndarray:
+        """A read-only view. JAX programs call this to spare the copy."""
+        return read_only(self._array)
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
         return self.numpy()
@@ -220,6 +225,9 @@ class EagerTensor(Tensor):
         shown = str(self._array[()])
         start = "\n" if "\n" in shown else ""
         return f"tf.Tensor({start}{shown}, shape={self.shape}, dtype={self.dtype.name})"
+
+
+TypeSpec._tensor_type = Tensor
 
 
 def is_symbolic(value: Any) -> bool:

@@ -11,6 +11,7 @@ class GraphKeys:
     MODEL_VARIABLES = "model_variables"
     QUEUE_RUNNERS = "queue_runners"
     REGULARIZATION_LOSSES = "regularization_losses"
+    SUMMARIES = "summaries"
     TABLE_INITIALIZERS = "table_initializer"
     TRAIN_OP = "train_op"
     TRAINABLE_VARIABLES = "trainable_variables"

@@ -18,6 +18,8 @@ from ..sessions.variables import Variable
 from ..util.messages import Schema
 from . import checkpoint_files
 
+_LIST = "checkpoint"
+
 CheckpointState = Schema(
     __name__,
     """
@@ -71,14 +73,9 @@ class Saver:
             is_symbolic = isinstance(getattr(global_step, "graph", None), Graph)
             prefix += f"-{int(sess.run(global_step) if sess and is_symbolic else global_step)}"
         checkpoint_files.write(prefix, {name: c.read() for name, c in self._cells(sess).items()})
-
-        known = [path for path in self.last_checkpoints if path != prefix] + [prefix]
-        self.last_checkpoints = known[-(self._max_to_keep or 0) :]
-        if write_state:
-            _write_state(files.dirname(prefix), self.last_checkpoints, latest_filename)
-        for path in known[: -len(self.last_checkpoints)]:
-            with contextlib.suppress(FileNotFoundError):
-                files.remove(path + checkpoint_files.SUFFIX)
+        list_name = (latest_filename or _LIST) if write_state else None
+        known = self.last_checkpoints
+        self.last_checkpoints = keep_latest(known, prefix, self._max_to_keep, list_name)
         return prefix
 
     def restore(self, sess: Session | None, save_path: Any) -> None:
@@ -88,15 +85,7 @@ class Saver:
         prefix = files.location(save_path)
         values = checkpoint_files.read(prefix)
         for name, variable in self._variables.items():
-            value = _stored(values, name, prefix)
-            if (
-                not variable.shape.is_compatible_with(value.shape)
-                or dtype_of(value) is not variable.dtype
-            ):
-                raise InvalidArgumentError(
-                    f"The checkpoint {files.redact(prefix)} holds {name!r} as "
-                    f"{dtype_of(value).name} {value.shape}, which does not fit {variable!r}."
-                )
+            require_fit(variable, _stored(values, name, prefix), name, prefix)
         for name, cell in self._cells(sess).items():
             cell.write(values[name])
 
@@ -116,18 +105,40 @@ def _stored(values: Mapping[str, np.ndarray], name: str, prefix: str) -> np.ndar
     return values[name]
 
 
-def _write_state(folder: str, prefixes: list[str], filename: str | None) -> None:
+def require_fit(variable: Variable, value: np.ndarray, name: str, prefix: str) -> None:
+    if not variable.shape.is_compatible_with(value.shape) or dtype_of(value) is not variable.dtype:
+        raise InvalidArgumentError(
+            f"The checkpoint {files.redact(prefix)} holds {name!r} as "
+            f"{dtype_of(value).name} {value.shape}, which does not fit {variable!r}."
+        )
+
+
+def keep_latest(
+    known: list[str], prefix: str, max_to_keep: int | None, list_name: str | None = _LIST
+) -> list[str]:
+    """Adds `prefix` to the checkpoints, and removes the oldest. Lists and gives those that stay."""
+    known = [path for path in known if path != prefix] + [prefix]
+    kept = known[-(max_to_keep or 0) :]
+    if list_name:
+        _write_state(files.dirname(prefix), kept, list_name)
+    for path in known[: -len(kept)]:
+        with contextlib.suppress(FileNotFoundError):
+            files.remove(path + checkpoint_files.SUFFIX)
+    return kept
+
+
+def _write_state(folder: str, prefixes: list[str], filename: str) -> None:
     """Names are relative, so that the folder can move."""
     names = [files.basename(path) for path in prefixes if files.dirname(path) == folder]
     state = CheckpointState(model_checkpoint_path=names[-1], all_model_checkpoint_paths=names)
     text = text_format.MessageToString(state)
     with files.op_errors():
-        files.publish_bytes(files.join(folder, filename or "checkpoint"), text.encode())
+        files.publish_bytes(files.join(folder, filename), text.encode())
 
 
 def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None) -> Any:
     """The folder's list of checkpoints, with `model_checkpoint_path` the latest; or None."""
-    path = files.join(checkpoint_dir, latest_filename or "checkpoint")
+    path = files.join(checkpoint_dir, latest_filename or _LIST)
     if not files.exists(path):
         return None
     try:
@@ -148,18 +159,19 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -
     return state and state.model_checkpoint_path
 
 
-def _prefix(ckpt_dir_or_file: Any) -> str:
+def prefix_of(ckpt_dir_or_file: Any) -> str:
+    """A folder stands for its latest checkpoint."""
     path = files.location(ckpt_dir_or_file)
     return (files.isdir(path) and latest_checkpoint(path)) or path
 
 
 def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
     """The name and the shape of each variable in a checkpoint."""
-    values = checkpoint_files.read(_prefix(ckpt_dir_or_file))
+    values = checkpoint_files.read(prefix_of(ckpt_dir_or_file))
     return sorted((name, list(value.shape)) for name, value in values.items())
 
 
 def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
     """One variable's value in a checkpoint."""
-    prefix = _prefix(ckpt_dir_or_file)
+    prefix = prefix_of(ckpt_dir_or_file)
     return _stored(checkpoint_files.read(prefix), name.removesuffix(":0"), prefix)[()]

@@ -184,7 +184,7 @@ def padding_for(spec: Any, shapes: Any = None, values: Any = None) -> Padding:
     """From `padded_shapes` and `padding_values` as users give them."""
     leaves = list(map(dense_spec, nest.flatten(spec)))
     shapes = [None] * len(leaves) if shapes is None else nest.flatten_up_to(spec, shapes)
-    values = nest.flatten_up_to(spec, values) if nest.is_nested(values) else [values] * len(leaves)
+    values = _spread(values, spec)
     for leaf, path in zip(leaves, nest.paths(spec)):
         if not isinstance(leaf, TensorSpec | NoneTensorSpec):
             raise TypeError(
@@ -192,6 +192,15 @@ def padding_for(spec: Any, shapes: Any = None, values: Any = None) -> Padding:
                 "or make it dense in a map first."
             )
     return Padding(tuple(map(_shape, leaves, shapes)), tuple(map(_value, leaves, values)))
+
+
+def _spread(values: Any, spec: Any) -> list[Any]:
+    """A value for each leaf of `spec`. One value may stand for a whole part of it."""
+    if not (nest.is_nested(values) and nest.is_nested(spec)):
+        return [values] * len(nest.flatten(spec))
+    children = [child for _, child in nest.items(spec)]
+    parts = nest.flatten_up_to(nest.like(spec, [...] * len(children)), values)
+    return [value for pair in zip(parts, children) for value in _spread(*pair)]
 
 
 def _shape(leaf: TypeSpec, given: Any) -> TensorShape | None:

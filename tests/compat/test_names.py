@@ -89,7 +89,7 @@ def test_the_names_that_programs_use(place):
         ("tf.strings.utf16", "See dir(tf.strings) for its names."),
         ("tf.to_float", "The nearest name is tf.compat.v1.to_float."),
         ("tf.data.experimental.TextLineDataset", "The nearest name is tf.data.TextLineDataset."),
-        ("tf.compat.v1.contrib", "Its input functions are now in tf.data.experimental"),
+        ("tf.contrib", "Its input functions are now in tf.data.experimental"),
         ("tfds.features.Imgae", "The nearest name is tfds.features.Image."),
         ("tf.nest.qqq", "See dir(tf.nest) for its names."),
     ],

@@ -159,3 +159,34 @@ def test_tf_keras_trains_on_a_dataset(run):
 def test_keras_without_its_backend_says_what_to_set(run):
     done = run("from tensorflow import keras", env={"KERAS_BACKEND": "tensorflow"})
     assert "set KERAS_BACKEND=jax or KERAS_BACKEND=torch" in done.stderr
+
+
+@needs_keras
+@pytest.mark.skipif(importlib.util.find_spec("tensorflow"), reason="Keras can run on TensorFlow")
+def test_keras_layers_run_in_a_map_or_name_feedlines_way(run):
+    script = """
+        import pathlib
+        import tensorflow as tf
+        from keras import layers, utils
+
+        ds = tf.data.Dataset.from_tensor_slices(tf.ones([3, 4, 4, 1])).batch(2)
+        print([x.shape[0] for x in ds.map(layers.RandomFlip())])
+        pathlib.Path("photos/cats").mkdir(parents=True)
+        pathlib.Path("photos/cats/a.png").touch()
+        for call in (
+            lambda: utils.image_dataset_from_directory("photos"),
+            lambda: utils.timeseries_dataset_from_array([1, 2], None, 1),
+            lambda: layers.Normalization().adapt(ds),
+            layers.StringLookup,
+            layers.TextVectorization,
+        ):
+            try:
+                call()
+            except ImportError as error:
+                print(error)
+    """
+    done = run(script, env={"KERAS_BACKEND": "jax"})
+    assert done.stdout.startswith("[2, 1]"), done.stderr
+    assert done.stdout.count("needs the real TensorFlow") == 5
+    assert "feedline.read(directory)" in done.stdout
+    assert "keras.layers.StringLookup needs the real TensorFlow. Use tf.lookup" in done.stdout

@@ -202,7 +202,6 @@ def test_an_error_names_the_stage_the_element_and_the_way_out(ds, said):
         (lambda ds: list(ds.map(lambda x: [0] * (int(x) + 1))), r"return np\.array"),
         (lambda ds: ds.shufle(), "Did you mean 'shuffle'"),
         (lambda ds: ds.map(lambda x: {"id": x}).id, r"element_spec\['id'\].*example\['id'\]"),
-        (lambda ds: ds.map(lambda x: {"id": x}).element_spec.id, r"element_spec\['id'\]"),
         (
             lambda ds: Dataset.from_tensor_slices((np.ones(2), np.ones(3))),
             r"\[0\] has 2, \[1\] has 3",
