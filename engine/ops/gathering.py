@@ -230,33 +230,37 @@ def tensor_scatter_nd_add(
     return add(x, scatter_nd(indices, as_tensor(updates, dtype_hint=x.dtype), shape(x)), name)
 
 
-def _segment_sum(x: np.ndarray, ids: np.ndarray, count: np.ndarray) -> np.ndarray:
+def combine_segments(
+    ufunc: np.ufunc, start: Any, x: np.ndarray, ids: np.ndarray, count: Any
+) -> np.ndarray:
+    """`count` rows of `start`, each combined with the rows of `x` that have its id."""
     TensorShape(x.shape[: ids.ndim]).assert_is_compatible_with(ids.shape)
-    sums = np.zeros((count.item(), *x.shape[ids.ndim :]), x.dtype)
-    width, kept = math.prod(sums.shape[1:]), ids >= 0
-    # `add.at` is many times faster on vectors than on rows.
-    places = _in_range(ids[kept], len(sums))[:, None] * width + np.arange(width)
-    np.add.at(sums.reshape(-1), places.ravel(), x[kept].ravel())
-    return sums
+    rows = np.full((count.item(), *x.shape[ids.ndim :]), start, x.dtype)
+    width, kept = math.prod(rows.shape[1:]), ids >= 0
+    # `at` is many times faster on vectors than on rows.
+    places = _in_range(ids[kept], len(rows))[:, None] * width + np.arange(width)
+    ufunc.at(rows.reshape(-1), places.ravel(), x[kept].ravel())
+    return rows
 
 
-def _segment_sum_spec(x: Tensor, ids: Tensor, count: Tensor) -> TensorSpec:
+def segments_spec(x: Tensor, ids: Tensor, count: Tensor) -> TensorSpec:
     rest = UNKNOWN if ids.shape.rank is None else x.shape[ids.shape.rank :]
     return TensorSpec(TensorShape([constant_value(count)]) + rest, x.dtype)
 
 
-def _segment_sum_gradient(node: Any, grad: Tensor) -> list[Tensor | None]:
-    nothing = filling.zeros(concat([[1], shape(grad)[1:]], 0), grad.dtype)
-    return [gather(concat([nothing, grad], 0), maximum(node.inputs[1] + 1, 0)), None, None]
+def gather_segments(rows: Tensor, ids: Tensor) -> Tensor:
+    """The row for each id, and zeros for a negative one."""
+    nothing = filling.zeros(concat([[1], shape(rows)[1:]], 0), rows.dtype)
+    return gather(concat([nothing, rows], 0), maximum(ids + 1, 0))
 
 
 UNSORTED_SEGMENT_SUM = PureOp(
     "UnsortedSegmentSum",
     "T Tindices Tnumsegments",
-    _segment_sum,
-    _segment_sum_spec,
+    lambda x, ids, count: combine_segments(np.add, 0, x, ids, count),
+    segments_spec,
     allowed={**INDEX_TYPES, "T": dtypes.NUMBERS},
-    gradient=_segment_sum_gradient,
+    gradient=lambda node, grad: [gather_segments(grad, node.inputs[1]), None, None],
 )
 
 
