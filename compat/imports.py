@@ -5,6 +5,7 @@ whether TensorFlow is there, as Keras does, is not misled.
 """
 
 import builtins
+import pkgutil
 from multiprocessing import spawn
 from typing import Any
 
@@ -46,7 +47,12 @@ def redirect(version1: bool) -> None:
             raise ImportError(str(error), name=name) from error
         return module if fromlist else resolve(path.partition(".")[0])
 
-    builtins.__import__ = __import__
+    def resolve_name(name: str, find: Any = pkgutil.resolve_name) -> Any:
+        """With this, `mock.patch("tensorflow.io.gfile.glob")` finds its target."""
+        path = path_of(name.replace(":", "."), version1=version1)
+        return resolve(path) if path else find(name)
+
+    builtins.__import__, pkgutil.resolve_name = __import__, resolve_name
     (disable_eager_execution if version1 else enable_eager_execution)()
     # A spawned process, such as a DataLoader's worker, unpickles this before it imports the script.
     prepare = spawn.get_preparation_data

@@ -132,6 +132,8 @@ config = _Namespace(
     ),
 )
 
+__internal__ = _Namespace("tf.__internal__", EagerTensor=EagerTensor)  # seqio reads it.
+
 # TensorFlow 2 lacks these. Programs test for them to tell the versions apart.
 del AUTO_REUSE, EagerTensor, FIFOQueue, GraphKeys, InteractiveSession, PaddingFIFOQueue
 del RandomShuffleQueue, Session, get_default_graph, get_default_session, get_variable

@@ -33,7 +33,7 @@ _SAVE_AGAIN = "Save it again."
 
 
 @frozen
-class Shard(Records):
+class SavedShard(Records):
     name = "load"
     element_spec: Any = dataclasses.field(kw_only=True)
 
@@ -101,7 +101,7 @@ def _remove(paths: Iterable[str]) -> None:
             files.remove(path)
 
 
-def load(path: files.Location, expected: Any) -> list[Shard]:
+def load(path: files.Location, expected: Any) -> list[SavedShard]:
     """The shards in the order of their numbers, and at least one."""
     shown = files.redact(folder := files.location(path))
     content = _manifest(folder)
@@ -120,8 +120,10 @@ def load(path: files.Location, expected: Any) -> list[Shard]:
         ) from error
     if expected is not None:
         spec = _narrowed(spec, expected, shown)
-    shards = [Shard([files.join(folder, x)], [n], element_spec=spec) for x, n in counts.items()]
-    return shards or [Shard([], [], element_spec=spec)]
+    shards = [
+        SavedShard([files.join(folder, x)], [n], element_spec=spec) for x, n in counts.items()
+    ]
+    return shards or [SavedShard([], [], element_spec=spec)]
 
 
 def _manifest(folder: str) -> bytes:

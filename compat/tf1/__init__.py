@@ -44,7 +44,9 @@ _functions = {
     **_take(
         _tf.math,
         "ceil cumprod erf expm1 floordiv floormod is_finite is_inf is_nan log "
-        "log1p logical_xor mod reciprocal rsqrt squared_difference unsorted_segment_sum",
+        "log1p logical_xor mod reciprocal rsqrt segment_max segment_mean segment_min segment_prod "
+        "segment_sum squared_difference unsorted_segment_max unsorted_segment_mean "
+        "unsorted_segment_min unsorted_segment_prod unsorted_segment_sqrt_n unsorted_segment_sum",
     ),
     **_take(
         _io,

@@ -190,3 +190,14 @@ def test_keras_layers_run_in_a_map_or_name_feedlines_way(run):
     assert done.stdout.count("needs the real TensorFlow") == 5
     assert "feedline.read(directory)" in done.stdout
     assert "keras.layers.StringLookup needs the real TensorFlow. Use tf.lookup" in done.stdout
+
+
+def test_a_test_file_can_patch_tensorflow_by_name(run):
+    script = """
+        from unittest import mock
+        import tensorflow as tf
+
+        with mock.patch("tensorflow.io.gfile.glob", return_value=["a"]):
+            print(tf.io.gfile.glob("*"), isinstance(tf.constant(1), tf.__internal__.EagerTensor))
+    """
+    assert run(script).stdout == "['a'] True\n"

@@ -196,6 +196,12 @@ def _loaded_parquet(length):
     return examples.map(lambda example: example["number"])
 
 
+@functools.cache
+def _saved(length):
+    Dataset.range(length).save(folder := _new_folder())
+    return folder
+
+
 def _never_empty(source):
     return lambda length: source(length) if length else source(1).take(0)
 
@@ -225,6 +231,7 @@ SOURCES = {
     "tokens": _never_empty(_tokens),
     "load": _never_empty(_loaded),
     "load, Parquet": _never_empty(_loaded_parquet),
+    "Dataset.load": lambda n: Dataset.load(_saved(n)),
     "ImageFolder": _never_empty(_image_folder),
 }
 if importlib.util.find_spec("array_record"):

@@ -89,6 +89,9 @@ OWN = {
     "sample_from_datasets": lambda tf, ds, a, b: tf.data.Dataset.sample_from_datasets(
         [ds, _shifted(ds.take(b))], [a, b], seed=a, stop_on_empty_dataset=a > 3
     ),
+    "rejection_resample": lambda tf, ds, a, b: ds.rejection_resample(
+        lambda x: x % 2, [a, b], [1, 1] if a % 2 else None, seed=a
+    ).map(lambda label, x: x),
     "shuffle inside flat_map": lambda tf, ds, a, b: ds.take(8).flat_map(
         lambda x: _run_of(tf, x, 4).shuffle(a, seed=b)
     ),
