@@ -256,10 +256,19 @@ def _holds_tensor(values: Sequence[Any]) -> bool:
     return nested and any(nest.is_nested(row) and _holds_tensor(row) for row in values)
 
 
+def _cast_if_tensor(value: Any, dtype: DType) -> Any:
+    """As in TensorFlow, the tensors in a list take the dtype that is asked of the list."""
+    value = _gathered(value)
+    differs = isinstance(value, Tensor) and value.dtype is not dtype
+    return OPS["Cast"](value, DstT=dtype) if differs else value
+
+
 def as_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None) -> Tensor:
     """`value` as a tensor. A plain value stays eager, even while a graph is being built."""
-    value = _gathered(value)
     wanted = None if dtype is None else as_dtype(dtype)
+    if wanted is not None and isinstance(value, list | tuple) and _holds_tensor(value):
+        value = nest.map_structure(functools.partial(_cast_if_tensor, dtype=wanted), value)
+    value = _gathered(value)
     if isinstance(value, Tensor):
         if wanted is not None and value.dtype is not wanted:
             raise ValueError(

@@ -289,6 +289,13 @@ def summaries_and_settings(tf, folder):
     return before, count, is_made, summary.value[-1].tag, metadata.plugin_data.plugin_name, levels
 
 
+@gives([[[1.0, 2.5], [3.0, 1.0]], "float32"])
+def a_list_of_mixed_tensors(tf, folder):
+    whole, real = tf.constant(1), tf.constant(2.5)
+    result = tf.convert_to_tensor([[whole, real], [3, whole]], tf.float32)
+    return result, result.dtype.name
+
+
 @gives([0, 1, 3])
 def loop_options(tf, folder):
     def total(count):
