@@ -179,8 +179,28 @@ def _erf(x: np.ndarray) -> np.ndarray:
     return np.fromiter(map(math.erf, x.ravel().tolist()), x.dtype, x.size).reshape(x.shape)
 
 
+ABS = pointwise("Abs", "T", np.abs, SIGNED & REALS, lambda g, x, z: g * sign(x))
+COMPLEX_ABS = PureOp(
+    "ComplexAbs",
+    "T",
+    contiguous(lambda x, *, Tout: np.abs(x)),
+    lambda x, *, Tout: TensorSpec(x.shape, Tout),
+    attrs={"Tout": dtypes.float32},
+    allowed={"T": NUMBERS - REALS},
+)
+
+
+@overloaded("first_values")
+def abs(x: Any, name: str | None = None) -> Tensor:
+    """The absolute value. That of a complex number is real."""
+    x = as_tensor(x)
+    if not x.dtype.is_complex:
+        return ABS(x, name=name)
+    real = dtypes.float32 if x.dtype is dtypes.complex64 else dtypes.float64
+    return COMPLEX_ABS(x, Tout=real, name=name)
+
+
 negative = unary("Neg", "`-x`.", np.negative, SIGNED, lambda g, x, z: -g)
-abs = unary("Abs", "The absolute value.", np.abs, SIGNED & REALS, lambda g, x, z: g * sign(x))
 sign: Unary = unary("Sign", "-1, 0 or 1.", np.sign, SIGNED, lambda g, x, z: g * 0)
 floor = unary("Floor", "Rounds down.", np.floor, FLOATS, flat)
 ceil = unary("Ceil", "Rounds up.", np.ceil, FLOATS, flat)

@@ -76,7 +76,7 @@ def _axis(
     return _Axis(size, window, stride, dilation, before, after)
 
 
-class _Windows:
+class Windows:
     """The windows over images of the shape `sizes`."""
 
     def __init__(self, sizes: Sequence[int], window: Sequence[int], **attrs: Any) -> None:
@@ -90,7 +90,7 @@ class _Windows:
         self._padded = sizes[0], *[a.before + a.size + a.after for a in (rows, columns)], sizes[3]
         self._inside = slice(None), *[slice(a.before, a.before + a.size) for a in (rows, columns)]
 
-    def _pad(self, images: np.ndarray, border: float) -> np.ndarray:
+    def pad(self, images: np.ndarray, border: float) -> np.ndarray:
         if images.shape == self._padded:
             return images
         padded = np.full(self._padded, border, images.dtype)
@@ -99,13 +99,13 @@ class _Windows:
 
     def reduce(self, combine: np.ufunc, images: np.ndarray, border: float = 0) -> np.ndarray:
         """Combines each window's pixels. Whole rows go first, as NumPy is fastest on long runs."""
-        images = self._pad(images, border)
+        images = self.pad(images, border)
         lines = functools.reduce(combine, [images[:, tap] for tap in self.rows.taps()])
         return functools.reduce(combine, [lines[:, :, tap] for tap in self.columns.taps()])
 
     def patches(self, images: np.ndarray) -> np.ndarray:
         """A matrix with the values of one window in each row."""
-        images, rows, columns = self._pad(images, 0), self.rows, self.columns
+        images, rows, columns = self.pad(images, 0), self.rows, self.columns
         image, line, pixel, value = images.strides
         window = rows.window, columns.window, images.shape[3]
         between = image, line * rows.stride, pixel * columns.stride
@@ -125,7 +125,7 @@ class _Windows:
         return images[self._inside]
 
 
-def _output_spec(x: Tensor, window: Any, channels: int | None, **attrs: Any) -> TensorSpec:
+def output_spec(x: Tensor, window: Any, channels: int | None, **attrs: Any) -> TensorSpec:
     sizes = x.shape.with_rank(4)
     grid = []
     for axis, (size, length) in enumerate(zip(sizes[1:3], window), 1):
@@ -145,19 +145,19 @@ def _check_channels(images: TensorShape, filters: TensorShape) -> None:
 @contiguous
 def _convolve(x: np.ndarray, filters: np.ndarray, **attrs: Any) -> np.ndarray:
     _check_channels(TensorShape(x.shape), TensorShape(filters.shape))
-    windows, depth = _Windows(x.shape, filters.shape, **attrs), filters.shape[3]
+    windows, depth = Windows(x.shape, filters.shape, **attrs), filters.shape[3]
     products = blas.product(windows.patches(x), filters.reshape(-1, depth))
     return products.astype(x.dtype, copy=False).reshape(*windows.grid, depth)
 
 
 def _convolved_spec(x: Tensor, filters: Tensor, **attrs: Any) -> TensorSpec:
     _check_channels(x.shape, filters.shape)
-    return _output_spec(x, filters.shape.with_rank(4), filters.shape[3], **attrs)
+    return output_spec(x, filters.shape.with_rank(4), filters.shape[3], **attrs)
 
 
 @contiguous
 def _to_images(sizes: np.ndarray, filters: np.ndarray, grad: np.ndarray, **attrs: Any) -> Any:
-    windows = _Windows(sizes.tolist(), filters.shape, **attrs)
+    windows = Windows(sizes.tolist(), filters.shape, **attrs)
     rows, matrices = grad.reshape(-1, grad.shape[3]), filters.reshape(-1, *filters.shape[2:])
     parts = (blas.product(rows, each.T).reshape(*windows.grid, len(each)) for each in matrices)
     return windows.spread(parts, grad.dtype)
@@ -165,7 +165,7 @@ def _to_images(sizes: np.ndarray, filters: np.ndarray, grad: np.ndarray, **attrs
 
 @contiguous
 def _to_filters(x: np.ndarray, sizes: np.ndarray, grad: np.ndarray, **attrs: Any) -> np.ndarray:
-    patches = _Windows(x.shape, sizes.tolist(), **attrs).patches(x)
+    patches = Windows(x.shape, sizes.tolist(), **attrs).patches(x)
     products = blas.product(patches.T, grad.reshape(-1, grad.shape[3]))
     return products.astype(x.dtype).reshape(sizes.tolist())
 
@@ -199,10 +199,10 @@ CONV_TO_FILTERS = PureOp(
 )
 
 
-def _pooling_windows(sizes: Sequence[int], ksize: Sequence[int], **attrs: Any) -> _Windows:
+def _pooling_windows(sizes: Sequence[int], ksize: Sequence[int], **attrs: Any) -> Windows:
     if (ksize[0], ksize[3]) != (1, 1) or min(ksize) < 1:
         raise ValueError(f"ksize must be positive, and 1 for the batch and channels: got {ksize}.")
-    return _Windows(sizes, ksize[1:3], **attrs)
+    return Windows(sizes, ksize[1:3], **attrs)
 
 
 def _lowest(x: np.ndarray) -> Any:
@@ -238,7 +238,7 @@ def _average_unpool(sizes: np.ndarray, grad: np.ndarray, **attrs: Any) -> np.nda
 
 
 def _pooled_spec(x: Tensor, *, ksize: Sequence[int], **attrs: Any) -> TensorSpec:
-    return _output_spec(x, ksize[1:3], x.shape.with_rank(4)[3], **attrs)
+    return output_spec(x, ksize[1:3], x.shape.with_rank(4)[3], **attrs)
 
 
 _POOL = {"ksize": None, "strides": None, "padding": None}
@@ -270,7 +270,7 @@ AVERAGE_UNPOOL: Op = PureOp(
 )
 
 
-def _slid(
+def slid(
     op: Callable[..., Tensor], x: Any, padding: Any, data_format: str | None, **steps: Any
 ) -> Tensor:
     """Calls `op` with the channels last, and with four numbers for each of `steps`."""
@@ -312,7 +312,7 @@ def conv2d(
     def convolve(x: Any, **attrs: Any) -> Tensor:
         return CONV(x, filters, name=name, **attrs)
 
-    return _slid(convolve, input, padding, data_format, strides=strides, dilations=dilations)
+    return slid(convolve, input, padding, data_format, strides=strides, dilations=dilations)
 
 
 def conv1d(
@@ -345,7 +345,7 @@ def max_pool2d(
 ) -> Tensor:
     """The greatest value in each window of the size `ksize`."""
     pool = functools.partial(MAX_POOL, name=name)
-    return _slid(pool, input, padding, data_format, ksize=ksize, strides=strides)
+    return slid(pool, input, padding, data_format, ksize=ksize, strides=strides)
 
 
 def avg_pool2d(
@@ -358,4 +358,4 @@ def avg_pool2d(
 ) -> Tensor:
     """The mean of each window of the size `ksize`."""
     pool = functools.partial(AVERAGE_POOL, name=name)
-    return _slid(pool, input, padding, data_format, ksize=ksize, strides=strides)
+    return slid(pool, input, padding, data_format, ksize=ksize, strides=strides)

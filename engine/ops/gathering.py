@@ -286,7 +286,7 @@ def _stitch_spec(*inputs: Tensor, N: int, T: Any) -> TensorSpec:
     return TensorSpec(TensorShape([None]) + rest, part.dtype)
 
 
-# Only the gradients in old GraphDefs use it: N vectors of positions, then N tensors of values.
+# Its inputs are N tensors of positions, then N tensors of values.
 DYNAMIC_STITCH = PureOp("DynamicStitch", "_*", _stitch, _stitch_spec, attrs={"N": None, "T": None})
 
 

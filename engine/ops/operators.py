@@ -34,11 +34,19 @@ def _on_bits(
     return function
 
 
+def _as_bits_of(partner: Any, value: Any) -> Any:
+    """Programs call an unsigned label of all ones -1, and TensorFlow takes that for 255."""
+    if type(value) is int and isinstance(partner, Tensor) and partner.dtype.is_unsigned:
+        span = int(partner.dtype.max) + 1
+        return value + span if -span // 2 <= value < 0 else value
+    return value
+
+
 def _comparing(compare: Callable[..., Tensor], if_unlike: bool) -> Callable[..., Tensor]:
     """Eager values whose shapes do not broadcast are simply unequal."""
 
     def function(x: Any, y: Any, name: str | None) -> Tensor:
-        x, y = arithmetic.partners(x, y)
+        x, y = arithmetic.partners(_as_bits_of(y, x), _as_bits_of(x, y))
         if isinstance(x, EagerTensor) and isinstance(y, EagerTensor):
             pairs = zip(x._array.shape[::-1], y._array.shape[::-1])
             if any(m != n and 1 not in (m, n) for m, n in pairs):

@@ -41,6 +41,7 @@ POINTWISE = [
     *each("tf.math.$(x)", "asin acos tan", FLOATS, x=within(-0.9, 0.9)),
     *each("tf.math.$(tf.math.log(tf.round(x)))", "is_nan is_inf is_finite", x=(37,)),
     case("tf.exp(x)", f"{FLOATS} complex64", x=SHAPES),
+    case("tf.abs(x)", "complex64 complex128", x=SHAPES),
     case("tf.round(x / 2), tf.sigmoid(x / 1 * 100)", "int16", x=(20,)),
     *each("tf.math.$(x, y)", "add subtract multiply", f"{REALS} complex64", x=LEFT, y=RIGHT),
     *each("tf.math.$(x, y)", "maximum minimum less less_equal", REALS, x=LEFT, y=RIGHT),

@@ -192,7 +192,7 @@ def test_every_op_has_a_case_and_every_gradient_rule_is_checked():
                     tf.gradients(outputs, inputs)
             built |= op_types(graph)
     own = {name for name, op in OPS.items() if is_general(op)}
-    assert own - built == {"DynamicStitch"}  # No function makes it: see test_tutorial.py.
+    assert own - built == {"DynamicStitch"}  # Only compat calls it.
     unchecked = {name for name in own if OPS[name].gradient} - differentiated
     assert unchecked == set()
 
