@@ -22,6 +22,7 @@ from .example.features import (
     FixedLenFeature,
     FixedLenSequenceFeature,
     RaggedFeature,
+    SparseFeature,
     VarLenFeature,
 )
 from .example.messages import (
@@ -57,6 +58,7 @@ __all__ = [
     "Int64List",
     "RaggedFeature",
     "SequenceExample",
+    "SparseFeature",
     "TFRecordOptions",
     "TFRecordWriter",
     "VarLenFeature",

@@ -12,6 +12,10 @@ from ..core.tensor import Operand
 from ..errors import InvalidArgumentError
 from .printing import plain_summary
 
+_ESCAPES = str.maketrans(
+    {"\\": r"\\", "'": r"\'", '"': r"\"", "\n": r"\n", "\r": r"\r", "\t": r"\t"}
+)
+
 NO_OP = PureOp("NoOp", "", list, list)
 
 
@@ -34,7 +38,10 @@ def group(*inputs: Any, name: str | None = None) -> Any:
         return no_op(name or "group_deps")
 
 
-def _assert(holds: np.ndarray, *data: np.ndarray, summarize: int) -> list[Any]:
+def _assert(
+    holds: np.ndarray, *data: np.ndarray, summarize: int, escaped: bool = True
+) -> list[Any]:
+    """TensorFlow's op shows strings with C's escapes, and programs' tests match that text."""
     if holds.ndim:
         raise ValueError(f"The condition must be a scalar, got the shape {holds.shape}.")
     if holds:
@@ -43,6 +50,7 @@ def _assert(holds: np.ndarray, *data: np.ndarray, summarize: int) -> list[Any]:
     for array in data:
         values = array.ravel()[: None if summarize < 0 else summarize]
         text = " ".join(plain_summary(values[place, ...], -1) for place in range(len(values)))
+        text = text.translate(_ESCAPES) if escaped else text
         shown.append(f"[{text}{'...' * (len(values) < array.size)}]")
     raise InvalidArgumentError(f"assertion failed: {' '.join(shown)}")
 

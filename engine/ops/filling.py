@@ -83,6 +83,10 @@ def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
 
 
 def _sizes(shape: Any) -> Tensor:
+    if isinstance(shape, list | tuple) and any(
+        isinstance(size, Tensor) and size.dtype.is_floating for size in shape
+    ):
+        shape = as_tensor(shape, dtypes.int32)
     sizes = as_indices(shape)
     return basics.reshape(sizes, [1]) if sizes.shape.rank == 0 else sizes
 
@@ -170,11 +174,16 @@ def range(
     start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = "range"
 ) -> Tensor:
     """The numbers from `start` up to `limit`, in steps of `delta`; from 0 if given one bound."""
+    return RANGE(*range_bounds(start, limit, delta, dtype), name=name)
+
+
+def range_bounds(start: Any, limit: Any, delta: Any, dtype: Any) -> list[Tensor]:
+    """A range's arguments in one dtype: `dtype`, or else the widest of theirs."""
     if limit is None:
         start, limit = 0, start
     bounds = [as_tensor(bound, dtype_hint=dtype) for bound in (start, limit, delta)]
     dtype = dtype or max((x.dtype for x in bounds), key=lambda t: (t.is_floating, t.size))
-    return RANGE(*[cast(bound, dtype) for bound in bounds], name=name)
+    return [cast(bound, dtype) for bound in bounds]
 
 
 def _one_hot(indices: Any, depth: Any, on: Any, off: Any, *, axis: int) -> np.ndarray:

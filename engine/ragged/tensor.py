@@ -66,6 +66,22 @@ class RaggedTensor(CompositeTensor):
         return cls.from_row_splits(values, splits, name, validate)
 
     @classmethod
+    def from_row_starts(
+        cls, values: Any, row_starts: Any, name: str | None = None, validate: bool = True
+    ) -> "RaggedTensor":
+        """Rows that start at these offsets. The last takes the rest of the values."""
+        values, starts = as_ragged_or_dense(values), _indices(row_starts)
+        end = ops.cast([_row_count(values)], starts.dtype)
+        return cls.from_row_splits(values, ops.concat([starts, end], 0), name, validate)
+
+    @classmethod
+    def from_row_limits(
+        cls, values: Any, row_limits: Any, name: str | None = None, validate: bool = True
+    ) -> "RaggedTensor":
+        """Rows that end at these offsets."""
+        return cls.from_row_splits(values, ops.pad(_indices(row_limits), [[1, 0]]), name, validate)
+
+    @classmethod
     def from_value_rowids(
         cls,
         values: Any,
@@ -80,6 +96,8 @@ class RaggedTensor(CompositeTensor):
         splits = partitions.SPLITS_FROM_ROWIDS(rowids, count)
         if isinstance(nrows, int):
             splits.set_shape([nrows + 1])
+        elif nrows is None and (known := constant_value(rowids)) is not None:
+            splits.set_shape([int(known.max(initial=-1)) + 2])
         return cls.from_row_splits(values, splits, name, validate)
 
     @classmethod
@@ -127,6 +145,27 @@ class RaggedTensor(CompositeTensor):
         return cls.from_nested_row_splits(flat_values, splits, name, validate)
 
     @classmethod
+    def from_nested_value_rowids(
+        cls,
+        flat_values: Any,
+        nested_value_rowids: Any,
+        nested_nrows: Any = None,
+        name: str | None = None,
+        validate: bool = True,
+    ) -> Any:
+        """One ragged dimension for each vector of row ids, the outermost first."""
+        counts = [None] * len(nested_value_rowids) if nested_nrows is None else nested_nrows
+        if len(counts) != len(nested_value_rowids):
+            raise ValueError(
+                f"Expected a number of rows for each of the {len(nested_value_rowids)} vectors of "
+                f"row ids, got {nested_nrows}."
+            )
+        values = as_ragged_or_dense(flat_values)
+        for rowids, count in reversed(list(zip(nested_value_rowids, counts))):
+            values = cls.from_value_rowids(values, rowids, count, name, validate)
+        return values
+
+    @classmethod
     def from_tensor(
         cls,
         tensor: Any,
@@ -161,6 +200,7 @@ class RaggedTensor(CompositeTensor):
         cls, st_input: SparseTensor, name: str | None = None, row_splits_dtype: Any = dtypes.int64
     ) -> "RaggedTensor":
         """The rows of a sparse matrix whose values stand at the left of each row."""
+        st_input = SparseTensor.from_value(st_input)
         st_input.shape.with_rank(2)
         splits = partitions.SPLITS_FROM_SPARSE(st_input.indices, st_input.dense_shape)
         if st_input.shape[0] is not None:
@@ -224,6 +264,9 @@ class RaggedTensor(CompositeTensor):
     def value_rowids(self, name: str | None = None) -> Tensor:
         """The row of each value."""
         return partitions.ROW_IDS(self.row_splits)
+
+    def nested_value_rowids(self, name: str | None = None) -> tuple[Tensor, ...]:
+        return tuple(level.value_rowids() for level in self._levels())
 
     def bounding_shape(
         self, axis: Any = None, name: str | None = None, out_type: Any = None
@@ -402,8 +445,8 @@ class RaggedTensorSpec(TypeSpec):
         self.shape.with_rank_at_least(self.ragged_rank + 1)
 
     @classmethod
-    def from_value(cls, value: RaggedTensor) -> "RaggedTensorSpec":
-        return value._type_spec
+    def from_value(cls, value: RaggedTensor | RaggedTensorValue) -> "RaggedTensorSpec":
+        return as_ragged_or_dense(value)._type_spec
 
     def _with(self, shape: TensorShape, more_ragged: int = 0) -> "RaggedTensorSpec":
         ragged_rank = self.ragged_rank + more_ragged
@@ -445,6 +488,8 @@ class RaggedTensorSpec(TypeSpec):
         return self._with(self.shape.most_specific_compatible_shape(other.shape))
 
     def is_compatible_with(self, spec_or_value: Any) -> bool:
+        if isinstance(spec_or_value, RaggedTensorValue):
+            spec_or_value = as_ragged_or_dense(spec_or_value)
         fits = super().is_compatible_with(spec_or_value)
         return fits and self.shape.is_compatible_with(spec_or_value.shape)
 

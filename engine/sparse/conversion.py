@@ -11,7 +11,7 @@ from ..core.tensor import Tensor
 from ..ops.rules import zero_of
 from ..ops.vectors import runs
 from ..spec import TensorSpec
-from .tensor import SparseTensor, SparseTensorSpec, SparseTensorValue
+from .tensor import SparseTensor, SparseTensorSpec
 
 
 def _to_dense(
@@ -76,15 +76,6 @@ REORDER = PureOp(
 )
 
 
-def _as_sparse(value: Any) -> SparseTensor:
-    if isinstance(value, SparseTensorValue):
-        return SparseTensor(*value)
-    if not isinstance(value, SparseTensor):
-        hint = " Call its to_tensor()." if hasattr(value, "to_tensor") else ""
-        raise TypeError(f"Expected a SparseTensor, got a {type(value).__name__}.{hint}")
-    return value
-
-
 def to_dense(
     sp_input: SparseTensor,
     default_value: Any = None,
@@ -92,7 +83,7 @@ def to_dense(
     name: str | None = None,
 ) -> Tensor:
     """A dense tensor, with `default_value` where no value is listed."""
-    sparse = _as_sparse(sp_input)
+    sparse = SparseTensor.from_value(sp_input)
     default = zero_of(sparse.dtype.as_numpy_dtype) if default_value is None else default_value
     inputs = sparse.indices, sparse.dense_shape, sparse.values, default
     dense = TO_DENSE(*inputs, validate_indices=validate_indices, name=name)
@@ -109,6 +100,6 @@ def from_dense(tensor: Any, name: str | None = None) -> SparseTensor:
 
 def reorder(sp_input: SparseTensor, name: str | None = None) -> SparseTensor:
     """The same tensor with its indices in row-major order."""
-    sparse = _as_sparse(sp_input)
+    sparse = SparseTensor.from_value(sp_input)
     parts = REORDER(sparse.indices, sparse.values, sparse.dense_shape, name=name)
     return sparse._type_spec._from_components([*parts, sparse.dense_shape])

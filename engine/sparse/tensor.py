@@ -36,6 +36,15 @@ class SparseTensor(CompositeTensor):
             )
         self.shape = constant_shape(self.dense_shape)
 
+    @classmethod
+    def from_value(cls, sparse_tensor_value: Any) -> "SparseTensor":
+        """A SparseTensorValue as a tensor. A SparseTensor stays as it is."""
+        value = sparse_tensor_value
+        if not isinstance(value, SparseTensor | SparseTensorValue):
+            hint = " Call its to_tensor()." if hasattr(value, "to_tensor") else ""
+            raise TypeError(f"Expected a SparseTensor, got a {type(value).__name__}.{hint}")
+        return value if isinstance(value, SparseTensor) else cls(*value)
+
     @property
     def dtype(self) -> dtypes.DType:
         return self.values.dtype
@@ -74,8 +83,8 @@ class SparseTensorSpec(TypeSpec):
         self.dtype = dtypes.as_dtype(dtype)
 
     @classmethod
-    def from_value(cls, value: SparseTensor) -> "SparseTensorSpec":
-        return value._type_spec
+    def from_value(cls, value: SparseTensor | SparseTensorValue) -> "SparseTensorSpec":
+        return SparseTensor.from_value(value)._type_spec
 
     @property
     def _dense(self) -> TensorSpec:
@@ -112,6 +121,8 @@ class SparseTensorSpec(TypeSpec):
         return SparseTensorSpec(self.shape.most_specific_compatible_shape(other.shape), self.dtype)
 
     def is_compatible_with(self, spec_or_value: Any) -> bool:
+        if isinstance(spec_or_value, SparseTensorValue):
+            spec_or_value = SparseTensor(*spec_or_value)
         fits = super().is_compatible_with(spec_or_value)
         return fits and self.shape.is_compatible_with(spec_or_value.shape)
 

@@ -8,6 +8,7 @@ from .editing import (
     strip,
     substr,
     to_hash_bucket_fast,
+    to_hash_bucket_strong,
     upper,
 )
 from .joining import join, ngrams, reduce_join, unicode_encode
@@ -29,6 +30,7 @@ __all__ = [
     "strip",
     "substr",
     "to_hash_bucket_fast",
+    "to_hash_bucket_strong",
     "to_number",
     "unicode_decode",
     "unicode_encode",

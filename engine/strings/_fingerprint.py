@@ -1,6 +1,6 @@
 # cython: freethreading_compatible=True, wraparound=False
 # mypy: ignore-errors
-"""FarmHash's Fingerprint64, which decides TensorFlow's hash buckets."""
+"""FarmHash's Fingerprint64 and SipHash-2-4, which decide TensorFlow's hash buckets."""
 
 import cython
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 Word = cython.typedef(cython.ulonglong)
 Bytes = cython.typedef(cython.p_const_uchar)
 Pair = cython.struct(first=Word, second=Word)
+State = cython.struct(a=Word, b=Word, c=Word, d=Word)
 
 _K0 = cython.declare(Word, 0xC3A5C85C97CB3127)
 _K1 = cython.declare(Word, 0xB492B66FBE98F273)
@@ -23,6 +24,17 @@ def fingerprints(strings: list) -> np.ndarray:
         data: Bytes = string
         size: cython.Py_ssize_t = len(string)
         view[at] = _long(data, size) if size > 64 else _short(data, size)
+    return results
+
+
+def keyed_fingerprints(strings: list, first_key: Word, second_key: Word) -> np.ndarray:
+    """SipHash as uint64, for a list of `bytes`."""
+    results = np.empty(len(strings), np.uint64)
+    view: Word[::1] = results
+    at: cython.Py_ssize_t
+    for at, string in enumerate(strings):
+        data: Bytes = string
+        view[at] = _sip(data, len(string), first_key, second_key)
     return results
 
 
@@ -126,3 +138,38 @@ def _short(data: Bytes, size: Word) -> Word:
         a, b = data[0] + (data[size // 2] << 8), size + (data[size - 1] << 2)
         return _fold(a * _K2 ^ b * _K0) * _K2
     return _K2
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _sip_rounds(v: State, word: Word, count: cython.int) -> State:
+    v.d ^= word
+    for _ in range(count):
+        v.a += v.b
+        v.c += v.d
+        v.b = _rotate(v.b, 51) ^ v.a
+        v.d = _rotate(v.d, 48) ^ v.c
+        v.a = _rotate(v.a, 32) + v.d
+        v.c += v.b
+        v.b = _rotate(v.b, 47) ^ v.c
+        v.d = _rotate(v.d, 43) ^ v.a
+        v.c = _rotate(v.c, 32)
+    v.a ^= word
+    return v
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _sip(data: Bytes, size: Word, first_key: Word, second_key: Word) -> Word:
+    v: State = State(0x736F6D6570736575, 0x646F72616E646F6D, 0x6C7967656E657261, 0x7465646279746573)
+    v = State(v.a ^ first_key, v.b ^ second_key, v.c ^ first_key, v.d ^ second_key)
+    at: Word
+    for at in range(size // 8):
+        v = _sip_rounds(v, _word(data + 8 * at, 0), 2)
+    last: Word = size << 56
+    for at in range(size % 8):
+        last |= cython.cast(Word, data[size - size % 8 + at]) << 8 * at
+    v = _sip_rounds(v, last, 2)
+    v.c ^= 0xFF
+    v = _sip_rounds(v, 0, 4)
+    return v.a ^ v.b ^ v.c ^ v.d

@@ -1,7 +1,7 @@
 """Ops that treat each string by itself."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from .. import dtypes
 from ..ragged.tensor import elementwise
 from . import patterns
-from ._fingerprint import fingerprints
+from ._fingerprint import fingerprints, keyed_fingerprints
 from .kernels import bytes_of, per_column, per_string, text_of
 
 
@@ -49,6 +49,16 @@ def _buckets(strings: list[bytes], *, num_buckets: int) -> np.ndarray:
     return fingerprints(strings) % np.uint64(num_buckets)
 
 
+def _keyed_buckets(strings: list[bytes], *, num_buckets: int, key: Sequence[int]) -> np.ndarray:
+    return keyed_fingerprints(strings, *(half % 2**64 for half in key)) % np.uint64(num_buckets)
+
+
+def _bucket_count(num_buckets: int) -> int:
+    if num_buckets < 1:
+        raise ValueError(f"num_buckets must be at least 1, got {num_buckets}.")
+    return int(num_buckets)
+
+
 def _to_base64(pad: bool) -> Callable[[bytes], bytes]:
     return lambda string: base64.urlsafe_b64encode(string).rstrip(b"" if pad else b"=")
 
@@ -67,6 +77,9 @@ REGEX_REPLACE = per_column(
 )
 REGEX_FULL_MATCH = per_column("RegexFullMatch", "string string", patterns.matches, dtypes.bool)
 HASH_BUCKET = per_column("StringToHashBucketFast", "string", _buckets, dtypes.int64, num_buckets=1)
+KEYED_HASH_BUCKET = per_column(
+    "StringToHashBucketStrong", "string", _keyed_buckets, dtypes.int64, num_buckets=1, key=None
+)
 ENCODE_BASE64 = per_string("EncodeBase64", "string", _to_base64, pad=False)
 DECODE_BASE64 = per_string("DecodeBase64", "string", lambda: _from_base64)
 
@@ -113,9 +126,18 @@ def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Any:
 
 def to_hash_bucket_fast(input: Any, num_buckets: int, name: str | None = None) -> Any:
     """The bucket of each string, from a hash that is the same everywhere and in TensorFlow."""
-    if num_buckets < 1:
-        raise ValueError(f"num_buckets must be at least 1, got {num_buckets}.")
-    return elementwise(lambda x: HASH_BUCKET(x, num_buckets=int(num_buckets), name=name), input)
+    count = _bucket_count(num_buckets)
+    return elementwise(lambda x: HASH_BUCKET(x, num_buckets=count, name=name), input)
+
+
+def to_hash_bucket_strong(
+    input: Any, num_buckets: int, key: Sequence[int], name: str | None = None
+) -> Any:
+    """`to_hash_bucket_fast` with a hash that also depends on `key`, two 64-bit integers."""
+    if len(key) != 2:
+        raise ValueError(f"The key must be two integers, got {key}.")
+    attrs = {"num_buckets": _bucket_count(num_buckets), "key": list(map(int, key))}
+    return elementwise(lambda x: KEYED_HASH_BUCKET(x, **attrs, name=name), input)
 
 
 def encode_base64(input: Any, pad: bool = False, name: str | None = None) -> Any:

@@ -74,6 +74,7 @@ def _encode_rows(
 
 def _grams(
     rows: Vectors,
+    batches: int,
     left: np.ndarray,
     right: np.ndarray,
     *,
@@ -82,12 +83,16 @@ def _grams(
     padding: int,
     keep_short: bool,
 ) -> Vectors:
+    """The n-grams of each row. `rows` are those of several `batches`, in equal shares."""
     pads = [width - 1 if padding < 0 else min(padding, width - 1) for width in widths]
     words, lengths = _padded(rows, left, right, margin := max(pads))
     # For each row and width: the first word of its first n-gram, their number, and their width.
     unused, sizes = margin - np.array(pads), np.tile(widths, (len(lengths), 1))
     firsts = splits_of(lengths)[:-1, None] + unused
     counts = np.maximum(lengths[:, None] - 2 * unused - sizes + 1, 0)
+    # As in TensorFlow, an empty row gives n-grams of padding only if its batch has some word.
+    has_words = rows.lengths.reshape(batches, -1).any(axis=1)
+    counts[~has_words.repeat(len(counts) // batches)] = 0
     if keep_short:
         is_short = (rows.lengths > 0) & ~counts.any(axis=1)
         counts[is_short, 0], sizes[is_short, 0] = 1, lengths[is_short]
@@ -109,7 +114,7 @@ def _padded(rows: Vectors, left: np.ndarray, right: np.ndarray, count: int) -> V
 
 
 def _ngrams(words: np.ndarray, splits: np.ndarray, *pads: Any, **attrs: Any) -> list[np.ndarray]:
-    grams, counts = _grams(Vectors(words, np.diff(splits)), *pads, **attrs)
+    grams, counts = _grams(Vectors(words, np.diff(splits)), 1, *pads, **attrs)
     return [grams, splits_of(counts)]
 
 
@@ -120,7 +125,7 @@ def _ngrams_of_rows(words: Any, splits: Any, *pads: Any, **attrs: Any) -> Any:
     if not (vectors := as_vectors(spread(words, count))):
         return NotImplemented
     rows = Vectors(vectors.values, np.diff(spread(splits, count)).ravel())
-    return ragged_columns(_grams(rows, *[pad.value for pad in pads], **attrs), count)
+    return ragged_columns(_grams(rows, count, *[pad.value for pad in pads], **attrs), count)
 
 
 JOIN = per_string("StringJoin", "string*", _join, separator="")

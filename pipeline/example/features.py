@@ -1,6 +1,7 @@
 """The descriptions of features that the parsing functions take."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...engine import dtypes
@@ -27,6 +28,20 @@ class VarLenFeature(NamedTuple):
     """Any number of values, as a SparseTensor."""
 
     dtype: Any
+
+
+class SparseFeature(NamedTuple):
+    """A SparseTensor of the shape `size`, from a feature of values and one of indices per axis."""
+
+    index_key: str | Sequence[str]
+    value_key: str
+    dtype: Any
+    size: Any
+    already_sorted: bool = False
+
+    @property
+    def _index_keys(self) -> list[str]:
+        return [self.index_key] if isinstance(self.index_key, str) else list(self.index_key)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,16 +10,18 @@ from ...engine import dtypes, ops
 from ...engine.core.columns import Strings, column_of
 from ...engine.core.folding import constant_value
 from ...engine.core.op import PureOp, as_tensor
+from ...engine.ops.rules import like_first
 from ...engine.ragged import RaggedTensor
 from ...engine.ragged.stored_partitions import PARTITION, UNIFORM_PARTITION
 from ...engine.shapes import as_shape
-from ...engine.sparse import SparseTensor
+from ...engine.sparse import SparseTensor, reorder
 from ...engine.spec import TensorSpec
 from .examples import ExampleParser, Parsed
 from .features import (
     FixedLenFeature,
     FixedLenSequenceFeature,
     RaggedFeature,
+    SparseFeature,
     StoredPartition,
     VarLenFeature,
 )
@@ -117,9 +119,9 @@ def _default(key: str, value: Any, dtype: dtypes.DType, shape: tuple[int, ...]) 
 def _layouts(key: str, feature: Any, is_list: bool) -> list[Layout]:
     """The stored features that a described one is made of."""
     kinds = (FixedLenSequenceFeature, VarLenFeature, RaggedFeature)
-    if not isinstance(feature, kinds if is_list else (FixedLenFeature, *kinds)):
+    if not isinstance(feature, kinds if is_list else (FixedLenFeature, SparseFeature, *kinds)):
         raise ValueError(
-            f"The feature {key!r} must be a {'' if is_list else 'FixedLenFeature, '}"
+            f"The feature {key!r} must be a {'' if is_list else 'FixedLenFeature, SparseFeature, '}"
             f"FixedLenSequenceFeature, VarLenFeature or RaggedFeature: got {feature!r}"
         )
     dtype = dtypes.as_dtype(feature.dtype)
@@ -130,6 +132,14 @@ def _layouts(key: str, feature: Any, is_list: bool) -> list[Layout]:
         )
     if isinstance(feature, VarLenFeature):
         return [Sparse(key, dtype, is_list)]
+    if isinstance(feature, SparseFeature):
+        if not feature.index_key or len(feature._index_keys) != np.size(feature.size):
+            raise ValueError(
+                f"The SparseFeature {key!r} needs an index_key and a size for each axis: "
+                f"got {feature!r}"
+            )
+        indices = [Sparse(name, dtypes.int64, is_list) for name in feature._index_keys]
+        return [Sparse(feature.value_key, dtype, is_list), *indices]
     if isinstance(feature, RaggedFeature):
         splits_dtype = dtypes.as_dtype(feature.row_splits_dtype)
         stored = [each.key for each in feature.partitions if isinstance(each, StoredPartition)]
@@ -180,6 +190,28 @@ def _ragged(key: str, feature: RaggedFeature, tensors: dict[str, list[Any]], sca
     return values
 
 
+def _paired(indices: np.ndarray, places: np.ndarray, value_places: np.ndarray, *, key: str) -> Any:
+    if not np.array_equal(places, value_places):
+        raise ValueError(
+            f"An Example's feature {key!r} does not hold one index for each value. Check the "
+            "SparseFeature's index_key and value_key."
+        )
+    return indices
+
+
+_PAIRED = PureOp("IndexForEachValue", "int64 int64 int64", _paired, like_first, attrs={"key": ""})
+
+
+def _sparse(feature: SparseFeature, tensors: dict[str, list[Any]]) -> SparseTensor:
+    places, values, shape = tensors[feature.value_key]
+    axes = [_PAIRED(tensors[k][1], tensors[k][0], places, key=k) for k in feature._index_keys]
+    size = ops.cast(ops.reshape(feature.size, [-1]), dtypes.int64)
+    # The last axis is a value's place in its feature, which the stored indices replace.
+    indices = ops.concat([places[:, :-1], ops.stack(axes, 1)], 1)
+    sparse = SparseTensor(indices, values, ops.concat([shape[:-1], size], 0))
+    return sparse if feature.already_sorted else reorder(sparse)
+
+
 def _parse_features(
     serialized: Any, features: Features | None, name: str | None, *, single: bool, is_list: bool
 ) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -190,7 +222,8 @@ def _parse_features(
     layouts: dict[str, Layout] = {}
     for layout in (each for key, feature in described for each in _layouts(key, feature, is_list)):
         other = layouts.setdefault(layout.key, layout)
-        if other is not layout and (type(other), vars(other)) != (Ragged, vars(layout)):
+        is_shared = type(other) is type(layout) and isinstance(layout, Ragged | Sparse)
+        if other is not layout and not (is_shared and vars(other) == vars(layout)):
             raise ValueError(
                 f"The stored feature {layout.key!r} is asked for in two different ways."
             )
@@ -203,6 +236,8 @@ def _parse_features(
     for key, feature in described:
         if isinstance(feature, RaggedFeature):
             parsed[key] = _ragged(key, feature, tensors, single or serialized.shape.rank == 0)
+        elif isinstance(feature, SparseFeature):
+            parsed[key] = _sparse(feature, tensors)
         elif isinstance(feature, VarLenFeature):
             parsed[key] = SparseTensor(*tensors[key])
         elif isinstance(feature, FixedLenSequenceFeature):

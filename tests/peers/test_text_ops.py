@@ -1,5 +1,7 @@
 """String, table, ragged and sparse ops against TensorFlow's."""
 
+import re
+
 import numpy as np
 import pytest
 import tensorflow
@@ -38,6 +40,14 @@ def outcome(library, call):
         return type(error).__name__
 
 
+def sparse_value(tf):
+    return tf.compat.v1.SparseTensorValue([[0, 0], [0, 1]], [1, 2], [2, 3])
+
+
+def ragged_value(tf):
+    return tf.compat.v1.ragged.constant_value([[1, 2], [3]])
+
+
 NUMBERS = ["", " ", "1_0", "+5", "-0", "1.", "1e", "1e40", "nan", "-Inf", "infinity", "1 2"]
 NUMBERS += ["\t7\n", "2147483648", "٣", "1,5", "007", "1e-50", "--1"]
 RECORDS = [
@@ -73,6 +83,32 @@ EDGES = {
     "uneven depth": lambda tf: tf.ragged.constant([[1], 2]),
     "index in rows": lambda tf: tf.ragged.constant([[1], [2, 3]])[:, 0],
     "bad splits": lambda tf: tf.RaggedTensor.from_row_splits([1, 2], [0, 3]),
+    "bad starts": lambda tf: tf.RaggedTensor.from_row_starts([1, 2], [1, 2]),
+    "bad limits": lambda tf: tf.RaggedTensor.from_row_limits([1, 2], [1, 3]),
+    "no starts": lambda tf: tf.RaggedTensor.from_row_starts([], []),
+    "no limits": lambda tf: tf.RaggedTensor.from_row_limits([], []),
+    "few nrows": lambda tf: tf.RaggedTensor.from_nested_value_rowids([1], [[0], [0]], [1]),
+    "no ranges": lambda tf: tf.ragged.range(tf.zeros([0], tf.int32)),
+    "no step": lambda tf: tf.ragged.range([1], [2], [0]),
+    "uneven bounds": lambda tf: tf.ragged.range([1], [2, 3]),
+    "wide range": lambda tf: tf.ragged.range(-(2**31), 2**31 - 1, 2**30),
+    "empty float segment": lambda tf: tf.math.unsorted_segment_max([1.0], [1], 2),
+    "no dense words": lambda tf: tf.strings.ngrams(tf.zeros([2, 0], tf.string), 2, " ", "#"),
+    "sparse value": lambda tf: tf.SparseTensor.from_value(sparse_value(tf)),
+    "no sparse value": lambda tf: tf.SparseTensor.from_value([[0], [1], [2]]),
+    "rows of a sparse value": lambda tf: tf.RaggedTensor.from_sparse(sparse_value(tf)),
+    "spec of a sparse value": lambda tf: [
+        tf.SparseTensorSpec(shape, tf.int32).is_compatible_with(sparse_value(tf))
+        for shape in ([2, None], [3, 2])
+    ],
+    "spec of a ragged value": lambda tf: [
+        tf.RaggedTensorSpec(shape, tf.int64).is_compatible_with(ragged_value(tf))
+        for shape in ([2, None], [3, None])
+    ],
+    "specs from values": lambda tf: [
+        repr(tf.SparseTensorSpec.from_value(sparse_value(tf))),
+        repr(tf.RaggedTensorSpec.from_value(ragged_value(tf))),
+    ],
     "unordered": lambda tf: tf.sparse.to_dense(tf.SparseTensor([[1], [0]], [1, 2], [2])),
     "outside": lambda tf: tf.sparse.to_dense(tf.SparseTensor([[2]], [1], [2])),
     "two values": lambda tf: tf.lookup.StaticHashTable(
@@ -134,3 +170,14 @@ def test_hash_buckets_of_every_length_are_tensorflows():
     strings = [np.random.default_rng(size).bytes(size) for size in range(300)]
     ours, theirs = (x.strings.to_hash_bucket_fast(strings, 2**63 - 1) for x in (tf, tensorflow))
     assert ours.numpy().tolist() == theirs.numpy().tolist()
+
+
+def test_a_failed_assertion_escapes_its_strings_in_the_same_way():
+    def message(tf):
+        with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+            holds = tf.compat.v1.placeholder(tf.bool, [])
+            with pytest.raises(tf.errors.InvalidArgumentError) as caught:
+                session.run(tf.Assert(holds, ['it\'s "é"\\\n', [1, 2]]), {holds: False})
+        return re.search("assertion failed.*", str(caught.value))[0]
+
+    assert message(tf) == message(tensorflow)

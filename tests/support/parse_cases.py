@@ -35,7 +35,7 @@ class Described:
 
     def __init__(self, rng, key, place, faults):
         fixed = {
-            "example": ["FixedLenFeature", "FixedLenSequenceFeature"],
+            "example": ["FixedLenFeature", "FixedLenSequenceFeature", "SparseFeature"],
             "context": ["FixedLenFeature"],
             "list": ["FixedLenSequenceFeature"],
         }
@@ -57,11 +57,18 @@ class Described:
             return make(self.shape, dtype, self.lenient or not self.in_list, padding)
         if self.kind == "VarLenFeature":
             return make(dtype)
+        if self.kind == "SparseFeature":
+            keys, size = self._index_keys(), [5, 6][: len(self._index_keys())]
+            index_key, size = (keys, size) if self.shape else (keys[0], size[0])
+            return make(index_key, self.key, dtype, size, already_sorted=not self.lenient)
         partitions = [
             make.UniformRowLength(2) if each == 2 else getattr(make, each)(f"{self.key}/{level}")
             for level, each in enumerate(self.partitions)
         ]
         return make(dtype, None, partitions, getattr(tf, self.splits_dtype))
+
+    def _index_keys(self):
+        return [f"{self.key}/{axis}" for axis in range(len(self.shape) or 1)]
 
     def _features(self):
         rng, size, features = self.rng, math.prod(self.shape), {}
@@ -73,12 +80,14 @@ class Described:
                 if scheme != 2:
                     features[f"{self.key}/{level}"] = _stored("int64", _partition(scheme, lengths))
             return {**features, self.key: _stored(self.dtype, _values(rng, self.dtype, count))}
-        if self.kind != "VarLenFeature":
+        if self.kind not in ("VarLenFeature", "SparseFeature"):
             count = size if self.in_list or self.kind == "FixedLenFeature" else count * size
         dtype = self.dtype
         if rng.random() < self.faults:
             dtype, count = rng.choice([(rng.choice(list(LISTS)), count or 1), (dtype, count + 1)])
-        return {self.key: _stored(dtype, _values(rng, dtype, count))}
+        for key in self._index_keys() if self.kind == "SparseFeature" else ():
+            features[key] = _stored("int64", rng.sample(range(5), count))
+        return {**features, self.key: _stored(dtype, _values(rng, dtype, count))}
 
     def entries(self):
         if self.rng.random() < 2 * self.faults and self.kind != "RaggedFeature":

@@ -81,6 +81,12 @@ STRING_CALLS = {
     "replace first": (TEXT, lambda tf, x: tf.strings.regex_replace(x, "(a)|(,)", r"\2\\\1", False)),
     "match": (TEXTS, lambda tf, x: [tf.strings.regex_full_match(x, f".*{p}.*") for p in PATTERNS]),
     "hash": (BYTES, lambda tf, x: tf.strings.to_hash_bucket_fast(x, 2**62 + 1)),
+    "keyed hash": (
+        BYTES,
+        lambda tf, x: [
+            tf.strings.to_hash_bucket_strong(x, 2**62 + 1, key) for key in ([1, 2], [-7, 2**63 - 1])
+        ],
+    ),
     "base64": (
         BYTES,
         lambda tf, x: [
@@ -126,6 +132,13 @@ STRING_CALLS = {
         lambda tf, x: [
             tf.strings.ngrams(tf.strings.split(x), 4, " ", *options)
             for options in [(("<", ">"),), ("#", 1), (None, None, True), ("#", 1, True)]
+        ],
+    ),
+    "ngrams of no words": (
+        np.array([[b"", b""], [b"", b"a"], [b"", b" "]], object),
+        lambda tf, x: [
+            tf.strings.ngrams(words, [2, 3], pad_values="#")
+            for words in (tf.strings.split(x), tf.strings.split(x[1]))
         ],
     ),
     "ngrams dense": (GRID, lambda tf, x: (tf.strings.ngrams(x, 2), tf.strings.ngrams(x[0], 2))),
@@ -236,6 +249,29 @@ RAGGED_CALLS = {
             tf.RaggedTensor.from_value_rowids(x[0], [0, 0, 2, 2], nrows=4),
             tf.RaggedTensor.from_uniform_row_length(x[0], 2),
             tf.RaggedTensor.from_nested_row_lengths(x[0], [[2, 1], [1, 0, 3]]),
+        ),
+    ),
+    "from other partitions": (
+        INTEGERS,
+        lambda tf, x: [
+            tf.RaggedTensor.from_row_starts(x, [0, 0, 2, 3]),
+            tf.RaggedTensor.from_row_limits(x[0], tf.constant([1, 1, 4])),
+            *(
+                (r, r.nested_value_rowids())
+                for counts in (None, [4, 3])
+                for ids in [[[0, 0, 2], [0, 2, 2, 2]]]
+                for r in [tf.RaggedTensor.from_nested_value_rowids(x[0], ids, counts)]
+            ),
+        ],
+    ),
+    "range": (
+        INTEGERS,
+        lambda tf, x: (
+            tf.ragged.range(x[0]),
+            tf.ragged.range(x[0], x[1] * 3, [1, -1, 2, -3]),
+            tf.ragged.range(-1, x[0, 0], row_splits_dtype=tf.int32),
+            tf.ragged.range(tf.cast(x[0], tf.int64), 3),
+            tf.ragged.range(x[0], 2.5, [0.1, 0.7, -0.3, 1]),
         ),
     ),
     "merge_dims": (TEXTS, lambda tf, x: [nested(tf, x).merge_dims(*d) for d in [(0, 1), (1, -1)]]),

@@ -141,3 +141,21 @@ def test_a_table_refuses_to_pass_for_a_file_that_has_changed(tmp_path):
         for initializer in table.initializer, tf.compat.v1.tables_initializer():
             with pytest.raises(tf.errors.FailedPreconditionError, match="other entries"):
                 session.run(initializer)
+
+
+def test_rows_from_ranges_starts_limits_and_nested_ids():
+    rows = [[0, 1], [], [2]]
+    assert tf.ragged.range([0, 5, 2], [2, 1, 3]).to_list() == rows
+    assert tf.ragged.range([5, 1], 0, -2).to_list() == [[5, 3, 1], [1]]
+    assert tf.RaggedTensor.from_row_starts([0, 1, 2], [0, 2, 2]).to_list() == rows
+    assert tf.RaggedTensor.from_row_limits([0, 1, 2], [2, 2, 3]).to_list() == rows
+    nested = tf.RaggedTensor.from_nested_value_rowids([0, 1, 2], [[1, 1, 1], [0, 0, 2]])
+    assert nested.to_list() == [[], rows]
+
+
+def test_padding_alone_makes_ngrams_only_beside_some_word():
+    def grams(lines):
+        return tf.strings.ngrams(tf.strings.split(lines), 2, pad_values="#").to_list()
+
+    assert grams(["", ""]) == [[], []]
+    assert grams(["", "a"]) == [[b"# #"], [b"# a", b"a #"]]

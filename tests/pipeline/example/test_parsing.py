@@ -135,3 +135,16 @@ def test_an_empty_batch():
     features = {"a": io.FixedLenFeature([2], int64), "b": io.RaggedFeature(string)}
     parsed = io.parse_example(np.empty(0, object), features)
     assert (parsed["a"].shape, parsed["b"].to_list()) == ([0, 2], [])
+
+
+def test_a_sparse_feature_pairs_its_values_with_their_indices():
+    def example(places, values):
+        return encode_example({"at": ("int64", places), "value": ("float", values)})
+
+    features = {"x": io.SparseFeature("at", "value", float32, 3)}
+    parsed = io.parse_example([example([2, 0], [0.5, 1.5]), example([1], [4])], features)
+    assert engine.sparse.to_dense(parsed["x"]).numpy().tolist() == [[1.5, 0, 0.5], [0, 4, 0]]
+    with pytest.raises(errors.InvalidArgumentError, match="'at' does not hold one index for each"):
+        io.parse_example([example([2, 0], [0.5]), example([], [4])], features)
+    with pytest.raises(ValueError, match="a size for each axis"):
+        io.parse_example([FIRST], {"x": io.SparseFeature(["at", "to"], "value", float32, 3)})
