@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 
 /* CRC-32C in one instruction is several times as fast as by tables. */
 #if defined(__x86_64__)
