@@ -1,6 +1,6 @@
 """Assertions, as in `tf.debugging`. Each raises at once when eager, and is a node in a graph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from . import dtypes, ops
 from .core.chunked import on_dense
 from .core.folding import constant_value
-from .core.graph import building, current_graph, name_scope
+from .core.graph import building, control_dependencies, current_graph, name_scope
 from .core.op import PureOp, as_tensor
 from .core.tensor import Tensor, is_symbolic
 from .errors import InvalidArgumentError
@@ -34,6 +34,7 @@ __all__ = [
     "assert_rank",
     "assert_rank_at_least",
     "assert_scalar",
+    "assert_shapes",
     "assert_type",
     "check_numerics",
 ]
@@ -43,6 +44,25 @@ def Assert(
     condition: Any, data: Sequence[Any], summarize: int | None = None, name: str | None = None
 ) -> Any:
     """Raises InvalidArgumentError unless `condition` holds. The message shows `data`."""
+    try:
+        return _assert(condition, data, summarize, name)
+    except InvalidArgumentError as error:
+        if not error.message.startswith("assertion failed"):
+            raise
+    # Programs match TensorFlow's eager wording, which is not that of its graphs.
+    shown = "\n".join(_first_values(np.asarray(as_tensor(x)), summarize or 3) for x in data or ())
+    claim = str(condition)
+    if isinstance(condition, Tensor):
+        claim = "tf.Tensor(False, shape=(), dtype=bool)"
+    raise InvalidArgumentError(f"Expected '{claim}' to be true. Summarized data: {shown}")
+
+
+def _first_values(array: np.ndarray, count: int) -> str:
+    values = [str(value) for value in array.ravel()[: None if count < 0 else count]]
+    return ", ".join(values + ["..."] * (len(values) < array.size))
+
+
+def _assert(condition: Any, data: Sequence[Any], summarize: int | None, name: str | None) -> Any:
     return ASSERT(condition, *(data or [""]), summarize=summarize or 3, name=name)
 
 
@@ -70,7 +90,7 @@ def _check(
             and (known := constant_value(all_hold)) is not None
         ):
             ASSERT.kernel(known, *constants[len(tensors) :], summarize=summarize or 3)
-        return Assert(all_hold, data, summarize, scope or None)
+        return _assert(all_hold, data, summarize, scope or None)
 
 
 def _constant(x: Tensor) -> Any:
@@ -183,7 +203,7 @@ def _assert_rank(
         if x.shape.rank is None or known is None:
             holds = (ops.greater_equal if at_least else ops.equal)(ops.rank(x), rank)
             data = data or [message or "", claim, rank, "Received shape:", ops.shape(x)]
-            return Assert(holds, data, summarize or -1, name)
+            return _assert(holds, data, summarize or -1, name)
         if x.shape.rank < known or (x.shape.rank > known and not at_least):
             raise ValueError(f"{message or ''} {claim}{known}, but has shape {x.shape}.".lstrip())
         return ops.no_op(name)
@@ -211,6 +231,63 @@ def assert_rank_at_least(
 ) -> Any:
     """Asserts that `x` has this rank or a higher one."""
     return _assert_rank(x, rank, True, message, name or "assert_rank_at_least", data, summarize)
+
+
+def assert_shapes(
+    shapes: Iterable[tuple[Any, Any]] | Mapping[Any, Any],
+    data: Any = None,
+    summarize: int | None = None,
+    message: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Asserts the shape of each tensor, as in `[(images, ("N", 28, 28)), (labels, ("N",))]`.
+
+    A name stands for one size wherever it occurs, and None or "." for any size. A leading `...` or
+    "*" stands for any number of axes. A scalar counts as a vector of one value. Where the static
+    shapes tell, it raises ValueError.
+    """
+    given = shapes.items() if isinstance(shapes, Mapping) else shapes
+    pairs = [(as_tensor(x), tuple(pattern)) for x, pattern in given if pattern is not None]
+    named: dict[Any, Any] = {}
+    checks = []
+    with name_scope(name, "assert_shapes", [x for x, _ in pairs]):
+        for x, pattern in pairs:
+            claim = f"{message or ''} Expected the shape {pattern}".lstrip()
+            ranked, sizes = _sizes_for(x, pattern, claim, data, summarize)
+            checks.append(ranked)
+            for symbol, size in sizes:
+                is_number = str(symbol).isdecimal()
+                wanted = int(symbol) if is_number else named.setdefault(symbol, size)
+                if isinstance(size, int) and isinstance(wanted, int):
+                    if size != wanted:
+                        where = "" if is_number else f", where {symbol} is {wanted}"
+                        raise ValueError(f"{claim}{where}, got {x.shape}.")
+                elif size is not wanted:
+                    shown = data or [f"{claim}, where {symbol} is", wanted, "got", ops.shape(x)]
+                    checks.append(_assert(ops.equal(size, wanted), shown, summarize or -1, None))
+        return ops.group(checks)
+
+
+def _sizes_for(
+    x: Tensor, pattern: tuple[Any, ...], claim: str, data: Any, summarize: int | None
+) -> tuple[Any, list[tuple[Any, Any]]]:
+    """The check of the rank, and the size that each name or number of `pattern` meets."""
+    is_open = pattern[:1] in ((...,), ("*",))
+    symbols = pattern[is_open:]
+    if ... in symbols or "*" in symbols:
+        raise ValueError(f"`...` and '*' may only come first in a shape, got {pattern}.")
+    if len(symbols) <= 1 and not x.shape.rank:
+        one_if_scalar = ops.ones([ops.maximum(1 - ops.rank(x), 0)], dtypes.int32)
+        x = ops.reshape(x, ops.concat([one_if_scalar, ops.shape(x)], 0))
+    rank = max(len(symbols), 1)
+    ranked = _assert_rank(x, rank, is_open, f"{claim}.", "assert_rank", data, summarize)
+    with control_dependencies([ranked] if ranked is not None else []):
+        actual = ops.shape(x)
+        return ranked, [
+            (symbol, actual[axis] if x.shape[axis] is None else x.shape[axis])
+            for axis, symbol in enumerate(symbols, -len(symbols))
+            if symbol not in (None, ".")
+        ]
 
 
 def assert_scalar(tensor: Any, message: Any = None, name: str | None = None) -> None:

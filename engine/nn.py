@@ -1,5 +1,6 @@
 """The pieces of small models, as in `tf.nn`."""
 
+from .image.filtering import conv3d, depthwise_conv2d
 from .ops.activations import (
     batch_normalization,
     bias_add,
@@ -45,6 +46,8 @@ __all__ = [
     "bias_add",
     "conv1d",
     "conv2d",
+    "conv3d",
+    "depthwise_conv2d",
     "dropout",
     "elu",
     "embedding_lookup",

@@ -49,9 +49,11 @@ from .decoding import (
 )
 from .depth import convert_image_dtype
 from .encoding import adjust_jpeg_quality, encode_jpeg, encode_png
+from .filtering import extract_patches
 from .flips import flip_left_right, flip_up_down, rot90, transpose
 from .recipe import normalize, random_resized_crop, resize_and_center_crop
 from .resizing import ResizeMethod, crop_and_resize, resize
+from .warping import projective_transform
 from .windows import (
     central_crop,
     crop_to_bounding_box,
@@ -83,6 +85,7 @@ __all__ = [
     "encode_jpeg",
     "encode_png",
     "extract_jpeg_shape",
+    "extract_patches",
     "flip_left_right",
     "flip_up_down",
     "grayscale_to_rgb",
@@ -91,6 +94,7 @@ __all__ = [
     "normalize",
     "pad_to_bounding_box",
     "per_image_standardization",
+    "projective_transform",
     "random_brightness",
     "random_contrast",
     "random_crop",

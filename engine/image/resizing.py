@@ -90,7 +90,9 @@ _SMOOTHING_FILTERS = {"bilinear": "triangle", "bicubic": "keyscubic"}
 
 def _target_size(images: Tensor, size: Any, preserve_aspect_ratio: bool) -> Tensor:
     check_ranked(images)
-    size = as_tensor(size, dtype_hint=dtypes.int32)
+    # As in TensorFlow, float tensors in a list are rounded towards zero.
+    holds_tensors = isinstance(size, list | tuple) and any(map(ops.is_tensor, size))
+    size = as_tensor(size, dtypes.int32 if holds_tensors else None, dtype_hint=dtypes.int32)
     if size.dtype is not dtypes.int32 or not size.shape.is_compatible_with([2]):
         raise ValueError(
             f"size must be two int32 values, [height, width]: got {size.dtype.name} "

@@ -84,7 +84,8 @@ def test_static_shapes_of_decoders(name, args):
     assert_knows_as_much(lambda tf, x: getattr(tf.image, name)(x, *args), [], "string")
 
 
-OWN = "decode_png_indices", "normalize", "random_resized_crop", "resize_and_center_crop"
+OWN = ["decode_png_indices", "normalize", "projective_transform"]
+OWN += ["random_resized_crop", "resize_and_center_crop"]
 
 
 @pytest.mark.parametrize("name", [n for n in image.__all__ if n.islower() and n not in OWN])
