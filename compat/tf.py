@@ -38,7 +38,7 @@ data = _Namespace(
     without="Profile StageProfile Vocabulary causal_lm io ptb_dataset ptb_producer tokenize",
     experimental=_Namespace("tf.data.experimental", "compat.data_experimental"),
 )
-audio = _Namespace("tf.audio", "compat.audio")
+audio = _Namespace("tf.audio", "engine.audio")
 bitwise = _Namespace("tf.bitwise", "engine.bitwise")
 debugging = _Namespace("tf.debugging", "engine.debugging")
 dtypes = _Namespace("tf.dtypes", "engine.dtypes", cast=cast, saturate_cast=saturate_cast)
@@ -46,7 +46,8 @@ errors = _Namespace("tf.errors", "engine.errors")
 image = _Namespace(
     "tf.image",
     "engine.image",
-    without="decode_png_indices normalize random_resized_crop resize_and_center_crop",
+    without="decode_png_indices normalize projective_transform random_resized_crop "
+    "resize_and_center_crop",
 )
 io = _Namespace(
     "tf.io",
@@ -79,7 +80,7 @@ random = _Namespace(
     ),
 )
 raw_ops = _Namespace("tf.raw_ops", "compat.raw_ops")
-signal = _Namespace("tf.signal", "compat.signal")
+signal = _Namespace("tf.signal", "engine.signal")
 sparse = _Namespace("tf.sparse", "engine.sparse")
 strings = _Namespace("tf.strings", "engine.strings")
 summary = _Namespace("tf.summary", "compat.summary")

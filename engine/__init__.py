@@ -27,9 +27,9 @@ from .core.graph import (
     reset_default_graph,
 )
 from .core.op import convert_to_tensor
-from .core.structure import type_spec_from_value
 from .core.tensor import EagerTensor, Tensor
 from .dtypes import *
+from .elements import type_spec_from_value
 from .ops import *
 from .ragged import RaggedTensor, RaggedTensorSpec
 from .sessions.graph_keys import GraphKeys

@@ -41,6 +41,11 @@ def _as_leaf(value: Any) -> Any:
     return structure.as_leaf(value)
 
 
+def type_spec_from_value(value: Any) -> TypeSpec:
+    """The spec of one tensor, composite or plain value."""
+    return structure.spec_of(_as_leaf(value))
+
+
 def as_numpy_would(value: Any) -> Any:
     """Python's numbers at their full width, where TensorFlow's rule would make them 32 bits."""
     first = value

@@ -50,8 +50,8 @@ _functions = {
     ),
     **_take(
         _io,
-        "FixedLenFeature FixedLenSequenceFeature VarLenFeature parse_single_sequence_example "
-        "parse_tensor read_file serialize_tensor write_file",
+        "FixedLenFeature FixedLenSequenceFeature SparseFeature VarLenFeature "
+        "parse_single_sequence_example parse_tensor read_file serialize_tensor write_file",
     ),
     **_take(_assignments, "assign assign_add assign_sub scatter_add scatter_sub scatter_update"),
     **_take(_variable_lists, "is_variable_initialized report_uninitialized_variables"),

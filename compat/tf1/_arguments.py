@@ -125,6 +125,13 @@ NN = {
         nn.conv2d,
         "input filter:filters strides padding use_cudnn_on_gpu: data_format dilations name filters",
     ),
+    "conv3d": older(
+        nn.conv3d, "input filter:filters strides padding data_format dilations name filters"
+    ),
+    "depthwise_conv2d": older(
+        nn.depthwise_conv2d,
+        "input filter strides padding rate:dilations name data_format dilations",
+    ),
     "dropout": _dropout,
     "embedding_lookup": older(
         nn.embedding_lookup, "params ids partition_strategy: name validate_indices: max_norm"
@@ -218,6 +225,7 @@ TOP_LEVEL = {
     ),
     "string_strip": strings.strip,
     "string_to_hash_bucket_fast": strings.to_hash_bucket_fast,
+    "string_to_hash_bucket_strong": strings.to_hash_bucket_strong,
     "string_to_number": STRINGS["to_number"],
     "substr": STRINGS["substr"],
     "to_double": _cast_to(engine.float64),

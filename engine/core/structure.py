@@ -27,11 +27,6 @@ def spec_of(structure: Any) -> Any:
     )
 
 
-def type_spec_from_value(value: Any) -> TypeSpec:
-    """The spec of one tensor, composite or plain value."""
-    return spec_of(as_leaf(value))
-
-
 def component_specs(spec: Any) -> list[TensorSpec]:
     return [part for leaf in nest.flatten(spec) for part in leaf._component_specs()]
 

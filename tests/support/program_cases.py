@@ -296,6 +296,15 @@ def a_list_of_mixed_tensors(tf, folder):
     return result, result.dtype.name
 
 
+@gives([[[[[[4.0]]]]], [[[[4.0]]]]])
+def older_convolutions(tf, folder):
+    nn, video, photo = tf.compat.v1.nn, tf.ones([1, 1, 2, 2, 1]), tf.ones([1, 2, 2, 1])
+    return (
+        nn.conv3d(video, filter=tf.ones([1, 2, 2, 1, 1]), strides=[1] * 5, padding="VALID"),
+        nn.depthwise_conv2d(photo, tf.ones([2, 2, 1, 1]), [1] * 4, "VALID", rate=[1, 1]),
+    )
+
+
 @gives([0, 1, 3])
 def loop_options(tf, folder):
     def total(count):
@@ -316,6 +325,8 @@ def composite_values(tf, folder):
     uniform = v1.ragged.constant_value([[[1, 2]], []], ragged_rank=1)
     (element,) = datasets.from_tensors(sparse)
     assert isinstance(element, tf.SparseTensor)
+    assert isinstance(tf.type_spec_from_value(sparse), tf.SparseTensorSpec)
+    assert isinstance(tf.type_spec_from_value(ragged), tf.RaggedTensorSpec)
     rows = list(datasets.from_tensor_slices(ragged))
     return element, rows, ragged.dtype.name, datasets.from_tensors(uniform).get_single_element()
 

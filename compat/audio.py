@@ -1,3 +1,0 @@
-"""`tf.audio`: WAV files as tensors."""
-
-__all__: list[str] = []

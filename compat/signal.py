@@ -1,3 +1,0 @@
-"""`tf.signal`: frames, windows and spectra."""
-
-__all__: list[str] = []
