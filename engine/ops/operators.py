@@ -1,5 +1,6 @@
 """Gives Python's operators their meaning on tensors."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -34,19 +35,32 @@ def _on_bits(
     return function
 
 
-def _as_bits_of(partner: Any, value: Any) -> Any:
-    """Programs call an unsigned label of all ones -1, and TensorFlow takes that for 255."""
-    if type(value) is int and isinstance(partner, Tensor) and partner.dtype.is_unsigned:
-        span = int(partner.dtype.max) + 1
-        return value + span if -span // 2 <= value < 0 else value
-    return value
+def _as_bits_of(partner: Any, value: Any, labels: bool) -> Any:
+    """A plain integer as TensorFlow compares it with unsigned ones: for uint8, -1 is 255."""
+    if type(value) is not int or not isinstance(partner, Tensor) or not partner.dtype.is_unsigned:
+        return value
+    span = int(partner.dtype.max) + 1
+    if not (-span // 2 if labels else 0) <= value < span:
+        warnings.warn(
+            f"{value} does not fit {partner.dtype.name}, so it is compared as {value % span}, as "
+            "in TensorFlow. To compare it as it is, convert the tensor with cast.",
+            stacklevel=5,
+        )
+    return value % span
+
+
+def _wrapping(compare: Callable[..., Tensor], labels: bool = False) -> Callable[..., Tensor]:
+    """With `labels`, a small negative number is meant as a label, and wraps without a warning."""
+    return lambda x, y, name: compare(
+        _as_bits_of(y, x, labels), _as_bits_of(x, y, labels), name=name
+    )
 
 
 def _comparing(compare: Callable[..., Tensor], if_unlike: bool) -> Callable[..., Tensor]:
     """Eager values whose shapes do not broadcast are simply unequal."""
 
     def function(x: Any, y: Any, name: str | None) -> Tensor:
-        x, y = arithmetic.partners(_as_bits_of(y, x), _as_bits_of(x, y))
+        x, y = arithmetic.partners(x, y)
         if isinstance(x, EagerTensor) and isinstance(y, EagerTensor):
             pairs = zip(x._array.shape[::-1], y._array.shape[::-1])
             if any(m != n and 1 not in (m, n) for m, n in pairs):
@@ -75,12 +89,12 @@ OPERATORS.update(
         "and": _infix(_on_bits(logic.logical_and, logic.bitwise_and), "and"),
         "or": _infix(_on_bits(logic.logical_or, logic.bitwise_or), "or"),
         "xor": _infix(_on_bits(logic.logical_xor, logic.bitwise_xor), "xor"),
-        "lt": _infix(logic.less),
-        "le": _infix(logic.less_equal),
-        "gt": _infix(logic.greater),
-        "ge": _infix(logic.greater_equal),
-        "eq": _infix(_comparing(logic.equal, False)),
-        "ne": _infix(_comparing(logic.not_equal, True)),
+        "lt": _infix(_wrapping(logic.less)),
+        "le": _infix(_wrapping(logic.less_equal)),
+        "gt": _infix(_wrapping(logic.greater)),
+        "ge": _infix(_wrapping(logic.greater_equal)),
+        "eq": _infix(_wrapping(_comparing(logic.equal, False), labels=True)),
+        "ne": _infix(_wrapping(_comparing(logic.not_equal, True), labels=True)),
         "neg": arithmetic.negative,
         "abs": arithmetic.abs,
         "invert": _on_bits(logic.logical_not, logic.invert),
