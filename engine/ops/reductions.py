@@ -303,6 +303,7 @@ CUMPROD = _running(
 )
 
 
+@overloaded("cumsum")
 def cumsum(
     x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
 ) -> Tensor:

@@ -96,6 +96,13 @@ def _reduce(
     return rows[:, None] if keepdims else rows
 
 
+def _cumsum(dense: _Dense, x: Any, *args: Any, **kwargs: Any) -> Any:
+    if not isinstance(x, RaggedTensor):
+        return dense(x, *args, **kwargs)
+    sums = ops.gather_nd(dense(x.to_tensor(), *args, **kwargs), x.to_sparse().indices)
+    return x.with_flat_values(ops.reshape(sums, ops.shape(x.flat_values)))
+
+
 def _gather(
     dense: _Dense,
     params: Any,
@@ -141,6 +148,7 @@ OVERLOADS.update(
     reduce=_reduce,
     concat=lambda dense, *args, **kwargs: concat(*args, **kwargs),
     stack=lambda dense, *args, **kwargs: stack(*args, **kwargs),
+    cumsum=_cumsum,
     gather=_gather,
     shape=_shape,
     size=_size,

@@ -263,7 +263,9 @@ class RaggedTensor(CompositeTensor):
 
     def value_rowids(self, name: str | None = None) -> Tensor:
         """The row of each value."""
-        return partitions.ROW_IDS(self.row_splits)
+        rowids = partitions.ROW_IDS(self.row_splits)
+        rowids.set_shape([self.values.shape[0]])
+        return rowids
 
     def nested_value_rowids(self, name: str | None = None) -> tuple[Tensor, ...]:
         return tuple(level.value_rowids() for level in self._levels())

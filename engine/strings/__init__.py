@@ -11,7 +11,7 @@ from .editing import (
     to_hash_bucket_strong,
     upper,
 )
-from .joining import join, ngrams, reduce_join, unicode_encode
+from .joining import join, ngrams, reduce_join, unicode_encode, unicode_transcode
 from .numbers import as_string, format, to_number
 from .splitting import bytes_split, split, unicode_decode, unicode_split
 
@@ -35,5 +35,6 @@ __all__ = [
     "unicode_decode",
     "unicode_encode",
     "unicode_split",
+    "unicode_transcode",
     "upper",
 ]

@@ -20,7 +20,7 @@ from ..ragged.tensor import RaggedTensor, as_ragged_or_dense, elementwise
 from ..spec import TensorSpec
 from ._runs import join_runs
 from .kernels import array_of, as_bytes, per_string, ragged_columns
-from .splitting import codec, error_handler
+from .splitting import codec, error_handler, unicode_decode
 
 
 def _one_per_row(values: Tensor, splits: Tensor, **attrs: Any) -> TensorSpec:
@@ -217,6 +217,25 @@ def unicode_encode(
     """A string from each row of code points."""
     attrs = {"encoding": output_encoding, "errors": errors, "replacement_char": replacement_char}
     return _on_last_axis(lambda *rows: ENCODE_ROWS(*rows, **attrs, name=name), input)
+
+
+def unicode_transcode(
+    input: Any,
+    input_encoding: str,
+    output_encoding: str,
+    errors: str = "replace",
+    replacement_char: int = 0xFFFD,
+    replace_control_characters: bool = False,
+    name: str | None = None,
+) -> Any:
+    """Each string in another encoding. From UTF-8 to UTF-8, it mends or drops invalid bytes."""
+
+    def transcode(strings: Any) -> Tensor:
+        options = errors, replacement_char, replace_control_characters
+        points = unicode_decode(ops.reshape(strings, [-1]), input_encoding, *options)
+        return ops.reshape(unicode_encode(points, output_encoding), ops.shape(strings), name)
+
+    return elementwise(transcode, input)
 
 
 def ngrams(

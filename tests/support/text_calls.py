@@ -126,6 +126,20 @@ STRING_CALLS = {
         TEXTS,
         lambda tf, x: [tf.strings.unicode_encode(ragged(tf, x), e) for e in ("UTF-8", "UTF-16-BE")],
     ),
+    "transcode": (
+        GRID,
+        lambda tf, x: [
+            tf.strings.unicode_transcode(text, "UTF-8", "UTF-16-BE")
+            for text in (x, tf.strings.split(x[0]))
+        ],
+    ),
+    "transcode broken text": (
+        BROKEN,
+        lambda tf, x: [
+            tf.strings.unicode_transcode(x, "UTF-8", "UTF-8", *options)
+            for options in [(), ("ignore",), ("replace", 63, True)]
+        ],
+    ),
     "ngrams": (SENTENCES, lambda tf, x: tf.strings.ngrams(tf.strings.split(x), [1, 3], "_")),
     "ngrams padded": (
         SENTENCES,
@@ -298,6 +312,14 @@ RAGGED_CALLS = {
             (tf.reduce_sum(r), tf.reduce_sum(r, -1), tf.reduce_any(r > 98, 2))
             for r in [nested(tf, x)]
         ],
+    ),
+    "cumsum": (
+        TEXTS,
+        lambda tf, x: (
+            tf.cumsum(ragged(tf, x), 0),
+            tf.cumsum(ragged(tf, x), axis=-1, exclusive=True),
+            tf.cumsum(nested(tf, x), 2, reverse=True),
+        ),
     ),
     "concat": (
         TEXTS,
