@@ -13,7 +13,7 @@ from .core.op import PureOp, as_tensor
 from .core.tensor import Tensor
 from .dtypes import DType
 from .ops.arithmetic import ceil, log, rsqrt
-from .ops.rules import checked_axis, contiguous, like_first, replaced
+from .ops.rules import checked_axis, contiguous, replaced
 from .spec import TensorSpec
 
 __all__ = [
@@ -111,7 +111,13 @@ def _scaled_bessel(x: np.ndarray) -> np.ndarray:
     return (np.i0(wide) * np.exp(-wide)).astype(x.dtype)
 
 
-_BESSEL_I0E = PureOp("BesselI0e", "T", _scaled_bessel, like_first, allowed={"T": dtypes.FLOATS})
+_BESSEL_I0E = PureOp(
+    "BesselI0e",
+    "T",
+    _scaled_bessel,
+    lambda x: TensorSpec.from_tensor(x),
+    allowed={"T": dtypes.FLOATS},
+)
 
 
 def kaiser_window(

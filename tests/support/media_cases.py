@@ -113,6 +113,12 @@ CLOSE = [
         x=within(-1, 1, [(2, 5, 6, 7, 2), (1, 4, 4, 4, 2)]),
         w=within(-1, 1, (144,)),
     ),
+    case(
+        "v1.nn.depthwise_conv2d(x, np.ones((2, 2, 3, 1), 'f'), [1] * 4, 'VALID', rate=[2, 2]), "
+        "v1.nn.conv3d(x[None], filter=np.ones((1, 2, 2, 3, 1), 'f'), strides=[1] * 5, "
+        "padding='SAME')",
+        x=within(-1, 1, (1, 6, 7, 3)),
+    ),
     *each(
         f"[tf.signal.$ for n in {LENGTHS}]",
         [
