@@ -61,7 +61,7 @@ def _horses_or_humans():
         kinds = ["horses", "humans"]
         return _zip({f"{kinds[n % 2]}/p-{n}.png": _image(n, 300, "PNG") for n in range(count)})
 
-    return {"horse-or-human.zip": photos(5), "validation-horse-or-human.zip": photos(3)}
+    return {"horse-or-human.zip": photos(3), "validation-horse-or-human.zip": photos(1)}
 
 
 def _eurosat():
