@@ -89,7 +89,9 @@ def _check(
             all(x is not None for x in constants)
             and (known := constant_value(all_hold)) is not None
         ):
-            ASSERT.kernel(known, *constants[len(tensors) :], summarize=summarize or 3)
+            ASSERT.kernel(
+                known, *constants[len(tensors) :], summarize=summarize or 3, escaped=False
+            )
         return _assert(all_hold, data, summarize, scope or None)
 
 

@@ -1,6 +1,5 @@
 """Gives Python's operators their meaning on tensors."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ from .. import dtypes
 from ..core.op import as_tensor
 from ..core.tensor import OPERATORS, EagerTensor, Operand, Tensor
 from ..spec import CompositeTensor
-from . import arithmetic, logic
+from . import arithmetic, basics, logic
 from .gathering import boolean_mask
 from .matrices import matmul
 from .slicing import subscript
@@ -35,32 +34,33 @@ def _on_bits(
     return function
 
 
-def _as_bits_of(partner: Any, value: Any, labels: bool) -> Any:
-    """A plain integer as TensorFlow compares it with unsigned ones: for uint8, -1 is 255."""
-    if type(value) is not int or not isinstance(partner, Tensor) or not partner.dtype.is_unsigned:
-        return value
-    span = int(partner.dtype.max) + 1
-    if not (-span // 2 if labels else 0) <= value < span:
-        warnings.warn(
-            f"{value} does not fit {partner.dtype.name}, so it is compared as {value % span}, as "
-            "in TensorFlow. To compare it as it is, convert the tensor with cast.",
-            stacklevel=5,
-        )
-    return value % span
+def _is_past(value: Any, partner: Any) -> bool:
+    """Whether a plain integer lies outside the dtype of a tensor of integers."""
+    is_pair = type(value) is int and isinstance(partner, Tensor) and partner.dtype.is_integer
+    return is_pair and not partner.dtype.min <= value <= partner.dtype.max
 
 
-def _wrapping(compare: Callable[..., Tensor], labels: bool = False) -> Callable[..., Tensor]:
-    """With `labels`, a small negative number is meant as a label, and wraps without a warning."""
-    return lambda x, y, name: compare(
-        _as_bits_of(y, x, labels), _as_bits_of(x, y, labels), name=name
-    )
+def _ordering(compare: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """`pixels < 256` is true. TensorFlow would compare with 0."""
+
+    def widened(x: Any, other: Any) -> Any:
+        return basics.cast(x, dtypes.int64) if _is_past(other, x) and x.dtype.size < 8 else x
+
+    return lambda x, y, name: compare(widened(x, y), widened(y, x), name=name)
+
+
+def _as_label(value: Any, partner: Any) -> Any:
+    """Programs look for a label of -1 among unsigned ones, where it was stored as 255."""
+    if _is_past(value, partner) and -(span := int(partner.dtype.max) + 1) // 2 <= value < 0:
+        return value + span
+    return value
 
 
 def _comparing(compare: Callable[..., Tensor], if_unlike: bool) -> Callable[..., Tensor]:
     """Eager values whose shapes do not broadcast are simply unequal."""
 
     def function(x: Any, y: Any, name: str | None) -> Tensor:
-        x, y = arithmetic.partners(x, y)
+        x, y = arithmetic.partners(_as_label(x, y), _as_label(y, x))
         if isinstance(x, EagerTensor) and isinstance(y, EagerTensor):
             pairs = zip(x._array.shape[::-1], y._array.shape[::-1])
             if any(m != n and 1 not in (m, n) for m, n in pairs):
@@ -89,12 +89,12 @@ OPERATORS.update(
         "and": _infix(_on_bits(logic.logical_and, logic.bitwise_and), "and"),
         "or": _infix(_on_bits(logic.logical_or, logic.bitwise_or), "or"),
         "xor": _infix(_on_bits(logic.logical_xor, logic.bitwise_xor), "xor"),
-        "lt": _infix(_wrapping(logic.less)),
-        "le": _infix(_wrapping(logic.less_equal)),
-        "gt": _infix(_wrapping(logic.greater)),
-        "ge": _infix(_wrapping(logic.greater_equal)),
-        "eq": _infix(_wrapping(_comparing(logic.equal, False), labels=True)),
-        "ne": _infix(_wrapping(_comparing(logic.not_equal, True), labels=True)),
+        "lt": _infix(_ordering(logic.less)),
+        "le": _infix(_ordering(logic.less_equal)),
+        "gt": _infix(_ordering(logic.greater)),
+        "ge": _infix(_ordering(logic.greater_equal)),
+        "eq": _infix(_comparing(logic.equal, False)),
+        "ne": _infix(_comparing(logic.not_equal, True)),
         "neg": arithmetic.negative,
         "abs": arithmetic.abs,
         "invert": _on_bits(logic.logical_not, logic.invert),

@@ -1,7 +1,5 @@
 """The names of augmentation, detection and speech programs."""
 
-import warnings
-
 import numpy as np
 import pytest
 from media_cases import BAD_WAVS, CLOSE, EXACT, FEEDLINE, SHAPE_CLAIMS, shapes_outcome, wav_file
@@ -61,13 +59,13 @@ def test_a_transform_of_nothing_is_all_fill_and_a_huge_one_is_refused():
         image.projective_transform(PIXELS, UNMOVED, (2**20, 2**20))
 
 
-def test_a_comparison_that_wraps_warns_unless_it_looks_for_a_negative_label():
+def test_an_integer_past_a_dtype_is_ordered_as_it_is_and_equals_only_a_negative_label():
     labels = tf.constant([0, 255], tf.uint8)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert (labels == -1).numpy().tolist() == [False, True]
-    with pytest.warns(UserWarning, match="256 does not fit uint8"):
-        assert (labels < 256).numpy().tolist() == [False, False]
+    assert (labels == -1).numpy().tolist() == [False, True]
+    assert (labels < 256).numpy().all()
+    assert (labels > -2).numpy().all()
+    with pytest.raises(TypeError, match="uint8"):
+        _ = labels == 256
 
 
 def test_a_tone_peaks_in_its_bin_of_each_frame():

@@ -59,9 +59,8 @@ def test_an_eager_assertion_has_tensorflows_wording():
         assert message(FEEDLINE["tf"], condition) == message(tf, condition)
 
 
-@pytest.mark.filterwarnings("ignore:.*does not fit uint8")
-@pytest.mark.parametrize("comparison", ["x == -1", "x != -1", "x < 256", "257 <= x", "x > -2"])
-def test_a_plain_integer_wraps_where_it_is_compared_with_unsigned_ones(comparison):
+@pytest.mark.parametrize("comparison", ["x == -1", "x != -1"])
+def test_a_negative_label_is_found_among_unsigned_ones(comparison):
     ours, theirs = (eval(comparison, {"x": x["tf"].constant([0, 255, 1], "uint8")}) for x in BOTH)
     np.testing.assert_array_equal(ours, theirs)
 
