@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from dask_cluster import local_cluster
-from fsspec.implementations import memory
 from own_data import column, plain, write_tree
 from PIL import Image
 from tar_files import write_tar
@@ -114,8 +113,8 @@ def jsonl_pattern(folder):
 
 
 def tsv_at_a_url(folder):
-    memory.MemoryFileSystem().pipe(f"/{folder.parent.name}/rows.tsv", b"x\ty\n1\ta,b\n")
-    return f"memory://{folder.parent.name}/rows.tsv"
+    pytest.importorskip("fsspec").filesystem("memory").pipe(f"{folder}/rows.tsv", b"x\ty\n1\ta,b\n")
+    return f"memory:/{folder}/rows.tsv"
 
 
 def prepared_version(folder):
@@ -130,8 +129,7 @@ PLACES = [
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory.MemoryFileSystem, "store", {})
+def folder(tmp_path):
     (tmp_path / "files").mkdir()
     return tmp_path / "files"
 

@@ -12,7 +12,6 @@ import random
 import sys
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -295,7 +294,8 @@ def test_a_store(write, s3_url):  # noqa: F811
 def test_it_holds_no_file_and_works_in_another_process(write):
     rows = opened(path := write({"x": list("abcdefg")})).rows("0")
     assert rows[0]["x"].numpy() == b"a"
-    assert path not in [file.path for file in psutil.Process().open_files()]
+    process = pytest.importorskip("psutil").Process()
+    assert path not in [file.path for file in process.open_files()]
     assert column(pickle.loads(pickle.dumps(rows)), "x") == column(rows, "x")
     if not (child := os.fork()):
         try:
