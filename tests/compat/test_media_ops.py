@@ -64,7 +64,7 @@ def test_an_integer_past_a_dtype_is_ordered_as_it_is_and_equals_only_a_negative_
     assert (labels == -1).numpy().tolist() == [False, True]
     assert (labels < 256).numpy().all()
     assert (labels > -2).numpy().all()
-    with pytest.raises(TypeError, match="uint8"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="uint8"):
         _ = labels == 256
 
 
