@@ -27,6 +27,7 @@ from ..datasets import (
     split_for_jax_process,
 )
 from ..datasets.metadata import FileFormat as _FileFormat
+from ..datasets.naming import parse_name as _parse_name
 from ..engine.util.lazy import lazy_import as _lazy_import
 from . import namespaces as _namespaces
 from .namespaces import Namespace as _Namespace
@@ -58,6 +59,9 @@ core = _Namespace(
     ),
     file_adapters=_Namespace(
         "tfds.core.file_adapters", FileFormat=_FileFormat, DEFAULT_FILE_FORMAT=_FileFormat.TFRECORD
+    ),
+    naming=_Namespace(
+        "tfds.core.naming", parse_builder_name_kwargs=lambda name, **given: _parse_name(name, given)
     ),
     utils=_Namespace(
         "tfds.core.utils",

@@ -2,10 +2,11 @@
 
 import functools
 
+import pytest
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
-from feedline.compat.namespaces import walk
+from feedline.compat.namespaces import resolve, walk
 
 
 def lacking(library, root):
@@ -36,3 +37,11 @@ def test_tfds_adds_only_what_it_keeps_in_deeper_modules():
         "download.NonMatchingChecksumError",
         "features.BBoxFormat",
     }
+
+
+@pytest.mark.parametrize(
+    "name", ["mnist", "glue/mrpc:2.*.*", "a_b/c/x=1,y=2.5,z=true", "MyData:1.0.0"]
+)
+def test_a_builders_name_is_parsed_alike(name):
+    ours, theirs = (x.core.naming.parse_builder_name_kwargs(name) for x in (resolve("tfds"), tfds))
+    assert ours == (str(theirs[0]), theirs[1])
