@@ -48,6 +48,7 @@ from .decoding import (
     is_jpeg,
 )
 from .depth import convert_image_dtype
+from .detection import draw_bounding_boxes, non_max_suppression
 from .encoding import adjust_jpeg_quality, encode_jpeg, encode_png
 from .filtering import extract_patches
 from .flips import flip_left_right, flip_up_down, rot90, transpose
@@ -82,6 +83,7 @@ __all__ = [
     "decode_png",
     "decode_png_indices",
     "decode_webp",
+    "draw_bounding_boxes",
     "encode_jpeg",
     "encode_png",
     "extract_jpeg_shape",
@@ -91,6 +93,7 @@ __all__ = [
     "grayscale_to_rgb",
     "hsv_to_rgb",
     "is_jpeg",
+    "non_max_suppression",
     "normalize",
     "pad_to_bounding_box",
     "per_image_standardization",

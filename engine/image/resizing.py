@@ -173,7 +173,9 @@ def _batch_resizer(method: str) -> Callable[..., Tensor]:
     return resize_batch
 
 
-resize_bilinear, resize_nearest_neighbor = map(_batch_resizer, ("bilinear", "nearest"))
+resize_bicubic = _batch_resizer("bicubic")
+resize_bilinear = _batch_resizer("bilinear")
+resize_nearest_neighbor = _batch_resizer("nearest")
 
 
 def _crop_and_resize(
