@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes
+from .. import dtypes, nest
 from ..core.op import as_tensor
 from ..core.tensor import OPERATORS, EagerTensor, Operand, Tensor
 from ..spec import CompositeTensor
@@ -19,9 +19,17 @@ def _infix(function: Callable[..., Tensor], name: str | None = None) -> Callable
     def operator(x: Any, y: Any) -> Any:
         if isinstance(x, CompositeTensor) or isinstance(y, CompositeTensor):
             return NotImplemented
-        return function(x, y, name=name)
+        return function(_packed_like(y, x), _packed_like(x, y), name=name)
 
     return operator
+
+
+def _packed_like(partner: Any, value: Any) -> Any:
+    """As in TensorFlow, the tensors in a list are cast to the dtype of the other operand."""
+    is_pair = isinstance(value, list | tuple) and isinstance(partner, Tensor)
+    if is_pair and any(isinstance(item, Operand) for item in nest.flatten(value)):
+        return as_tensor(value, partner.dtype)
+    return value
 
 
 def _on_bits(
