@@ -8,7 +8,7 @@ _BY_ADVICE = {
         "tf.contrib.rnn",
         "tf.contrib.seq2seq",
         "tf.contrib.slim",
-        "tf.estimator",
+        "tf.estimator.*",
         "tf.layers",
         "tf.losses",
         "tf.metrics",
@@ -17,7 +17,7 @@ _BY_ADVICE = {
     "Give each process its rows of every batch with ds.distribute().": [
         "tf.contrib.tpu",
         "tf.data.experimental.service",
-        "tf.distribute",
+        "tf.distribute.*",
         "tf.tpu",
     ],
     "Save an iterator with it.state_dict(), and a model with its own framework.": [
@@ -35,7 +35,7 @@ _BY_ADVICE = {
     "Measure a pipeline with ds.profile().": ["tf.profiler"],
     "TensorFlow's private modules have no counterpart: use the public names.": [
         "tf.core",
-        "tf.python",
+        "tf.python.*",
     ],
     "Load its datasets with tfds.load, as in tfds.load('mnist').": ["tf.examples"],
     "Its input functions are now in tf.data.experimental and tf.lookup.": [

@@ -30,6 +30,16 @@ def do_not_convert(func: Callable[..., Any] | None = None) -> Any:
     return do_not_convert if func is None else func
 
 
+def to_graph(entity: Callable[..., Any], *options: Any, **named: Any) -> Callable[..., Any]:
+    """Gives `entity` back: tracing follows Python's `if` as it is written."""
+    return entity
+
+
+def forward_compatible(year: int, month: int, day: int) -> bool:
+    """True: no older runtime has to read the graph."""
+    return True
+
+
 def get_logger() -> logging.Logger:
     """Feedline's logger."""
     return logging.getLogger("feedline")

@@ -61,7 +61,7 @@ class Namespace:
         return self.__all__
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
+        if name.startswith("_") and name != "__version__":
             raise AttributeError(f"{self.__name__} has no attribute {name!r}")
         names = self._own if name in self._own else self._names
         if name not in names:
@@ -118,7 +118,9 @@ def _nearest(path: str, name: str) -> str | None:
 
 
 def _advice(path: str, name: str) -> str:
-    if advice := ADVICE.get(f"{path}.{name}".replace("tf1.", "tf.")):
+    dotted = f"{path}.{name}".replace("tf1.", "tf.")
+    package = ".".join(dotted.split(".")[:2])
+    if advice := ADVICE.get(dotted) or ADVICE.get(f"{package}.*"):
         return advice
     nearest = _nearest(path, name)
     return f"The nearest name is {nearest}." if nearest else f"See dir({path}) for its names."

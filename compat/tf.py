@@ -41,6 +41,7 @@ data = _Namespace(
 audio = _Namespace("tf.audio", "engine.audio")
 bitwise = _Namespace("tf.bitwise", "engine.bitwise")
 debugging = _Namespace("tf.debugging", "engine.debugging")
+distribute = _Namespace("tf.distribute", "compat.distribute")
 dtypes = _Namespace("tf.dtypes", "engine.dtypes", cast=cast, saturate_cast=saturate_cast)
 errors = _Namespace("tf.errors", "engine.errors")
 image = _Namespace(
@@ -100,10 +101,12 @@ compat = _Namespace(
     as_bytes=_text.as_bytes,
     as_str=_text.as_text,
     as_text=_text.as_text,
+    forward_compatible=_inert.forward_compatible,
 )
 autograph = _Namespace(
     "tf.autograph",
     set_verbosity=_inert.accept,
+    to_graph=_inert.to_graph,
     experimental=_Namespace(
         "tf.autograph.experimental",
         do_not_convert=_inert.do_not_convert,
@@ -148,4 +151,5 @@ __getattr__ = _namespaces.module_getattr(
     # This module is also `tf.compat.v2`, the only place where TensorFlow has this name.
     enable_v2_behavior=_Later("engine.core.graph", "enable_eager_execution").load,
     keras=_forwarding.keras,
+    python=_Later("compat.private", "python").load,
 )

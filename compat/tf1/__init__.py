@@ -181,7 +181,9 @@ __getattr__ = _namespaces.module_getattr(
     Summary=_Later("compat.tf1._summary", "Summary").load,
     SummaryMetadata=_Later("compat.tf1._summary", "SummaryMetadata").load,
     contrib=_Later("compat.tf1._contrib", "contrib").load,
+    estimator=_Later("compat.tf1._estimator", "estimator").load,
     flags=_flags.load,
     keras=_forwarding.keras,
     logging=_logging.load,
+    python=_Later("compat.private", "python").load,
 )

@@ -9,6 +9,7 @@ from ... import engine
 from ...engine import debugging, image, math, nn, random, strings
 from ...engine.image import resizing
 from ...engine.ops import arithmetic, logic, losses, printing
+from ...engine.sparse import conversion
 from ...engine.strings import splitting
 from ...pipeline import io
 
@@ -58,6 +59,19 @@ def _dropout(
     if (keep_prob is None) == (rate is None):
         raise ValueError("Pass either keep_prob or rate, which is 1 - keep_prob.")
     return nn.dropout(x, 1 - keep_prob if rate is None else rate, noise_shape, seed, name)
+
+
+def _sparse_to_dense(
+    sparse_indices: Any,
+    output_shape: Any,
+    sparse_values: Any,
+    default_value: Any = 0,
+    validate_indices: bool = True,
+    name: str | None = None,
+) -> Any:
+    """`sparse.to_dense` from a sparse tensor's parts. One value may serve all the indices."""
+    parts = sparse_indices, output_shape, sparse_values, default_value
+    return conversion.TO_DENSE(*parts, validate_indices=validate_indices, name=name)
 
 
 def _cast_to(dtype: engine.DType) -> Callable[..., Any]:
@@ -152,7 +166,9 @@ IMAGE = {
         image.crop_and_resize,
         "image boxes box_ind:box_indices crop_size method extrapolation_value name box_indices",
     ),
+    "draw_bounding_boxes": older(image.draw_bounding_boxes, "images boxes name colors"),
     "resize": resizing.resize_images,
+    "resize_bicubic": resizing.resize_bicubic,
     "resize_bilinear": resizing.resize_bilinear,
     "resize_image_with_crop_or_pad": image.resize_with_crop_or_pad,
     "resize_images": resizing.resize_images,
@@ -220,6 +236,7 @@ TOP_LEVEL = {
     "sparse_tensor_to_dense": engine.sparse.to_dense,
     "squeeze": older(engine.squeeze, "input axis name squeeze_dims:axis"),
     "string_join": strings.join,
+    "sparse_to_dense": _sparse_to_dense,
     "string_split": older(
         splitting.string_split, "source sep skip_empty delimiter:sep result_type name:"
     ),
