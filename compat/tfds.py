@@ -84,6 +84,7 @@ typing = _Namespace(
     **dict.fromkeys(["Dim", "FeatureConnectorArg", "Json", "Shape", "SplitArg", "Tensor"], _Any),
     **dict.fromkeys(["Tree", "TreeDict"], dict),
 )
+version = _Namespace("tfds.version", __version__=__version__)
 
 _ON_FIRST_USE = {
     name: _namespaces.Later("datasets", name).load

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...engine.errors import did_you_mean
 from ...engine.util.lazy import lazy_import
@@ -26,6 +26,14 @@ class Range(NamedTuple):
     stop: int
 
 
+class _AbsoluteInstruction(NamedTuple):
+    """A `Range` in TFDS's words, with None for either end of the split."""
+
+    splitname: str
+    from_: int | None
+    to: int | None
+
+
 class AbstractSplit(abc.ABC):
     """A selection of examples. `a + b` selects both."""
 
@@ -42,6 +50,14 @@ class AbstractSplit(abc.ABC):
     @abc.abstractmethod
     def ranges(self, splits: ShardLengths) -> list[Range]:
         """What is selected, given the shard lengths of every split."""
+
+    def to_absolute(self, split_infos: Mapping[str, Any]) -> list[_AbsoluteInstruction]:
+        """What is selected of `info.splits`: each term's `splitname`, `from_` and `to`."""
+        lengths = {name: split.shard_lengths for name, split in split_infos.items()}
+        return [
+            _AbsoluteInstruction(name, start or None, None if stop == sum(lengths[name]) else stop)
+            for name, start, stop in self.ranges(lengths)
+        ]
 
     def __add__(self, other: "SplitArg") -> "AbstractSplit":
         return _Sum((self, self.from_spec(other)))

@@ -59,6 +59,16 @@ def test_a_transform_of_nothing_is_all_fill_and_a_huge_one_is_refused():
         image.projective_transform(PIXELS, UNMOVED, (2**20, 2**20))
 
 
+def test_a_box_gives_way_to_a_better_one_that_it_overlaps():
+    boxes = [[0.0, 0, 1, 1], [0, 0.1, 1, 1.1], [2, 2, 3, 3]]
+    assert image.non_max_suppression(boxes, [0.5, 0.9, 0.1], 3).numpy().tolist() == [1, 2]
+
+
+def test_a_box_is_drawn_as_its_outline():
+    drawn = image.draw_bounding_boxes(tf.zeros([1, 3, 4, 1]), [[[0, 0, 1, 0.7]]], [[5]])
+    assert drawn.numpy()[0, ..., 0].tolist() == [[5, 5, 5, 0], [5, 0, 5, 0], [5, 5, 5, 0]]
+
+
 def test_an_integer_past_a_dtype_is_ordered_as_it_is_and_equals_only_a_negative_label():
     labels = tf.constant([0, 255], tf.uint8)
     assert (labels == -1).numpy().tolist() == [False, True]
@@ -96,6 +106,10 @@ def test_assert_shapes(claim, x, y, fits, mode):
         ("image.projective_transform(PIXELS, UNMOVED, (0, 2))", "positive"),
         ("image.projective_transform(PIXELS, UNMOVED, fill_mode='edge')", "fill_mode must be"),
         ("image.extract_patches([PIXELS], [2, 2], [1] * 4, [1] * 4, 'SAME')", "down, across"),
+        ("image.non_max_suppression([[0.0] * 4], [1.0, 2], 1)", r"boxes of shape \[n, 4\]"),
+        ("image.non_max_suppression([[0.0] * 4], [1.0], 1, 2.0)", "iou_threshold"),
+        ("image.draw_bounding_boxes([[[[0.0]]]], [[0.0] * 4])", r"\[batch, n, 4\]"),
+        ("image.draw_bounding_boxes([[[[0.0] * 3]]], [[[0.0] * 4]], [[1]])", "colors of shape"),
         ("tf.histogram_fixed_width([1.0], [2, 1])", "value_range"),
         ("tf.histogram_fixed_width([1.0], [1, 2], 0)", "nbins"),
         ("tf.histogram_fixed_width([np.nan], [1, 2])", "NaN"),

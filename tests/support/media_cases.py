@@ -5,7 +5,7 @@ import wave
 
 import numpy as np
 from op_cases import below, each, within
-from op_runs import case
+from op_runs import Values, case
 
 from feedline.compat import tf, tf1
 
@@ -59,6 +59,31 @@ EXACT = [
         at=below(6, (4,)),
         y=(4,),
     ),
+    *each(
+        "tf.image.non_max_suppression(x, tf.round(y), $)",
+        ["50", "3, 0.1", "50, 0.0", "50, 1.0, 0.0", "0"],
+        x=within(0, 1, [(40, 4), (0, 4)]),
+        y=[(40,), (0,)],
+    ),
+    case("tf.image.non_max_suppression(tf.round(x), y, 99, 0.25)", x=(60, 4), y=(60,)),
+    *each(
+        "$",
+        [
+            "tf.image.draw_bounding_boxes(x, y, None)",
+            "tf.image.draw_bounding_boxes(x, y, [[1.0, 2, 3, 4], [5, 6, 7, 8]])",
+            "v1.image.draw_bounding_boxes(x, y, 'drawn')",
+        ],
+        "float32 float16",
+        x=[(2, 19, 23, 3), (1, 9, 7, 1), (1, 12, 12, 4)],
+        y=[Values((n, 45, 4), -0.4, 1.4, "float32") for n in (2, 1, 1)],
+    ),
+    case("v1.sparse_to_dense([3, 0], [5], x, validate_indices=False)", x=[(), (2,)]),
+    case("v1.sparse_to_dense([[0, 1], [1, 2]], [2, 3], x, 7)", "int64 float32", x=(2,)),
+    case("v1.sparse_to_dense(at, [4], x)", at=below(4), x=()),
+    case(
+        "x - [y[0], y[1]], [y[1], 2] * x, x < [y[0], 1]", x=(3, 2), y=Values((2,), dtype="float64")
+    ),
+    case("x + [y, y]", "int32 float32", x=(2,), y=Values((), dtype="int64")),
     case("tf.scalar_mul(-2, x)", "float32 int32", x=(2, 3)),
     case("tf.constant(tf.get_static_value(tf.shape(np.ones((2, 5, 1))))) + x", "int32", x=(3,)),
     case(f"tf.zeros([1, {F}, {N}]), tf.ones([{F}], tf.uint8)", x=(3,)),
@@ -85,6 +110,9 @@ SOUNDS = within(-1, 1, [(2, 100), (64,), (5,)])
 
 # These sum in another order, or round at another step.
 CLOSE = [
+    *each(
+        "v1.image.resize_bicubic(x, [7, 4]$)", ["", ", True", ", half_pixel_centers=True"], x=PHOTOS
+    ),
     *each(
         "tf.nn.depthwise_conv2d(x, tf.reshape(w, [3, 2, 3, 2]), $)",
         [
