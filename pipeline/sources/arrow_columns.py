@@ -129,7 +129,7 @@ def _dtype(kind: Any, name: str, has_gaps: bool, is_large: bool) -> dtypes.DType
     if is_any(kind, _TIMES):
         return dtypes.int64
     if is_whole(kind) or pa.types.is_floating(kind):
-        return dtypes.as_dtype(kind.to_pandas_dtype())
+        return dtypes.as_dtype(pa.nulls(0, kind).to_numpy(zero_copy_only=False).dtype)
     raise ValueError(f"{name!r} has the type {kind}, which no tensor holds")
 
 
