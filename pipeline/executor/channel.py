@@ -7,6 +7,7 @@ and they cannot outlive their processes.
 """
 
 import collections
+import ctypes
 import itertools
 import mmap
 import os
@@ -23,6 +24,7 @@ from ..core.pickling import pickled
 reduction = lazy_import("multiprocessing.reduction")
 
 _SMALL_BYTES = 1 << 15
+_CLOSE_ON_EXEC = 1
 _ALIGNMENT = 64
 _MOST_LENT = 4  # Past these, arrays are copied out: their holder may keep them all.
 
@@ -156,9 +158,10 @@ def _spans(sizes: Any) -> Iterator[slice]:
 
 
 def _new_segment(size: int) -> tuple[int, np.ndarray]:
-    if not hasattr(os, "memfd_create"):
-        raise OSError("Only Linux has shared memory without a name.")
-    descriptor = os.memfd_create("feedline")
+    # conda builds Python for a C library so old that it leaves this out of `os`.
+    create = getattr(ctypes.CDLL(None), "memfd_create", None)
+    if not create or (descriptor := create(b"feedline", _CLOSE_ON_EXEC)) < 0:
+        raise OSError("This system gives no shared memory without a name.")
     try:
         os.posix_fallocate(descriptor, 0, size)  # Else a lack of room would be a SIGBUS later.
         return descriptor, np.frombuffer(mmap.mmap(descriptor, size), np.uint8)
