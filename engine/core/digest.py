@@ -169,7 +169,8 @@ def _members(holder: type | types.ModuleType) -> list[Any]:
     members = {
         name: value
         for name, value in vars(holder).items()
-        if name != "_abc_impl" and (not name.startswith("__") or callable(value))
+        if name not in ("_abc_impl", "__annotate_func__")
+        and (not name.startswith("__") or callable(value))
     }
     return [(name, Named(f"`{name}`", members[name])) for name in sorted(members)]
 
