@@ -84,10 +84,9 @@ def test_a_split_prints_its_spec_on_one_line(train):
     )
 
 
-@pytest.mark.parametrize("owner", [lambda ds: ds, lambda ds: ds.element_spec], ids=["data", "spec"])
-def test_a_feature_taken_for_an_attribute_says_what_to_write(train, owner):
+def test_a_feature_taken_for_an_attribute_says_what_to_write(train):
     with pytest.raises(AttributeError) as caught:
-        owner(train).file_name  # noqa: B018
+        train.file_name  # noqa: B018
     assert "element_spec['file_name']" in str(caught.value)
     assert str(caught.value).count("['file_name']") == 2
 

@@ -214,7 +214,7 @@ def test_all_ranks_or_shards_together_see_each_element_once(
     expected = elements(whole())
     for rank in range(ranks):
         assert elements(whole().shard(ranks, rank)) == expected[rank::ranks]
-    if all(name != "distribute" for name, *_ in recipe):
+    if all(name not in ("distribute", "shard") for name, *_ in recipe):  # Twice is refused.
         shares = [
             elements(whole().batch(5).distribute(ranks, rank, uneven=True)) for rank in range(ranks)
         ]

@@ -2,6 +2,7 @@ import codecs
 import email.utils
 import gzip
 import hashlib
+import importlib.util
 import io
 import multiprocessing
 import os
@@ -475,11 +476,8 @@ def test_credentials_are_sent_but_never_shown_or_stored(server, make_manager, tm
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         refused = secret(f"http://127.0.0.1:{deaf.getsockname()[1]}/data.bin")
-        for failing, reason in (
-            (url, "checksum"),
-            (refused, "refused"),
-            (secret("no://x"), "no://"),
-        ):
+        unknown = [(secret("no://x"), "no://")] if importlib.util.find_spec("fsspec") else []
+        for failing, reason in ((url, "checksum"), (refused, "refused"), *unknown):
             with pytest.raises(DownloadError, match=reason) as raised:
                 manager.download(failing)
             assert "hunter2" not in "".join(traceback.format_exception(raised.value))
