@@ -21,7 +21,7 @@ import numpy as np
 from ...engine.util.lazy import lazy_import
 from ..core.pickling import pickled
 
-reduction = lazy_import("multiprocessing.reduction")
+socket = lazy_import("socket")
 
 _SMALL_BYTES = 1 << 15
 _CLOSE_ON_EXEC = 1
@@ -117,7 +117,8 @@ class Channel:
             is_new = descriptor is not None
             self.connection.send(_Header(returned, None, tuple(message.sizes), slot, is_new))
             if is_new:
-                reduction.send_handle(self.connection, descriptor, None)
+                with self._socket() as own:
+                    socket.send_fds(own, [b"."], [descriptor])
         finally:
             if descriptor is not None:
                 os.close(descriptor)
@@ -133,7 +134,11 @@ class Channel:
         if header.contents is not None:
             return header.contents
         if header.is_new:
-            with open(reduction.recv_handle(self.connection), "r+b", buffering=0) as file:
+            with self._socket() as own:
+                _, descriptors, _, _ = socket.recv_fds(own, 1, 1)
+            if not descriptors:
+                raise EOFError
+            with open(descriptors[0], "r+b", buffering=0) as file:
                 self._theirs[header.slot] = mmap.mmap(file.fileno(), 0)
         whole = np.frombuffer(self._theirs[header.slot], np.uint8)
         self._lent.add(header.slot)
@@ -141,6 +146,10 @@ class Channel:
         if len(self._lent) > _MOST_LENT:
             return [whole[span].copy() for span in _spans(header.sizes)]
         return [whole.data[span] for span in _spans(header.sizes)]
+
+    def _socket(self) -> Any:
+        """For descriptors. From 3.14 on, `multiprocessing` sends them only in turn with a reply."""
+        return socket.socket(fileno=os.dup(self.connection.fileno()))
 
     def _give_back(self, slot: int, forks: int) -> None:
         """A child that was forked meanwhile may still hold the arrays."""
