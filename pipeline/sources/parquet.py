@@ -41,6 +41,18 @@ def _leaves(leaf: _Leaf) -> Iterator[_Leaf]:
         yield leaf._replace(type=kind)
 
 
+class _Unread(Ranges):
+    """A file that only notes whether pyarrow has come as far as reading it."""
+
+    was_asked = False
+
+    def read(self, size: int = -1) -> Any:
+        self.was_asked = True
+        return b""
+
+    read_buffer = read
+
+
 class ParquetFile(TableFile):
     format = "Parquet"
     noun = "row group"
@@ -53,6 +65,7 @@ class ParquetFile(TableFile):
         chosen = set(self.schema.names)
         self._columns = {at: x.column for at, x in enumerate(leaves) if x.column in chosen}
         groups = list(map(self.footer.row_group, range(self.footer.num_row_groups)))
+        self._check_footer()
         self._refuse_joined(groups)
         sizes, doubtful = [0] * len(groups), [set[str]() for _ in groups]
         for at, width in self._widths(groups, leaves).items():
@@ -60,16 +73,32 @@ class ParquetFile(TableFile):
             per_value = arrow_columns.overhead_of(leaf.type)
             per_row = sum(map(arrow_columns.overhead_of, leaf.lists))
             is_fixed = any(map(pa.types.is_fixed_size_list, leaf.lists))
-            may_lack = self.footer.schema.column(at).max_definition_level
+            stated = self.footer.schema.column(at)
+            may_lack = stated.max_definition_level
             gaps_matter = may_lack and (is_fixed or arrow_columns.is_whole(leaf.type))
             for number, group in enumerate(groups):
                 count = (part := group.column(at)).num_values
+                if part.physical_type != stated.physical_type:  # Its statistics would abort too.
+                    raise ValueError(f"its column {leaf.name!r} has two types")
                 sizes[number] += max(part.total_uncompressed_size, int(count * width))
                 sizes[number] += count * per_value + group.num_rows * per_row
                 if gaps_matter and count and not self._note(leaf, part):
                     doubtful[number].add(leaf.column)
         for group, size, names in zip(groups, sizes, doubtful):
             self.add(Block(group.num_rows, size, sorted(names)))
+
+    def _check_footer(self) -> None:
+        """pyarrow ends the process if Python asks it about a damaged column of a row group.
+
+        When it plans to read them all, it makes the same checks and raises an error.
+        """
+        file = _Unread(self)
+        try:
+            with pq.ParquetFile(file, metadata=self.footer, pre_buffer=True) as reader:
+                next(reader.iter_batches(use_threads=False), None)
+        except (OSError, pa.ArrowException):
+            if not file.was_asked:
+                raise
 
     def _refuse_joined(self, groups: list[Any]) -> None:
         """After `cat`, the last footer alone is read, and it points into the first file."""

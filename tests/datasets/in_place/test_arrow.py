@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import decimal
 import io
+import itertools
 import json
 import math
 import os
@@ -27,7 +28,7 @@ from feedline.engine.files import operations
 from feedline.pipeline import Dataset
 from feedline.pipeline.sources import arrow_tables
 from feedline.pipeline.sources.arrow_columns import chunk_of, form_of, spec_of_form
-from feedline.pipeline.sources.parquet import ParquetRows
+from feedline.pipeline.sources.parquet import ParquetFile, ParquetRows
 
 
 def _ipc(new, **options):
@@ -344,6 +345,20 @@ def test_damage_anywhere_gives_no_other_kind_of_error(write):
         with contextlib.suppress(errors.OpError):
             rows = opened(path).rows("0")
             assert len(list(rows)) == len(rows)
+
+
+def test_no_bit_of_a_footer_ends_the_process(tmp_path):
+    table, path = pa.table({"x": [["a"], [], ["bc"]], "y": [1, None, 3]}), tmp_path / "a.parquet"
+    pq.write_table(table, path, store_schema=False)
+    content, refused = path.read_bytes(), 0
+    footer = range(len(content) - 8 - int.from_bytes(content[-8:-4], "little"), len(content))
+    for at, bit in itertools.product(footer, range(8)):
+        path.write_bytes(content[:at] + bytes([content[at] ^ 1 << bit]) + content[at + 1 :])
+        try:
+            ParquetFile(str(path), None)
+        except errors.OpError:
+            refused += 1
+    assert refused > len(footer)
 
 
 def test_a_bad_checksum_fails_only_its_group(tmp_path):
