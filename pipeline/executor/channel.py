@@ -87,6 +87,10 @@ class Channel:
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
+        # For descriptors. From 3.14 on, `multiprocessing` sends one only in turn with a reply.
+        self._socket = socket.socket(fileno=connection.fileno())
+        self._socket.setblocking(True)  # Whatever the program's default timeout is.
+        weakref.finalize(self, self._socket.detach)
         self._own: dict[int, np.ndarray | None] = {}
         self._free: collections.deque[int] = collections.deque()
         self._theirs: dict[int, mmap.mmap] = {}
@@ -117,8 +121,7 @@ class Channel:
             is_new = descriptor is not None
             self.connection.send(_Header(returned, None, tuple(message.sizes), slot, is_new))
             if is_new:
-                with self._socket() as own:
-                    socket.send_fds(own, [b"."], [descriptor])
+                socket.send_fds(self._socket, [b"."], [descriptor])
         finally:
             if descriptor is not None:
                 os.close(descriptor)
@@ -134,8 +137,7 @@ class Channel:
         if header.contents is not None:
             return header.contents
         if header.is_new:
-            with self._socket() as own:
-                _, descriptors, _, _ = socket.recv_fds(own, 1, 1)
+            _, descriptors, _, _ = socket.recv_fds(self._socket, 1, 1)
             if not descriptors:
                 raise EOFError
             with open(descriptors[0], "r+b", buffering=0) as file:
@@ -146,10 +148,6 @@ class Channel:
         if len(self._lent) > _MOST_LENT:
             return [whole[span].copy() for span in _spans(header.sizes)]
         return [whole.data[span] for span in _spans(header.sizes)]
-
-    def _socket(self) -> Any:
-        """For descriptors. From 3.14 on, `multiprocessing` sends them only in turn with a reply."""
-        return socket.socket(fileno=os.dup(self.connection.fileno()))
 
     def _give_back(self, slot: int, forks: int) -> None:
         """A child that was forked meanwhile may still hold the arrays."""
