@@ -119,7 +119,7 @@ def load(path: files.Location, expected: Any) -> list[SavedShard]:
             f"{MANIFEST} in {shown} is damaged ({error!r}). {_SAVE_AGAIN}"
         ) from error
     if expected is not None:
-        spec = _narrowed(spec, expected, shown)
+        spec = _restructured(spec, expected, shown)
     shards = [
         SavedShard([files.join(folder, x)], [n], element_spec=spec) for x, n in counts.items()
     ]
@@ -142,23 +142,38 @@ def _manifest(folder: str) -> bytes:
     )
 
 
-def _narrowed(spec: Any, expected: Any, shown: str) -> Any:
+def _restructured(spec: Any, expected: Any, shown: str) -> Any:
+    """The saved specs in the structure of `expected`, whose shapes no data has been held to."""
     with contextlib.suppress(ValueError):
         nest.assert_same_structure(spec, expected, check_types=False)
-        if all(a.is_compatible_with(b) for a, b in zip(nest.flatten(spec), nest.flatten(expected))):
-            return expected
+        leaves, pairs = nest.flatten(spec), zip(nest.flatten(spec), nest.flatten(expected))
+        if _field_names(spec) == _field_names(expected) and all(
+            a.is_compatible_with(b) for a, b in pairs
+        ):
+            return nest.pack_sequence_as(expected, leaves)
     raise InvalidArgumentError(
         f"The dataset in {shown} holds {spec}, but element_spec is {expected}. Leave it out."
     )
 
 
+def _field_names(spec: Any) -> list[Any]:
+    """Those of its named tuples."""
+    if not nest.is_nested(spec):
+        return []
+    inner = [name for _, child in nest.items(spec) for name in _field_names(child)]
+    return [*getattr(spec, "_fields", ()), *inner]
+
+
 def _written(spec: Any) -> dict[str, Any]:
     """A structure of specs as JSON."""
     if isinstance(spec, dict):
+        for key in (key for key in spec if type(key) not in (str, int)):
+            raise TypeError(f"A saved dict's keys are str or int: got {key!r}. Rename it in a map.")
         kind = "ordered" if isinstance(spec, OrderedDict) else "dict"
         return {"kind": kind, "keys": list(spec), "parts": list(map(_written, spec.values()))}
     if nest.is_nested(spec):
-        names = {"name": type(spec).__name__, "keys": spec._fields} if _is_named(spec) else {}
+        keys = getattr(spec, "_fields", None)
+        names = {} if keys is None else {"name": type(spec).__name__, "keys": keys}
         return {"kind": "tuple", **names, "parts": list(map(_written, spec))}
     if isinstance(spec, NoneTensorSpec):
         return {"kind": "none"}
@@ -170,10 +185,6 @@ def _written(spec: Any) -> dict[str, Any]:
     if kind == "ragged":
         fields |= {"ragged_rank": spec.ragged_rank, "row_splits_dtype": spec.row_splits_dtype.name}
     return fields
-
-
-def _is_named(spec: Any) -> bool:
-    return hasattr(spec, "_fields")
 
 
 def _read(fields: dict[str, Any]) -> Any:

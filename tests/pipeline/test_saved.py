@@ -66,3 +66,20 @@ def test_what_cannot_be_loaded(tmp_path):
     (tmp_path / MANIFEST).write_text(json.dumps({"version": 1}))
     with pytest.raises(errors.DataLossError, match="damaged"):
         Dataset.load(tmp_path)
+
+
+def test_keys_that_could_not_be_loaded_are_refused_and_the_earlier_save_stays(tmp_path):
+    Dataset.range(3).save(tmp_path)
+    with pytest.raises(TypeError, match=r"got \('a', 'b'\)"):
+        Dataset.range(2).map(lambda x: {("a", "b"): x}).save(tmp_path)
+    assert len(Dataset.load(tmp_path)) == 3
+
+
+def test_a_given_spec_changes_no_shape_and_swaps_no_field(tmp_path):
+    pair, swapped = (collections.namedtuple("Pair", fields) for fields in ("x y", "y x"))
+    Dataset.range(1, 3).map(lambda n: pair(ops.range(n), ops.range(n))).save(tmp_path)
+    five = TensorSpec([5], "int64")
+    lengths = Dataset.load(tmp_path, pair(five, five)).map(lambda row: ops.shape(row.x)[0])
+    assert list(lengths.as_numpy_iterator()) == [1, 2]
+    with pytest.raises(errors.InvalidArgumentError, match="element_spec"):
+        Dataset.load(tmp_path, swapped(five, five))
