@@ -70,7 +70,7 @@ def _dealt(parts: Iterator[Part], lengths: list[int]) -> Iterator[Iterator[Part]
 def _writing(path: str) -> Generator[None, Part | None, None]:
     """Is sent None to open the shard, its parts, and None to finish it."""
     with ShardWriter(path) as writer:
-        while part := (yield):
+        while (part := (yield)) is not None:
             writer.write_all(part)
     yield
 

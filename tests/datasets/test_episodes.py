@@ -49,7 +49,8 @@ def memory_by_pass(batches, passes):
         tracemalloc.stop()
 
 
-def test_memory_is_flat_and_the_shuffle_holds_no_frames(episodes):
+def test_memory_is_flat_and_the_shuffle_holds_no_frames(episodes, monkeypatch):
+    monkeypatch.setattr("feedline.pipeline.executor.executor.CHUNK_ROWS", 64)  # Full size at once.
     least, most = memory_by_pass(endless_batches(episodes), 9)
     assert most < DECODED_BYTES / 2
     # What is held goes on rising for the first few passes.
