@@ -202,7 +202,7 @@ class Dataset(CompositeTensor):
         reader_func: Callable[["Dataset"], "Dataset"] | None = None,
         wait: bool = False,
     ) -> "Dataset":
-        """The elements that `save` wrote to the folder `path`. Its spec must fit any `element_spec`.
+        """The elements that `save` wrote to the folder `path`, whose spec must fit `element_spec`.
 
         Several shards take turns, unless `reader_func` makes one dataset of the dataset of them.
         `compression` and `wait` have no effect.
