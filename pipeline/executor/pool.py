@@ -108,14 +108,19 @@ class Pool:
                 self.governor.worked(time.thread_time() - started)
                 self._working -= 1
 
+    def _by_turn(self) -> "list[TaskQueue]":
+        """Sharing a batch makes its thread wait, so each takes its own while the budget allows."""
+        queues = self.queues[:]
+        peak = (queues[0].meter.peak_bytes or 0) if queues else 0
+        return queues if peak * self.size <= BASE_BYTES + THREAD_BYTES * self.size else queues[::-1]
+
     def _claim(self) -> "TaskQueue | None":
         while True:
             with self.lock:
                 if self.closed:
                     return None
-                # The oldest queue first: to share a batch that is begun makes its thread wait.
                 may_work = self._working < self.governor.width
-                if may_work and (claimed := next(filter(TaskQueue.claim, self.queues[:]), None)):
+                if may_work and (claimed := next(filter(TaskQueue.claim, self._by_turn()), None)):
                     self.governor.tick(was_busy=self._working > 0)
                     self._working += 1
                     return claimed
@@ -139,7 +144,7 @@ class TaskQueue:
     def __init__(
         self, pool: Pool, tasks: Iterator[Task], meter: Meter, depth: Callable[[], int], parts: bool
     ) -> None:
-        self._pool, self._tasks, self._meter, self._depth = pool, tasks, meter, depth
+        self._pool, self._tasks, self.meter, self._depth = pool, tasks, meter, depth
         self._free_up_to = THREAD_BYTES if parts else 0
         self._context = contextvars.copy_context()
         self._slots: collections.deque[_Slot] = collections.deque()
@@ -166,7 +171,7 @@ class TaskQueue:
 
     def claim(self) -> bool:
         """Reserves the next task for a call of `work`. The caller holds the pool's lock."""
-        ahead, peak = len(self._slots), self._meter.peak_bytes
+        ahead, peak = len(self._slots), self.meter.peak_bytes
         if self._drawing or self._ended or ahead >= (1 if peak is None else self._depth()):
             return False
         needed = peak if peak and peak > self._free_up_to else 0
