@@ -11,7 +11,8 @@ from ...engine.core.keys import make_key
 
 _EXACT_IN_JSON = 2**53
 LOOK_STEPS, _LOOKS_IN_A_ROW = 4, 2
-_counting = threading.Lock()
+# In Python 3.14, Ctrl-C at the start of a `with` can leave its lock held.
+_counting = threading.RLock()
 
 
 @dataclasses.dataclass(eq=False)
