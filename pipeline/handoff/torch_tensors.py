@@ -12,7 +12,7 @@ torch = lazy_import("torch", extra="torch")
 def as_tensor(array: np.ndarray) -> Any:
     if (kind := array.dtype.kind) == "O":
         return array.tolist()
-    if not ((flags := array.flags).writeable and (flags.c_contiguous or min(array.strides) >= 0)):
+    if not array.flags.writeable or min(array.strides, default=0) < 0:
         array = array.copy()
     if kind == "V":  # NumPy's word for bfloat16, the only such dtype that a tensor can have.
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)

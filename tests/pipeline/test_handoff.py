@@ -13,6 +13,7 @@ from tar_files import write_tar
 
 from feedline.compat import tf
 from feedline.pipeline import Dataset
+from feedline.pipeline.handoff import torch_tensors
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("jax")
@@ -275,3 +276,9 @@ def test_lightning_has_the_right_epochs_after_a_checkpoint_between_two(tmp_path)
         loader = augmented().distribute().to_torch()
         trainer.fit(Module(), loader, ckpt_path=next(tmp_path.rglob("*.ckpt"), None))
     assert seen == [batch for epoch in range(4) for batch in epoch_of(augmented(), epoch)[:3]]
+
+
+def test_a_reversed_axis_of_one_value_reaches_pytorch():
+    pytest.importorskip("torch")
+    grey = np.arange(4.0).reshape(2, 2, 1)[..., ::-1]  # NumPy calls this contiguous.
+    assert torch_tensors.as_tensor(grey).tolist() == grey.tolist()
