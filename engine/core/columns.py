@@ -22,7 +22,7 @@ _OBJECT_BYTES = 48
 _SAMPLE_SIZE = 64
 
 
-def lengths_of(rows: Sequence[Sized]) -> np.ndarray:
+def lengths_of(rows: "Sequence[Sized] | Strings") -> np.ndarray:
     return np.fromiter(map(len, rows), np.int64, len(rows))
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.chunked import elementwise
-from ..core.columns import Column, Same
+from ..core.columns import Column, Same, lengths_of
 
 _LONGEST = 2048  # Longer rows cost more to copy than to treat one by one.
 
@@ -38,7 +38,7 @@ def as_vectors(column: Column) -> Vectors | None:
         return Vectors(column.ravel(), np.full(len(column), column.shape[1])) if is_short else None
     if {row.ndim for row in column} != {1}:
         return None
-    lengths = np.fromiter(map(len, column), np.intp, len(column))
+    lengths = lengths_of(column)
     return Vectors(np.concatenate(column), lengths) if lengths.mean() <= _LONGEST else None
 
 

@@ -48,7 +48,7 @@ class Pool:
     def __init__(self, size: int) -> None:
         self.size = size
         self.governor = Governor(size)
-        self.free_bytes = BASE_BYTES + THREAD_BYTES * size
+        self.free_bytes = self._budget = BASE_BYTES + THREAD_BYTES * size
         self.closed = False
         self.queues: list[TaskQueue] = []
         self.lock = threading.RLock()  # The garbage collector may close a pool under its own lock.
@@ -112,7 +112,7 @@ class Pool:
         """Sharing a batch makes its thread wait, so each takes its own while the budget allows."""
         queues = self.queues[:]
         peak = (queues[0].meter.peak_bytes or 0) if queues else 0
-        return queues if peak * self.size <= BASE_BYTES + THREAD_BYTES * self.size else queues[::-1]
+        return queues if peak * self.size <= self._budget else queues[::-1]
 
     def _claim(self) -> "TaskQueue | None":
         while True:

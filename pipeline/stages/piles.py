@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...engine.core.columns import Column, join_columns
+from ...engine.core.columns import Column, join_columns, lengths_of
 
 
 class Pile:
@@ -32,5 +32,5 @@ class Pile:
 def lengths_in(column: Column) -> np.ndarray:
     """Those of each row's first axis."""
     if isinstance(column, list):
-        return np.fromiter(map(len, column), np.int64, len(column))
+        return lengths_of(column)
     return np.full(len(column), column.shape[1])
