@@ -3,7 +3,7 @@
 """An iterator's step from one element to the next, which in Python costs more than a small one."""
 
 import os
-import threading
+import time
 from typing import Any
 
 import cython
@@ -12,6 +12,7 @@ from ..engine.core import graph as graphs
 from ..engine.core.tensor import NeedsValueError
 from ..engine.errors import FailedPreconditionError
 
+_TURN_SECONDS = 0.0005
 _END = cython.declare(object, object())
 _tracing = cython.declare(object, graphs.state)
 _forks = cython.declare(cython.long, 0)  # Asking for the process's id would cost as much as a step.
@@ -34,14 +35,29 @@ class Stepper:
 
     _elements = cython.declare(object, visibility="public")
     _loop = cython.declare(object, visibility="public")
-    _lock = cython.declare(object, visibility="readonly")
-    _acquire: object
-    _release: object
+    _is_busy: cython.bint  # A lock would cost as much as the rest of a step.
     _forks: cython.long
 
     def __cinit__(self):
-        self._lock, self._forks = threading.Lock(), _forks
-        self._acquire, self._release = self._lock.acquire, self._lock.release
+        self._forks = _forks
+
+    @cython.cfunc
+    @cython.final
+    @cython.exceptval(-1, check=False)
+    def _await_turn(self) -> cython.int:
+        while True:
+            with cython.critical_section(self):
+                was_busy, self._is_busy = self._is_busy, True
+            if not was_busy:
+                return 0
+            time.sleep(_TURN_SECONDS)
+
+    def _between_steps(self, action):
+        self._await_turn()
+        try:
+            action()
+        finally:
+            self._is_busy = False
 
     def __iter__(self):
         return self
@@ -54,7 +70,7 @@ class Stepper:
                 "This iterator was made before the process forked, and its threads stayed behind. "
                 "Call iter() on the dataset in this process."
             )
-        self._acquire()
+        self._await_turn()
         try:
             try:
                 while (element := next(self._elements, _END)) is _END and self._next_chunk():
@@ -67,7 +83,7 @@ class Stepper:
                 raise StopIteration
             self._loop.position += 1
         finally:
-            self._release()
+            self._is_busy = False
         if isinstance(element, Exception):
             raise element
         return element

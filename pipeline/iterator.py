@@ -1,5 +1,6 @@
 """The iterator of a dataset: one epoch, the threads that compute it, and the place in it."""
 
+import functools
 import weakref
 from collections.abc import Callable
 from typing import Any, Self
@@ -134,11 +135,13 @@ class Iterator(Stepper):
 
         After `from_parts`, it takes the list of all ranks' states.
         """
-        with self._lock:
-            restored = state.restore(self._node, state_dict)
-            self._stop()
-            self._progress.restart(*restored)
-            self._start()
+        self._between_steps(functools.partial(self._restore, state_dict))
+
+    def _restore(self, state_dict: State) -> None:
+        restored = state.restore(self._node, state_dict)
+        self._stop()
+        self._progress.restart(*restored)
+        self._start()
 
     def close(self) -> None:
         """Ends the threads now. `state_dict` still works."""

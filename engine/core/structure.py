@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import nest
 from ..spec import CompositeTensor, NoneTensorSpec, TensorSpec, TypeSpec
+from ._dicts import dicts
 from .columns import Column, dense, rows_of
 from .op import as_tensor
 from .tensor import EagerTensor
@@ -95,20 +96,12 @@ def column_builder(spec: Any, *, plain: bool) -> Callable[[Sequence[Column], int
         parts[key] = column_builder(child, plain=plain), own
     keys = list(spec) if type(spec) is dict else []
     in_order = [parts[key] for key in keys or parts]
-    join = functools.partial(map, _dict_maker(len(keys))(*keys)) if keys else zip
+    join = functools.partial(dicts, keys) if keys else zip
 
     def elements(columns: Sequence[Column], count: int) -> Iterator[Any]:
         return join(*[build(columns[own], count) for build, own in in_order])
 
     return elements
-
-
-@functools.cache
-def _dict_maker(size: int) -> Callable[..., Callable[..., dict[Any, Any]]]:
-    """Takes the keys, and then the values. A display is four times as fast as `dict(zip())`."""
-    keys, values = ([f"{letter}{number}" for number in range(size)] for letter in "kv")
-    items = map("{}: {}".format, keys, values)
-    return eval(f"lambda {', '.join(keys)}: lambda {', '.join(values)}: {{{', '.join(items)}}}")
 
 
 def _tensors(column: Column, plain: bool) -> Iterator[Any]:

@@ -59,19 +59,31 @@ def rows_by_group(groups: np.ndarray, *, in_order: bool) -> list[tuple[int, Any]
     """Each group with its rows: all of them at once, or with `in_order` each run of them."""
     if (groups == groups[0]).all():
         return [(int(groups[0]), slice(None))]
-    order = np.arange(len(groups)) if in_order else np.argsort(groups, kind="stable")
+    order = np.arange(len(groups)) if in_order else stable_order(groups)
     groups = groups[order]
     starts = [0, *(np.flatnonzero(groups[1:] != groups[:-1]) + 1).tolist()]
     runs = map(slice, starts, [*starts[1:], None])
     return list(zip(groups[starts].tolist(), map(order.__getitem__, runs)))
 
 
+def stable_order(numbers: np.ndarray) -> np.ndarray:
+    """NumPy sorts narrow integers by radix, which is ten times as fast."""
+    shifted = numbers - numbers.min()
+    return shifted.astype(np.min_scalar_type(shifted.max())).argsort(kind="stable")
+
+
+def inverse(permutation: np.ndarray) -> np.ndarray:
+    places = np.empty_like(permutation)
+    places[permutation] = np.arange(len(permutation))
+    return places
+
+
 def put_in_order(chunks: Sequence[Chunk], rows: Sequence[Any]) -> Chunk:
     """One chunk, in which each of `chunks` has its `rows`."""
-    if len(chunks) == 1:
+    if len(chunks) == 1 and not isinstance(rows[0], np.ndarray):
         return chunks[0]
     chunk, order = join_chunks(chunks), np.concatenate(rows)
-    return chunk if (np.diff(order) > 0).all() else chunk.take(np.argsort(order))
+    return chunk if (order[1:] > order[:-1]).all() else chunk.take(inverse(order))
 
 
 def read_groups(

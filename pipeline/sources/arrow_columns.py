@@ -254,10 +254,12 @@ def _flat(values: Any, dtype: dtypes.DType) -> np.ndarray | Strings:
 def _strings(texts: Any) -> Strings:
     if not len(texts):
         return Strings.of([])
-    texts = _widened(texts)  # For the usual types, this shares the text.
+    if not (is_narrow := is_any(texts.type, "string binary")):
+        texts = _widened(texts)
     _, offsets, data = texts.buffers()
-    edges = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
-    spans = np.stack([edges[:-1], edges[1:]], axis=1) - edges[0]
+    width = 4 if is_narrow else 8
+    edges = np.frombuffer(offsets, f"i{width}", len(texts) + 1, width * texts.offset)
+    spans = np.subtract(edges.repeat(2)[1:-1], edges[0], dtype=np.int64).reshape(-1, 2)
     if texts.null_count:
         spans[texts.is_null().to_numpy(zero_copy_only=False)] = 0
     return Strings(memoryview(data or b"").cast("B")[edges[0] : edges[-1]].toreadonly(), spans)

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import os
 import threading
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -63,24 +63,29 @@ class BlockSource(Source):
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         numbers, rows = _locate(self._edges, positions)
-        cache, groups = self._cache(run), rows_by_group(numbers, in_order=False)
-        own = [rows[places] for _, places in groups]
-        if run.block_budget and len(groups) > 1 and (chunk := _gathered(cache, groups, own)):
-            return chunk
-        parts: dict[int, Chunk] = {}
-
-        def take(at: int, wait: bool) -> None:
-            if block := cache.get(self, groups[at][0], len(own[at]), run.block_budget, wait):
-                parts[at] = _rows_of(block, own[at])
+        cache, groups = self._cache(run), dict(rows_by_group(numbers, in_order=False))
+        own = {number: rows[places] for number, places in groups.items()}
+        parts, places = [], []
 
         # First what is here, then what no other thread is loading, and only then wait for those.
-        missing = [at for at, (number, _) in enumerate(groups) if not cache.has(number)]
-        for at in set(range(len(groups))).difference(missing):
-            take(at, True)
-        run.executor.each(self, [functools.partial(take, at, False) for at in missing], run)
-        for at in set(missing).difference(parts):
-            take(at, True)
-        return put_in_order([parts[at] for at in range(len(groups))], [x for _, x in groups])
+        if run.block_budget and len(own) > 1 and (here := cache.take_loaded(own)):
+            parts.append(_gathered(list(here.values()), [own.pop(number) for number in here]))
+            places.append(np.concatenate([groups[number] for number in here]))
+            here.clear()  # Those that are used up must be gone before others arrive.
+        taken: dict[int, Chunk] = {}
+
+        def take(number: int, wait: bool) -> None:
+            if block := cache.get(self, number, len(own[number]), run.block_budget, wait):
+                taken[number] = _rows_of(block, own[number])
+
+        for number in filter(cache.has, own):
+            take(number, True)
+        if missing := [functools.partial(take, x, False) for x in own if x not in taken]:
+            run.executor.each(self, missing, run)
+        for number in own.keys() - taken.keys():
+            take(number, True)
+        parts += [taken[number] for number in own]
+        return put_in_order(parts, [*places, *(groups[number] for number in own)])
 
     @functools.cached_property
     def _unshuffled_room(self) -> int:
@@ -98,14 +103,10 @@ class BlockSource(Source):
         return {}
 
 
-def _gathered(cache: "_Cache", groups: list[Any], own: list[np.ndarray]) -> Chunk | None:
-    """Rows of many blocks at little cost for each block, if those are all at hand."""
-    blocks = cache.get_all([number for number, _ in groups], list(map(len, own)))
-    if not blocks:
-        return None
-    columns = [gather_rows(each, own) for each in zip(*[block.columns for block in blocks])]
-    chunk = Chunk(columns, sum(map(len, own)))
-    return chunk.take(np.argsort(np.concatenate([places for _, places in groups])))
+def _gathered(blocks: list[Chunk], rows: list[np.ndarray]) -> Chunk:
+    """Rows of many blocks, at little cost for each block."""
+    columns = [gather_rows(each, rows) for each in zip(*[block.columns for block in blocks])]
+    return Chunk(columns, sum(map(len, rows)))
 
 
 def _rows_of(block: Chunk | OpError, rows: np.ndarray) -> Chunk:
@@ -133,16 +134,16 @@ class _Cache:
     def has(self, number: int) -> bool:
         return (entry := self._entries.get(number)) is not None and entry.content is not None
 
-    def get_all(self, numbers: list[int], rows: list[int]) -> list[Chunk]:
-        """`get` for each, or for none unless all are loaded and free of errors."""
+    def take_loaded(self, rows: dict[int, np.ndarray]) -> dict[int, Chunk]:
+        """`get` for those of the blocks that are loaded and free of errors."""
+        blocks = {}
         with self._lock:
-            found = [(entry := self._entries.get(number)) and entry.content for number in numbers]
-            blocks = [block for block in found if isinstance(block, Chunk) and not block.errors]
-            if len(blocks) < len(numbers):
-                return []
-            for number, count in zip(numbers, rows):
-                self._entries.move_to_end(number)
-                self._count_read(number, self._entries[number], count)
+            for number, own in rows.items():
+                entry = self._entries.get(number)
+                if entry and isinstance(block := entry.content, Chunk) and not block.errors:
+                    blocks[number] = block
+                    self._entries.move_to_end(number)
+                    self._count_read(number, entry, len(own))
         return blocks
 
     def _count_read(self, number: int, entry: _Entry, rows: int) -> None:

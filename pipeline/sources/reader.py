@@ -13,7 +13,7 @@ from ...engine.core.columns import Strings
 from ...engine.errors import OpError, UnavailableError
 from ..core.chunk import Chunk
 from ..core.cores import usable_cores
-from ..core.lazy import rows_by_group
+from ..core.lazy import inverse, rows_by_group
 from ..core.node import ENDLESS
 from .record_file import RecordFile
 from .remote import SIMULTANEOUS_REQUESTS, ReadAhead, Wanted, side_by_side
@@ -235,7 +235,7 @@ class Reader(Generic[File]):
             records = parts[0][0].read_local(parts)
         except (OSError, OpError):
             return None
-        return records[np.argsort(np.concatenate([x for _, x in found]))] if found[1:] else records
+        return records[inverse(np.concatenate([x for _, x in found]))] if found[1:] else records
 
     def _read_each(self, positions: np.ndarray) -> tuple[np.ndarray, dict[int, Exception]]:
         found: dict[int, bytes] = {}
