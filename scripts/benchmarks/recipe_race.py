@@ -15,21 +15,16 @@ import numpy as np
 import PIL.Image
 import torch
 from contestants import Loop, paired_ratio, rates_in_turns, require_equal
+from front_door import BATCH, MEAN, SIZE, STD, augmented_batches
 from tables import table, with_spread
 from torch.utils.data import DataLoader
 from work import PETS
 
 import feedline as fl
 
-SPLIT, SIZE, BATCH = "train[:50%]", 224, 64
-MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+SPLIT = "train[:50%]"
 SCALE, RATIO = (0.08, 1.0), (3 / 4, 4 / 3)
 CORES = len(os.sched_getaffinity(0))
-
-
-def augment(photo, label):
-    photo = fl.image.random_flip_left_right(fl.image.random_resized_crop(photo, SIZE))
-    return fl.image.normalize(photo, MEAN, STD, channels_first=True), label
 
 
 def shrink(photo, label):
@@ -37,7 +32,7 @@ def shrink(photo, label):
 
 
 def with_feedline(photos):
-    return photos.shuffle(seed=0).map(augment).batch(BATCH).to_torch().__iter__
+    return augmented_batches(photos).to_torch().__iter__
 
 
 class PillowPhotos:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -12,12 +13,13 @@ from pathlib import Path
 
 import preparing
 import psutil
-from contestants import HERE, Contestant, environment
+from contestants import HERE, Contestant, environment, paired_ratio, rates_in_turns
 from races import PAIR, race
 from suite.race import suite
 from tables import mebibytes, table, with_spread
 
 SAMPLES_A_SECOND = 200
+ON_PHOTOS = {"pets": "Feedline", "recipe": "front door"}
 
 
 def _output_of(settings, *command, python=sys.executable):
@@ -87,9 +89,9 @@ def cold(settings):
 def gil(settings):
     seconds = max(round(15 * settings.seconds), 1)
     rows = []
-    for workload in "pets", "taxi":
+    for workload, name in (ON_PHOTOS | {"taxi": "Feedline"}).items():
         with contextlib.ExitStack() as stack:
-            contestant = Contestant(stack, "Feedline", workload, settings.inputs)
+            contestant = Contestant(stack, name, workload, settings.inputs)
             command = [
                 *(Path(sys.executable).with_name("py-spy"), "record", f"--pid={contestant.pid}"),
                 *("--gil", "--idle", "--nonblocking", "--format=raw"),
@@ -99,20 +101,40 @@ def gil(settings):
             process = psutil.Process(contestant.pid)
             cpu, wall = sum(process.cpu_times()[:2]), time.perf_counter()
             spy = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+            epochs = []
             while spy.poll() is None:
-                contestant.seconds_per_epoch(settings.seconds)
+                epochs.append(contestant.seconds_per_epoch(settings.seconds))
             cores = (sum(process.cpu_times()[:2]) - cpu) / (time.perf_counter() - wall)
             if not (counts := re.search(r"Samples: (\d+) Errors: (\d+)", spy.stdout.read())):
                 sys.exit("py-spy took no samples. It needs the right to trace other processes.")
         # A sample fails when the stack changes as it is read, which takes the GIL.
         held = sum(map(int, counts.groups())) / (seconds * SAMPLES_A_SECOND)
-        rows.append([workload, f"{held / cores:.1%}", f"{held:.1%}", f"{cores:.2f}"])
-    header = ["Workload", "Of the CPU time", "Of the wall time", "Cores busy"]
+        each = held * statistics.mean(epochs) / contestant.output["count"] * 1e6
+        rows.append([workload, f"{each:.3g}", f"{held / cores:.1%}", f"{cores:.2f}"])
+    header = ["Workload", "µs an example", "Of the CPU time", "Cores busy"]
     return (
         f"The time in which a thread holds the GIL, from {seconds * SAMPLES_A_SECOND:,} samples by "
         "`py-spy --gil`. Its share of the CPU time bounds the scaling."
         f"\n\n{table(header, rows)}"
     )
+
+
+def cores(settings):
+    usable = sorted(os.sched_getaffinity(0))
+    counts = sorted({min(2**power, len(usable)) for power in range(10)})
+    rows = []
+    for workload, name in ON_PHOTOS.items():
+        with contextlib.ExitStack() as stack:
+            contestants = {}
+            for count in counts:  # A process inherits them, and the last are all again.
+                os.sched_setaffinity(0, usable[:count])
+                contestants[count] = Contestant(stack, name, workload, settings.inputs)
+            photos = contestants[1].output["count"]
+            rates = rates_in_turns(contestants, photos, settings.rounds, settings.seconds)
+        gains = (f"{paired_ratio(rates[count], rates[1]):.1f}×" for count in counts[1:])
+        rows.append([workload, with_spread(rates[1]), *gains])
+    header = ["Workload", "1 core", *map(str, counts[1:])]
+    return f"Photos a second on one core, and the gain from more.\n\n{table(header, rows)}"
 
 
 def store(settings):
@@ -192,6 +214,7 @@ STUDIES = {
         scale,
         cold,
         gil,
+        cores,
         store,
         hugging_face,
         parquet,

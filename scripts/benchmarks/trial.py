@@ -18,6 +18,7 @@ INPUTS = Path(__file__).resolve().parents[2] / "build" / "benchmark"
 MODULES = {
     "Feedline": "workloads",
     "TensorFlow": "workloads",
+    "front door": "front_door",
     "Grain": "with_grain",
     "DataLoader": "with_torch",
     "decoding alone": "decoding_alone",
