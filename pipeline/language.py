@@ -4,13 +4,14 @@ import array
 import copy
 import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..engine import dtypes, ops
-from ..engine.core.columns import Strings, rows_of
+from ..engine.core.columns import Strings, lengths_of, rows_of
 from ..engine.core.op import PureOp
 from ..engine.core.tensor import Tensor
 from ..engine.spec import TensorSpec
@@ -19,26 +20,25 @@ from .core.description import whole_number
 NO_LOSS = -100
 """The label that PyTorch's cross entropy ignores."""
 
-_CALL_BYTES = 1 << 20  # A tokenizer's results for this much text stay in the processor's cache.
+_CALL_BYTES = 1 << 17  # A tokenizer's results for this much text stay in the processor's cache.
+_LENT_IDS = operator.attrgetter("ids_dlpack")
 
 
-def _encoded(texts: Sequence[bytes], *, tokenizer: Any, special: bool, end: int | None) -> Any:
+def _encoded(texts: list[str], *, tokenizer: Any, special: bool, end: int | None) -> Any:
     """One call for all, which runs on every core without the GIL."""
-    strings = list(map(bytes.decode, texts))
     ending = [] if end is None else [end]
-    edges = [0]
     if hasattr(tokenizer, "encode_batch_fast"):  # Before version 1, ids come only as lists.
-        found = array.array("i")
-        for encoding in tokenizer.encode_batch_fast(strings, add_special_tokens=special):
+        found, edges = array.array("i"), [0]
+        for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=special):
             found.fromlist(encoding.ids + ending)
             edges.append(len(found))
         ids = np.frombuffer(found, np.int32)
     else:
-        encodings = tokenizer.encode_batch(strings, add_special_tokens=special, padding=None)
-        parts: list[Any] = [np.array(ending, np.int64)] * (2 * len(strings))
-        parts[::2] = [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
-        edges += list(itertools.accumulate(map(len, parts)))[1::2]
-        ids = np.concatenate(parts, dtype=np.int32, casting="same_kind")
+        encodings = tokenizer.encode_batch(texts, add_special_tokens=special, padding=None)
+        parts: list[Any] = list(map(np.from_dlpack, map(_LENT_IDS, encodings)))
+        glue = bytearray(np.array(ending, parts[0].dtype))
+        ids = np.frombuffer(glue.join([*parts, b""]), parts[0].dtype).astype(np.int32)
+        edges = [0, *(lengths_of(parts) + len(ending)).cumsum().tolist()]
     return [ids[start:stop] for start, stop in itertools.pairwise(edges)]
 
 
@@ -54,14 +54,14 @@ def _of_column(texts: Any, **attrs: Any) -> Any:
     if not isinstance(texts, Strings):
         texts = Strings.of([text.item() for text in rows_of(texts)])
     cuts = np.flatnonzero(np.diff(texts.lengths.cumsum() // _CALL_BYTES)) + 1
-    groups = (Strings(texts.buffer, spans).flat() for spans in np.split(texts.spans, cuts))
+    groups = (Strings(texts.buffer, spans).decoded() for spans in np.split(texts.spans, cuts))
     return [ids for group in groups for ids in _encoded(group, **attrs)]
 
 
 _TOKENIZE = PureOp(
     "Tokenize",
     "string",
-    lambda text, **attrs: _encoded([text.item()], **attrs)[0],
+    lambda text, **attrs: _encoded([text.item().decode()], **attrs)[0],
     _ids_of_one,
     chunk=_of_column,
     takes_strings=True,

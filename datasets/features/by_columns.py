@@ -6,7 +6,7 @@ import numpy as np
 
 from ...engine import dtypes, nest
 from ...engine.core import structure
-from ...engine.core.columns import Column, Strings
+from ...engine.core.columns import Column, Strings, lengths_of
 from ...pipeline.example.by_columns import Lists, encode_examples
 from .containers import FeaturesDict
 from .exact import stored_exactly
@@ -69,7 +69,7 @@ def _shapes(column: Column, leaf: Leaf) -> Lists:
 def _item_counts(column: Column, leaf: Leaf) -> np.ndarray:
     """How many tensors each element has."""
     if leaf.info.sequence_rank:
-        return np.fromiter(map(len, column), np.int64, len(column))
+        return lengths_of(column)
     return np.ones(len(column), np.int64)
 
 

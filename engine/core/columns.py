@@ -5,6 +5,7 @@ shapes differ or they are too large to be worth copying together; or `Strings`, 
 take for such a list.
 """
 
+import contextlib
 import itertools
 import mmap
 import operator
@@ -22,7 +23,7 @@ _OBJECT_BYTES = 48
 _SAMPLE_SIZE = 64
 
 
-def lengths_of(rows: "Sequence[Sized] | Strings") -> np.ndarray:
+def lengths_of(rows: "Sequence[Sized] | Column") -> np.ndarray:
     return np.fromiter(map(len, rows), np.int64, len(rows))
 
 
@@ -85,6 +86,9 @@ class Strings:
     def flat(self) -> list[bytes]:
         spans = self.spans.reshape(-1, 2)
         return _cutting.cut([self.buffer], [len(spans)], spans)
+
+    def decoded(self) -> list[str]:
+        return _cutting.decode(self.buffer, self.spans.reshape(-1, 2))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         values = self.flat()
@@ -157,6 +161,17 @@ def stack_rows(rows: Sequence[np.ndarray] | Strings) -> np.ndarray:
     if isinstance(rows, Strings):
         return np.asarray(rows)
     return np.stack(rows) if rows[0].dtype == object else np.array(rows)
+
+
+def concatenated(arrays: Any) -> np.ndarray:
+    """Of many short arrays with one dtype and rank.
+
+    NumPy hands the GIL over for each, which among threads costs more than the copy.
+    """
+    if arrays[0].ndim == 1 and not arrays[0].dtype.hasobject:
+        with contextlib.suppress(TypeError):  # One is not contiguous.
+            return np.frombuffer(bytearray().join(arrays), arrays[0].dtype)
+    return np.concatenate(arrays)
 
 
 def column_of(rows: list[np.ndarray]) -> Column:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.chunked import elementwise
-from ..core.columns import Column, Same, lengths_of
+from ..core.columns import Column, Same, concatenated, lengths_of
 
 _LONGEST = 2048  # Longer rows cost more to copy than to treat one by one.
 
@@ -39,7 +39,7 @@ def as_vectors(column: Column) -> Vectors | None:
     if {row.ndim for row in column} != {1}:
         return None
     lengths = lengths_of(column)
-    return Vectors(np.concatenate(column), lengths) if lengths.mean() <= _LONGEST else None
+    return Vectors(concatenated(column), lengths) if lengths.mean() <= _LONGEST else None
 
 
 def each_value(kernel: Callable[..., Any]) -> Callable[..., Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.columns import Same
+from ..core.columns import Same, lengths_of
 from ..core.folding import constant_shape
 from ..core.op import PureOp, as_tensor
 from ..core.tensor import Tensor
@@ -37,7 +37,7 @@ def _full_vectors(indices: Any, shapes: Any, values: Any, default: Any, **attrs:
     """A vector with no gaps, as parsing gives, already is its own values."""
     if any(isinstance(column, Same) for column in (indices, shapes, values)):
         return NotImplemented
-    lengths = np.fromiter(map(len, values), np.int64, len(values))
+    lengths = lengths_of(values)
     if not np.array_equal(shapes, lengths[:, None]):
         return NotImplemented
     is_full = np.array_equal(np.concatenate(indices), runs(0, lengths)[:, None])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import dtypes
-from ...engine.core.columns import Strings
+from ...engine.core.columns import Strings, lengths_of
 from ...engine.errors import InvalidArgumentError
 from ...engine.spec import TensorSpec
 from ...engine.strings.csv import Dialect, parse_records
@@ -74,7 +74,7 @@ class CsvRows(Delimited):
 
     def cut(self, text: bytes) -> np.ndarray:
         rows = self._patterns[self.dialect.quoting and b'"' in text].findall(text)
-        return np.fromiter(map(len, rows), np.int64, len(rows))[:-1].cumsum()
+        return lengths_of(rows)[:-1].cumsum()
 
     def _refuse_empty_rows(self, lines: list[bytes]) -> None:
         """Spreadsheets save an empty row as delimiters, which defaults would turn into data."""

@@ -11,7 +11,7 @@ from ...engine.errors import OpError
 from ...engine.spec import TensorSpec
 from ..core.chunk import Chunk
 from ..core.description import frozen
-from ..core.lazy import read_groups
+from ..core.lazy import inverse, read_groups, stable_order
 from ..core.policy import Policy
 from ..core.run import Run
 from ..tfrecord.frames import inaccessible
@@ -73,10 +73,10 @@ class TokenWindows(Source):
         starts = self._starts[numbers] + (positions - self._firsts[numbers]) * step
         spans = starts[:, None] + [0, step + dtype.itemsize]
         used = np.flatnonzero(counts := np.bincount(numbers))
-        order: Any = numbers.argsort(kind="stable") if len(used) > 1 else slice(None)
+        order: Any = stable_order(numbers) if len(used) > 1 else slice(None)
         owners = [self.files[at] for at in used.tolist()]
         rows = np.frombuffer(read_spans(owners, counts[used].tolist(), spans[order]), dtype)
-        rows = rows.reshape(len(positions), -1)[np.argsort(order) if len(used) > 1 else order]
+        rows = rows.reshape(len(positions), -1)[inverse(order) if len(used) > 1 else order]
         return Chunk([part.astype(np.int64) for part in inputs_and_targets(rows)], len(rows))
 
     def _failure(self, error: OSError | OpError, position: int) -> OpError:

@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine import dtypes, nest
-from ...engine.core.columns import Column, dense, row_of, stack_rows, take_rows
+from ...engine.core.columns import (
+    Column,
+    concatenated,
+    dense,
+    lengths_of,
+    row_of,
+    stack_rows,
+    take_rows,
+)
 from ...engine.errors import InvalidArgumentError
 from ...engine.ops.vectors import runs
 from ...engine.spec import TensorSpec
@@ -15,6 +23,7 @@ from ..core.chunk import Chunk, join_chunks
 from ..core.description import frozen
 from ..core.node import ENDLESS
 from ..core.run import Run
+from ._numbering import number
 from .batch import misfit
 from .piles import lengths_in
 from .sequential import Inputs, Sequential
@@ -126,30 +135,25 @@ class Packing(Sequential):
         length, ends = self.row_length, plan.counts.cumsum()
         rooms = length - np.add.reduceat(plan.sizes, ends - plan.counts)
         elements, starts, sizes, ids = *plan[:3], runs(1, plan.counts)
-        if is_padded := rooms.any():
+        if rooms.any():
             at = ends[rooms > 0]
             elements = np.insert(elements, at, _BLANK)
             sizes = np.insert(sizes, at, rooms[rooms > 0])
             starts, ids = np.insert(starts, at, 0), np.insert(ids, at, 0)
-        spans = elements.tolist(), starts.tolist(), (starts + sizes).tolist()
         rows: list[Column] = []
         for column, value in zip(columns, self.padding.values):
             if (sample := row_of(column, int(elements[0]))).ndim:
                 blank = np.full((length, *sample.shape[1:]), value, sample.dtype)
-                parts = [(blank if x == _BLANK else column[x])[a:b] for x, a, b in zip(*spans)]
-                tokens = np.concatenate(parts)
+                parts = [blank if x == _BLANK else column[x] for x in elements.tolist()]
+                cut = np.flatnonzero(sizes < lengths_of(parts))
+                for row, start, size in zip(*np.array([cut, starts[cut], sizes[cut]]).tolist()):
+                    parts[row] = parts[row][start : start + size]
+                tokens = concatenated(parts)
             else:
                 own = take_rows(column, elements)
                 scalars = stack_rows(own) if isinstance(own, list) else own
                 scalars[elements == _BLANK] = value
                 tokens = scalars.repeat(sizes)
             rows.append(tokens.reshape(len(rooms), length, *tokens.shape[1:]))
-
-        # The positions of padding come out negative, and are clipped.
-        indents = np.where(ids, (sizes.cumsum() - sizes) % length, length).astype(np.int32)
-        positions = indents.repeat(sizes).reshape(-1, length)
-        np.subtract(np.arange(length, dtype=np.int32), positions, out=positions)
-        if is_padded:
-            np.maximum(positions, 0, out=positions)
-        ids = ids.astype(np.int32).repeat(sizes).reshape(-1, length)
-        return Chunk([*rows, ids, positions], len(ids))
+        numbers = [column.reshape(-1, length) for column in number(ids, sizes)]
+        return Chunk(rows + numbers, len(rooms))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...engine import dtypes, nest
 from ...engine.core import structure
-from ...engine.core.columns import Column, rows_of, stack_rows
+from ...engine.core.columns import Column, concatenated, rows_of, stack_rows
 from ...engine.core.folding import constant_value
 from ...engine.core.op import as_tensor
 from ...engine.core.tensor import Tensor, is_symbolic
@@ -169,7 +169,7 @@ def _padded_vectors(vectors: list[np.ndarray], size: int | None, value: Any) -> 
     size = max(lengths) if size is None else size
     batch = np.full((len(vectors), size), value, vectors[0].dtype)
     if len(vectors) > _FEW_ROWS and size < _LONG_ROW:
-        batch[np.arange(size) < np.array(lengths)[:, None]] = np.concatenate(vectors)
+        batch[np.arange(size) < np.array(lengths)[:, None]] = concatenated(vectors)
     else:  # A mask would cost more than it saves.
         for row, vector in enumerate(vectors):
             batch[row, : lengths[row]] = vector

@@ -190,8 +190,9 @@ def main(folder, samples, lines, rounds):
         f"{GROUP:,} texts at a time from memory. HF is the streaming of datasets "
         f"{datasets.__version__}.\n"
     )
+    text_lines = lines * (5 if hasattr(tokenizer, "compile") else 1)  # Version 1 is far quicker.
     rows = [
-        [kind, *from_text(documents(samples, mean, lines), tokenizer, folder, rounds)]
+        [kind, *from_text(documents(samples, mean, text_lines), tokenizer, folder, rounds)]
         for kind, mean in MEAN_LINES.items()
     ]
     peers = "Tokenizer", "HF", "Grain"

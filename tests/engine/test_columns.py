@@ -123,3 +123,14 @@ def test_hold_hears_of_each_step_and_of_every_4_mib_of_files(tmp_path):
     plan = _plan(lambda name: tf.strings.length(tf.io.read_file(name)))
     run_chunk(plan, [names], 10, Context(), lambda nbytes, n: heard.append((nbytes // MIB, n)))
     assert heard == [(4, 4), (8, 8), (10, 10), (0, 10)]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i4", "f8", bool, object, tf.bfloat16.as_numpy_dtype])
+@pytest.mark.parametrize("shape", [(6,), (6, 2), (0,)])
+@pytest.mark.parametrize("step", [1, 2, -1])
+def test_concatenating_is_numpys(dtype, shape, step):
+    values = np.arange(np.prod(shape)).reshape(shape).astype(dtype)
+    parts = [values[:2], values[::step], values[:0]]
+    joined = columns.concatenated(parts)
+    np.testing.assert_array_equal(joined, np.concatenate(parts), strict=True)
+    assert joined.flags.writeable

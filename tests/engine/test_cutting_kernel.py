@@ -18,6 +18,15 @@ def test_strings_are_the_slices_of_their_buffers(size):
 def test_a_span_outside_its_buffer_is_refused(span):
     with pytest.raises(ValueError, match="outside its buffer"):
         _cutting.cut([b"abc"], [1], np.array([span]))
+    with pytest.raises(ValueError, match="outside its buffer"):
+        _cutting.decode(b"abc", np.array([span]))
+
+
+def test_texts_are_decoded_as_python_does():
+    data = "aé😀".encode()
+    assert _cutting.decode(data, np.array([[0, 3], [7, 7], [1, 7]])) == ["aé", "", "é😀"]
+    with pytest.raises(UnicodeDecodeError):
+        _cutting.decode(data, np.array([[0, 2]]))
 
 
 def test_more_counts_than_spans_are_refused():

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ....engine.core import structure
-from ....engine.core.columns import Column, dense, rows_of
+from ....engine.core.columns import Column, dense, lengths_of, rows_of
 from ....engine.ragged.tensor import RaggedTensorSpec
 from ....engine.spec import TensorSpec
 from ...features.plain import as_plain
@@ -41,7 +41,7 @@ def items_in(spec: Any, columns: list[Column], depth: int) -> Items:
     if isinstance(spec, RaggedTensorSpec) and 0 < spec.ragged_rank == depth - 1:
         values, *splits = columns
         inner = items_in(spec._component_specs()[0], [values], 1)
-        outer = [np.fromiter(map(len, splits[0]), np.int64) - 1]
+        outer = [lengths_of(splits[0]) - 1]
         return inner._replace(lengths=outer + list(map(_row_lengths, splits)))
     build = structure.builder(spec, plain=False)
     rows = [as_plain(build(row)) for row in zip(*map(rows_of, columns))]
@@ -57,7 +57,7 @@ def opened(items: Items, spec: TensorSpec) -> Items:
         lengths = np.full(len(values), values.shape[1])
         values = values.reshape(len(values) * values.shape[1], *values.shape[2:])
     else:
-        lengths = np.fromiter(map(len, values), np.int64, len(values))
+        lengths = lengths_of(values)
         filled = [rows for rows in values if len(rows)]
         is_regular = filled and None not in shape
         values = np.concatenate(filled) if is_regular else [x for rows in filled for x in rows]
@@ -73,7 +73,7 @@ def _stacked(items: Items, spec: TensorSpec) -> Items:
 
 def _row_lengths(splits: Column) -> np.ndarray:
     """Each example's splits start again from 0, and that step is no row."""
-    ends = np.fromiter(map(len, splits), np.int64).cumsum()
+    ends = lengths_of(splits).cumsum()
     return np.delete(np.diff(np.concatenate(list(splits))), ends[:-1] - 1)
 
 
