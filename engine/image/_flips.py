@@ -4,8 +4,11 @@
 
 import cython
 from cython import Py_ssize_t as Size
+from cython.cimports._machine import prefetch
 from cython.cimports.libc.stdint import uint8_t
 from cython.cimports.libc.string import memcpy
+
+AHEAD_BYTES = cython.declare(cython.const[Size], 2048)
 
 
 @cython.cfunc
@@ -41,12 +44,17 @@ def reverse_where(
     line: Size
     with cython.nogil:
         for image in range(total):
+            if not flags[image] and lines:
+                whole = cython.address(images[image, 0, 0, 0])
+                memcpy(cython.address(out[image, 0, 0, 0]), whole, lines * count * size)
+                continue
             for line in range(lines):
                 source = cython.address(images[image, line, 0, 0])
                 copy = cython.address(out[image, line, 0, 0])
-                if not flags[image]:
-                    memcpy(copy, source, count * size)
-                elif size == 1:  # With a constant size, the commonest pixels need no call.
+                for at in range(0, count * size, 64):  # Reading backwards hides what comes next.
+                    prefetch(source + at + AHEAD_BYTES)
+                    prefetch(copy + at + AHEAD_BYTES)
+                if size == 1:  # With a constant size, the commonest pixels need no call.
                     _reverse(source, copy, count, 1)
                 elif size == 3:
                     _reverse(source, copy, count, 3)

@@ -11,6 +11,7 @@ from .. import dtypes, ops, random
 from ..core.chunked import on_dense
 from ..core.columns import Same, spread
 from ..core.op import PureOp
+from ..core.room import empty_result
 from ..core.tensor import Tensor
 from ..spec import TensorSpec
 from . import _recipe
@@ -120,12 +121,13 @@ def _normalize(
         values = _standardized(images.astype(np.float32, copy=False), mean, std)
         return np.ascontiguousarray(np.moveaxis(values, -1, -3)) if channels_first else values
     pixels = np.ascontiguousarray(images).reshape(math.prod(batch), height * width, channels)
-    if not channels_first:
-        _recipe.look_up(pixels, _tables(mean, std, channels), out := np.empty(pixels.shape, "f4"))
-        return out.reshape(images.shape)
-    planes = np.empty((len(pixels), channels, height * width), np.float32)
-    _recipe.look_up(pixels, _tables(mean, std, channels), planes.transpose(0, 2, 1))
-    return planes.reshape(*batch, channels, height, width)
+    if channels_first:
+        result = empty_result((*batch, channels, height, width), np.float32)
+        out = result.reshape(len(pixels), channels, height * width).transpose(0, 2, 1)
+    else:
+        out = (result := empty_result(images.shape, np.float32)).reshape(pixels.shape)
+    _recipe.look_up(pixels, _tables(mean, std, channels), out)
+    return result
 
 
 def _normalized_spec(images: Tensor, *, channels_first: bool, **moments: Any) -> TensorSpec:

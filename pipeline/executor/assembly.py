@@ -4,11 +4,14 @@ import collections
 import math
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from ...engine.core.columns import Column, join_columns
+from ...engine.core.room import offering
 from ..core.chunk import Chunk, join_chunks
 
 _LEAST_BYTES = 4 << 20  # A smaller column is joined at once, at the end.
@@ -43,46 +46,70 @@ def _give_back(recycler: "weakref.ref[Recycler]", memory: np.ndarray) -> None:
 
 
 class Assembly:
-    """A chunk of `size` rows. Each part is copied into it while the processor's cache has it."""
+    """A chunk of `size` rows. Each part is written into it, or copied while the cache has it."""
 
     def __init__(self, size: int, recycler: Recycler) -> None:
         self._size, self._recycler = size, recycler
         self._lock = threading.Lock()
         self._wholes: dict[int, np.ndarray] = {}
+        self._offered: dict[int, np.ndarray] = {}  # At most one, which may become a column's whole.
         self._placed = collections.Counter[int]()
 
     @property
     def is_in_use(self) -> bool:
         return bool(self._wholes)
 
-    def place(self, start: int, part: Chunk) -> Chunk:
-        """The part, with views of the whole for the columns that are large and fit into it."""
+    def place(self, start: int, count: int, compute: Callable[[], Chunk]) -> Chunk:
+        """A part, with views of the whole for the columns that are large and fit into it."""
+        rooms: list[np.ndarray] = []
+
+        def offer(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray | None:
+            if rooms or shape[0] != count or count == self._size:
+                return None
+            if (whole := self._whole(self._offered, 0, shape[1:], dtype)) is None:
+                return None
+            # A plain view would be taken for a crop that keeps too much alive, and be copied.
+            rooms.append(as_strided(whole[start : start + count]))
+            return rooms[0]
+
+        with offering(offer):
+            part = compute()
         if part.errors:
             return part
-        columns = [self._placed_column(at, x, start) for at, x in enumerate(part.columns)]
+        columns = [self._placed_column(*each, start, rooms) for each in enumerate(part.columns)]
         return Chunk(columns, part.size)
 
-    def _placed_column(self, number: int, column: Column, start: int) -> Column:
+    def _placed_column(self, number: int, column: Column, start: int, rooms: list[Any]) -> Column:
         row: Any = column[0] if isinstance(column, list) else None
         if isinstance(column, np.ndarray) and len(column) < self._size:
             row = column[0, ...]
-        if row is None or row.dtype.hasobject or row.nbytes * self._size < _LEAST_BYTES:
+        if row is None or row.dtype.hasobject:
             return column
         kind = row.shape, row.dtype
         if isinstance(column, list) and any((x.shape, x.dtype) != kind for x in column):
             return column
+        is_there = bool(rooms) and column is rooms[0] and rooms.pop().flags.writeable
+        if is_there:
+            is_there = self._wholes.setdefault(number, self._offered[0]) is self._offered[0]
+        if (whole := self._whole(self._wholes, number, *kind)) is None:
+            return column
         with self._lock:
-            if (whole := self._wholes.get(number)) is None:
-                whole = self._recycler.empty((self._size, *row.shape), row.dtype)
-                self._wholes[number] = whole
-            if (whole.shape[1:], whole.dtype) != kind:
-                return column
             self._placed[number] += len(column)
         own = whole[start : start + len(column)]
         if isinstance(column, list):
-            return np.stack(column, out=own)
-        own[...] = column
+            np.stack(column, out=own)
+        elif not is_there:
+            own[...] = column
         return own
+
+    def _whole(self, known: dict[int, Any], key: int, row: tuple[int, ...], dtype: np.dtype) -> Any:
+        """None for a small column, and for rows that are unlike the first."""
+        if math.prod(row) * dtype.itemsize * self._size < _LEAST_BYTES:
+            return None
+        with self._lock:
+            if (whole := known.get(key)) is None:
+                whole = known[key] = self._recycler.empty((self._size, *row), dtype)
+        return whole if (whole.shape[1:], whole.dtype) == (row, dtype) else None
 
     def joined(self, parts: list[Chunk]) -> Chunk:
         """Of all the parts that `place` gave."""

@@ -27,6 +27,8 @@ T = TypeVar("T")
 
 _WORTH_A_THREAD_SECONDS = 0.004
 _ONE = np.zeros(1)
+_latest_meters = weakref.WeakKeyDictionary[Node, dict[Hashable, Meter]]()
+"""By a pipeline's first source, for its next epoch."""
 
 
 class Executor:
@@ -40,7 +42,7 @@ class Executor:
         self.kept = weakref.WeakKeyDictionary[Node, Any]()
         """What nodes keep until the run ends."""
         self._governed = governed
-        self._meters: dict[Hashable, Meter] = collections.defaultdict(Meter)
+        self._meters: dict[Hashable, Meter] = {}
         self._recycler = Recycler()
         self._limits: dict[Node, threading.Semaphore] = {}
 
@@ -69,7 +71,7 @@ class Executor:
         assembly = Assembly(len(rows), self._recycler)
 
         def read(own: np.ndarray) -> Chunk:
-            return assembly.place(int(own[0]), lazy.read(rows[own]))
+            return assembly.place(int(own[0]), len(own), lambda: lazy.read(rows[own]))
 
         parts = self.gather(node, lazy._replace(read=read), np.arange(len(rows)), run)
         chunk = assembly.joined(list(parts))
@@ -117,7 +119,11 @@ class Executor:
 
     def _meter(self, node: Node, use: str) -> Meter:
         """One for all the nodes that a line makes again and again, as inside `flat_map`."""
-        return self._meters[node.name, node.origin, len(node.upstream), use]
+        key = node.name, node.origin, len(node.upstream), use
+        if (meter := self._meters.get(key)) is None:
+            latest = _latest_meters.setdefault(node.nodes[0], {}) if self.pool.size else {}
+            latest[key] = meter = self._meters.setdefault(key, Meter(latest.get(key)))
+        return meter
 
     def _stream_tasks(
         self, stream: Iterable[LazyChunk], meter: Meter, policy: Policy

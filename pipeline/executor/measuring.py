@@ -15,6 +15,7 @@ CHUNK_BYTES = 6 << 20
 CHUNK_ROWS = 4096
 WORKING_BYTES = 32 << 20
 """What one step of computing a chunk may hold."""
+_SLOW_ROW_SECONDS = 0.0005
 
 
 class _Working(threading.local):
@@ -51,13 +52,17 @@ def reuse_freed_pages() -> None:
 class Meter:
     """What the chunks of one stage cost."""
 
-    def __init__(self) -> None:
+    def __init__(self, earlier: "Meter | None" = None) -> None:
+        """Rows that were slow in an `earlier` epoch are shared among threads from the first on."""
         self.size = 1
         self.seconds = self.row_seconds = 0.0
         self.result_bytes = CHUNK_BYTES
         """How large a chunk should be at most."""
         self.peak_bytes: int | None = None
         """The most that the last chunk held, while it was computed or afterwards."""
+        if earlier and earlier.row_seconds > _SLOW_ROW_SECONDS:
+            self.seconds, self.row_seconds = earlier.seconds, earlier.row_seconds
+            self.peak_bytes = earlier.peak_bytes
 
     def read(self, read: Callable[[np.ndarray], Chunk], rows: np.ndarray) -> Chunk:
         wall, cpu, working.most_bytes = time.perf_counter(), _cpu_seconds(), 0

@@ -1,9 +1,12 @@
+import functools
 import gc
 
 import numpy as np
 import pytest
 
 import feedline as fl
+from feedline.engine import nest
+from feedline.engine.core.room import empty_result
 from feedline.pipeline.core.chunk import Chunk
 from feedline.pipeline.executor.assembly import Assembly, Recycler
 
@@ -45,6 +48,50 @@ def test_a_part_that_does_not_fit_leaves_all_rows_as_they_are(odd):
     rows = [[np.full(ROW, n, "f4")] for n in range(6)]
     rows[3] = ValueError() if odd == "error" else [np.zeros(3, "f4")]
     assembly = Assembly(6, Recycler())
-    parts = {at: assembly.place(at, Chunk.of_rows(rows[at : at + 2])) for at in (4, 0, 2)}
+    parts = {
+        at: assembly.place(at, 2, functools.partial(Chunk.of_rows, rows[at : at + 2]))
+        for at in (4, 0, 2)
+    }
     for found, expected in zip(assembly.joined([parts[at] for at in (0, 2, 4)]).rows(), rows):
         assert found is expected or np.array_equal(found[0], expected[0])
+
+
+def test_a_result_that_is_written_into_its_room_is_not_copied():
+    assembly, rooms = Assembly(6, Recycler()), []
+
+    def compute(start):
+        rooms.append(empty_result((2, *ROW), np.float32))
+        rooms[-1][...] = start
+        return Chunk([rooms[-1]], 2)
+
+    parts = [assembly.place(at, 2, functools.partial(compute, at)) for at in (0, 2, 4)]
+    [whole] = assembly.joined(parts).columns
+    assert whole[:, 5, 5].tolist() == [0, 0, 2, 2, 4, 4]
+    assert all(np.shares_memory(room, whole) for room in rooms)
+
+
+AFTER_NORMALIZING = {
+    "last": lambda ds: ds,
+    "beside a sum": lambda ds: ds.map(lambda x: (x + 1, x)),
+    "twice": lambda ds: ds.map(lambda x: (x, x)),
+    "mirrored": lambda ds: ds.map(lambda x: x[::-1]),
+    "again": lambda ds: ds.map(lambda x: (fl.image.normalize(fl.ops.cast(x, "uint8"), 0, 2), x)),
+    "shuffled": lambda ds: ds.shuffle(seed=0, reshuffle_each_iteration=False),
+    "cached": lambda ds: ds.cache(),
+}
+
+
+@pytest.mark.parametrize("name", AFTER_NORMALIZING)
+def test_normalized_batches_are_their_rows_and_the_users_own(name):
+    pixels = np.random.default_rng(0).integers(256, size=(40, 200, 200, 3), dtype=np.uint8)
+    normalized = fl.Dataset.from_tensor_slices(pixels).map(lambda x: fl.image.normalize(x, 0, 0.5))
+    rows = AFTER_NORMALIZING[name](normalized)
+    for _ in range(2):
+        found = [nest.flatten(batch) for batch in rows.batch(20).as_numpy_iterator()]
+        expected = zip(*map(nest.flatten, rows.as_numpy_iterator()))
+        for batches, own in zip(zip(*found), expected, strict=True):
+            np.testing.assert_array_equal(np.concatenate(batches), own)
+            for batch in batches:
+                if batch.flags.writeable:
+                    batch[...] = -1
+        assert all(row.min() >= 0 for row in nest.flatten(list(rows.as_numpy_iterator())))
