@@ -15,7 +15,7 @@ futures = lazy_import("concurrent.futures")
 Part = list[bytes]
 
 _PART_BYTES = 1 << 20
-_PARTS_AHEAD = 32
+_PARTS_AHEAD = 4  # For each thread.
 
 
 def in_parts(records: Iterable[bytes]) -> Iterator[Part]:
@@ -48,7 +48,7 @@ def write_shards(paths: list[str], lengths: list[int], parts: Iterator[Part]) ->
             shard = shards.enter_context(contextlib.closing(_writing(path)))
             for part in itertools.chain([None], own, [None]):
                 pending.add(thread.submit(shard.send, part))
-                _wait(pending, _PARTS_AHEAD)
+                _wait(pending, _PARTS_AHEAD * len(threads))
         _wait(pending, 0)
 
 

@@ -1,6 +1,8 @@
 """Ops that pass values on, change their type, or tell and change their shape."""
 
+import itertools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +22,8 @@ from ..shapes import UNKNOWN, TensorShape, as_shape
 from ..spec import CompositeTensor, TensorSpec
 from .rules import INDEX_TYPES, as_indices, checked_axis, like_first, of_rank, static_axis
 from .vectors import each_value
+
+_SHAPE_OF = operator.attrgetter("shape")
 
 
 def is_tensor(x: Any) -> bool:
@@ -209,9 +213,12 @@ def _measure(
     def chunk(column: Any, out_type: DType = dtypes.int32) -> Any:
         if isinstance(column, np.ndarray):
             return Same(kernel(column[0, ...], out_type))
-        if len({row.ndim for row in column}) > 1:
+        shapes = list(map(_SHAPE_OF, column))
+        numbers = dict(zip(distinct := set(shapes), itertools.count()))  # There are seldom many.
+        if len(set(map(len, distinct))) > 1:
             return NotImplemented
-        return np.array([measure(row.shape) for row in column], out_type.as_numpy_dtype)
+        measures = np.array(list(map(measure, distinct)), out_type.as_numpy_dtype)
+        return measures[np.fromiter(map(numbers.get, shapes), np.intp, len(shapes))]
 
     def fold(x: Tensor, **attrs: Any) -> np.ndarray | None:
         known = static(x.shape)

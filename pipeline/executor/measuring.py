@@ -11,7 +11,7 @@ import numpy as np
 from ..core.chunk import Chunk
 
 CHUNK_SECONDS = 0.032  # Long beside the Python that each chunk costs, short beside a training step.
-CHUNK_BYTES = 6 << 20
+CHUNK_BYTES = 4 << 20
 CHUNK_ROWS = 4096
 WORKING_BYTES = 32 << 20
 """What one step of computing a chunk may hold."""

@@ -11,9 +11,8 @@ from cython import Py_ssize_t, bint, p_const_uchar, p_uchar, uchar, uint
 from cython.cimports.libc.string import memcmp, memcpy, memmove, memset
 
 SIGNATURE_BYTES = cython.declare(cython.const[cython.Py_ssize_t], 8)
-FRAME_BYTES = cython.declare(
-    cython.const[cython.Py_ssize_t], 12
-)  # A chunk's length, kind and checksum.
+HEADER_END = cython.declare(cython.const[Py_ssize_t], 29)
+FRAME_BYTES = cython.declare(cython.const[Py_ssize_t], 12)  # A chunk's length, kind and checksum.
 # Below this many bytes, handing the GIL over costs more than the work.
 WORTH_RELEASING = cython.declare(cython.const[cython.Py_ssize_t], 16384)
 
@@ -96,7 +95,7 @@ def _join_chunks(
 
 
 def image_data(files) -> list[bytes]:
-    """The compressed rows of each file, or of none if one is declined."""
+    """The compressed rows of each file, or of none if one is declined or has another header."""
     data: cython.const[cython.uchar][::1] = b"".join(files)
     streams: uchar[::1] = bytearray(len(data))
     found = []
@@ -108,7 +107,9 @@ def image_data(files) -> list[bytes]:
         else:
             with cython.nogil:
                 size = _join_chunks(data, start, stop, streams)
-        if not size:
+        if not size or stop - start < HEADER_END:
+            return []
+        if memcmp(cython.address(data[0]), cython.address(data[start]), HEADER_END):
             return []
         found.append(cython.address(streams[start])[:size])
         start = stop

@@ -2,7 +2,6 @@
 
 import functools
 import io
-import itertools
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
@@ -60,15 +59,15 @@ def decode_plain(files: Sequence[bytes], channels: int) -> np.ndarray | None:
     header = read_header(files[0])
     if header.depth != 8 or header.color_type == _PALETTE or channels not in (0, header.samples):
         return None
-    start = files[0][:29]
-    if header.interlaced or not all(map(bytes.startswith, files, itertools.repeat(start))):
+    if header.interlaced or not (streams := _png.image_data(files)):
         return None
     size = header.height * (1 + header.width * header.samples)
-    # zlib starts sooner, but takes no bound on its output. libdeflate is 8 times faster on masks.
-    small = max(size, *map(len, files)) <= _SMALL
-    inflate = zlib.decompress if small else functools.partial(imagecodecs.deflate_decode, out=size)
     try:
-        rows = list(map(inflate, _png.image_data(files)))
+        # zlib starts sooner, but takes no bound on its output. libdeflate is 8 times as fast.
+        if max(size, max(map(len, files))) <= _SMALL:
+            rows = [zlib.decompress(stream, zlib.MAX_WBITS, size) for stream in streams]
+        else:
+            rows = [imagecodecs.deflate_decode(stream, out=size) for stream in streams]
     except (zlib.error, RuntimeError):
         return None  # libpng will say what is wrong.
     if set(map(len, rows)) != {size}:
