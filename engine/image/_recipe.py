@@ -17,6 +17,7 @@ from cython.cimports.libc.stdlib import calloc, free
 LANES = cython.declare(cython.const[Size], 4)
 
 # Output pixel i is a sum of the `taps` pixels from first[i], each times its weight.
+Image = cython.struct(pixels=cython.pointer[cython.const[uint8_t]], height=Size, width=Size)
 Filter = cython.struct(taps=Size, first=cython.pointer[cython.Py_ssize_t], weights=cython.p_float)
 
 
@@ -148,17 +149,15 @@ def _blend_columns(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(-1, check=False)
-def _resize(
-    image: cython.const[uint8_t][:, :, ::1], down: Filter, across: Filter, out: uint8_t[:, :, ::1]
-) -> cython.int:
+def _resize(image: Image, down: Filter, across: Filter, out: uint8_t[:, :, ::1]) -> cython.int:
     if not (down.first and down.weights and across.first and across.weights):
         raise MemoryError
     height, width, channels = out.shape[0], out.shape[1], out.shape[2]
     left, right = across.first[0], across.first[width - 1] + across.taps
     bottom = down.first[height - 1] + down.taps
-    if min(left, down.first[0]) < 0 or right > image.shape[1] or bottom > image.shape[0]:
+    if min(left, down.first[0]) < 0 or right > image.width or bottom > image.height:
         raise ValueError("A window reaches outside its image.")
-    count = (right - left) * channels
+    count, stride = (right - left) * channels, image.width * channels
     floats = count + width * channels + 2 * LANES
     line = cython.cast(cython.p_float, calloc(floats, cython.sizeof(cython.float)))
     if not line:
@@ -167,8 +166,8 @@ def _resize(
     row: Size
     at: Size
     for row in range(height):
-        rows = cython.address(image[down.first[row], left, 0])
-        _blend_rows(rows, image.strides[0], down.weights + row * down.taps, down.taps, line, count)
+        rows = image.pixels + down.first[row] * stride + left * channels
+        _blend_rows(rows, stride, down.weights + row * down.taps, down.taps, line, count)
         # With a constant count, the commonest filters are unrolled.
         if across.taps == 2:
             _blend_columns(line, across, 2, channels, sums, width)
@@ -185,36 +184,55 @@ def _resize(
     return 0
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(-1, check=False)
+def _resize_window(
+    image: Image, window: cython.const[int64_t][:, ::1], out: uint8_t[:, :, ::1]
+) -> cython.int:
+    if min(window[0, 1], window[0, 2], window[1, 1], window[1, 2]) < 1:
+        raise ValueError("A window is empty.")
+    down = _triangle(cython.address(window[0, 0]), out.shape[0])
+    across = _triangle(cython.address(window[1, 0]), out.shape[1])
+    try:
+        return _resize(image, down, across, out)
+    finally:
+        free(down.first)
+        free(down.weights)
+        free(across.first)
+        free(across.weights)
+
+
+@cython.cfunc
+def _image(array: cython.const[uint8_t][:, :, ::1], channels: Size) -> Image:
+    if array.shape[2] != channels:
+        raise ValueError("Each image needs as many channels as its result.")
+    return Image(cython.address(array[0, 0, 0]), array.shape[0], array.shape[1])
+
+
 def resize_windows(
-    images: cython.const[uint8_t][:, :, :, ::1],
-    windows: cython.const[int64_t][:, :, ::1],
-    out: uint8_t[:, :, :, ::1],
+    arrays: list, windows: cython.const[int64_t][:, :, ::1], out: uint8_t[:, :, :, ::1]
 ) -> None:
     """Fills `out` with each image's window. The rows below what that needs may be missing."""
-    count, channels = images.shape[0], images.shape[3]
-    if not 1 <= channels <= LANES:
+    count: Size = len(arrays)
+    if not 1 <= (channels := out.shape[3]) <= LANES:
         raise ValueError(f"An image must have 1 to {LANES} channels: got {channels}.")
     if (windows.shape[0], windows.shape[1], windows.shape[2]) != (count, 2, 4) or not (
-        out.shape[0] == count and out.shape[1] and out.shape[2] and out.shape[3] == channels
+        out.shape[0] == count and out.shape[1] and out.shape[2]
     ):
         raise ValueError("Each image needs a window, and room for its result.")
+    images = cython.cast(cython.pointer[Image], calloc(count + 1, cython.sizeof(Image)))
+    if not images:
+        raise MemoryError
     row: Size
-    with cython.nogil:
+    try:
         for row in range(count):
-            if (
-                min(windows[row, 0, 1], windows[row, 0, 2], windows[row, 1, 1], windows[row, 1, 2])
-                < 1
-            ):
-                raise ValueError("A window is empty.")
-            down = _triangle(cython.address(windows[row, 0, 0]), out.shape[1])
-            across = _triangle(cython.address(windows[row, 1, 0]), out.shape[2])
-            try:
-                _resize(images[row], down, across, out[row])
-            finally:
-                free(down.first)
-                free(down.weights)
-                free(across.first)
-                free(across.weights)
+            images[row] = _image(arrays[row], channels)
+        with cython.nogil:
+            for row in range(count):
+                _resize_window(images[row], windows[row], out[row])
+    finally:
+        free(images)
 
 
 def look_up(

@@ -93,7 +93,8 @@ def _decode_down_to(
     [header] = codecs.jpeg.plain_headers([data])
     if header and rows > 0 and has_plain_options(attrs):
         channels = attrs["channels"] or header.components
-        top = codecs.jpeg.decode_top(data, header, rows, channels) if channels in (1, 3) else None
+        [copy] = codecs.jpeg.copies([data])
+        top = codecs.jpeg.decode_top(copy, header, rows, channels) if channels in (1, 3) else None
         if top is not None:
             return top, (header.height, header.width)
     pixels = _decode_jpeg(contents, **attrs)

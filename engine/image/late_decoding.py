@@ -79,13 +79,13 @@ def _crop_files(files: Any, *draws: Any, decoder: Operation, crop: Operation) ->
     bottoms = recipe.rows_needed(windows, size[0]).tolist()
     height, width, channels = shape.as_list()
     crops = np.empty((len(files), *size, channels), np.uint8)
-    for row, (data, header, bottom) in enumerate(zip(contents, headers, bottoms)):
+    for row, (copy, header, bottom) in enumerate(zip(jpeg.copies(contents), headers, bottoms)):
         fits = header and (height or header.height, width or header.width) == header[:2]
-        top = jpeg.decode_top(data, header, bottom, channels) if header and fits else None
+        top = jpeg.decode_top(copy, header, bottom, channels) if header and fits else None
         if top is not None:
-            recipe.resize_into(crops[row], top, windows[row])
+            recipe.resize_into(crops[row : row + 1], [top], windows[row : row + 1])
         else:  # The two ops, as they are written, also say what is wrong.
-            pixels = decode.kernel(box(data), **decoder._attrs)
+            pixels = decode.kernel(box(contents[row]), **decoder._attrs)
             crops[row] = crop._definition.kernel(pixels, *[x[row] for x in others], **crop._attrs)
     return crops
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,12 +49,10 @@ WINDOWS: dict[str, Callable[..., np.ndarray]] = {
 
 def _crop_op(name: str, signature: str, **defaults: Any) -> PureOp:
     def kernel(images: np.ndarray, *draws: np.ndarray, **attrs: Any) -> np.ndarray:
-        batch = np.ascontiguousarray(images).reshape(
-            math.prod(images.shape[:-3]), *images.shape[-3:]
-        )
+        batch = images.reshape(math.prod(images.shape[:-3]), *images.shape[-3:])
         sizes = np.broadcast_to(np.array(batch.shape[1:3], np.int64), (len(batch), 2))
         crops = np.empty((len(batch), *attrs["size"], batch.shape[3]), np.uint8)
-        _recipe.resize_windows(batch, WINDOWS[name](sizes, *draws, **attrs), crops)
+        resize_into(crops, batch, WINDOWS[name](sizes, *draws, **attrs))
         return crops.reshape(images.shape[:-3] + crops.shape[1:])
 
     def chunk(images: Any, *draws: Any, **attrs: Any) -> Any:
@@ -67,10 +65,8 @@ def _crop_op(name: str, signature: str, **defaults: Any) -> PureOp:
         if images[0].ndim != 3 or len({image.shape[2] for image in images}) > 1:
             return NotImplemented
         sizes = np.array([image.shape[:2] for image in images], np.int64)
-        windows = WINDOWS[name](sizes, *others, **attrs)
         crops = np.empty((len(images), *attrs["size"], images[0].shape[2]), np.uint8)
-        for image, window, crop in zip(images, windows, crops):
-            resize_into(crop, image, window)
+        resize_into(crops, images, WINDOWS[name](sizes, *others, **attrs))
         return crops
 
     def infer(images: Tensor, *_: Tensor, size: Size, **__: Any) -> TensorSpec:
@@ -79,8 +75,8 @@ def _crop_op(name: str, signature: str, **defaults: Any) -> PureOp:
     return PureOp(name, signature, kernel, infer, attrs={"size": None, **defaults}, chunk=chunk)
 
 
-def resize_into(crop: np.ndarray, image: np.ndarray, window: np.ndarray) -> None:
-    _recipe.resize_windows(np.ascontiguousarray(image)[None], window[None], crop[None])
+def resize_into(crops: np.ndarray, images: Iterable[np.ndarray], windows: np.ndarray) -> None:
+    _recipe.resize_windows(list(map(np.ascontiguousarray, images)), windows, crops)
 
 
 def rows_needed(windows: np.ndarray, height: int) -> np.ndarray:

@@ -22,6 +22,7 @@ class _Working(threading.local):
     most_bytes = 0
     seconds_elsewhere = 0.0
     """The CPU time that worker processes have spent for this thread, less what is `uncharged`."""
+    uncharged_wall = 0.0
 
 
 working = _Working()
@@ -31,12 +32,17 @@ def _cpu_seconds() -> float:
     return time.thread_time() + working.seconds_elsewhere
 
 
+def _wall_seconds() -> float:
+    return time.perf_counter() - working.uncharged_wall
+
+
 @contextlib.contextmanager
 def uncharged() -> Iterator[None]:
     """For work that a smaller chunk would not spare, such as loading the blocks of a shuffle."""
-    before = _cpu_seconds()
+    wall, cpu = _wall_seconds(), _cpu_seconds()
     yield
-    working.seconds_elsewhere -= _cpu_seconds() - before
+    working.seconds_elsewhere -= _cpu_seconds() - cpu
+    working.uncharged_wall += _wall_seconds() - wall
 
 
 @functools.cache
@@ -65,10 +71,11 @@ class Meter:
             self.peak_bytes = earlier.peak_bytes
 
     def read(self, read: Callable[[np.ndarray], Chunk], rows: np.ndarray) -> Chunk:
-        wall, cpu, working.most_bytes = time.perf_counter(), _cpu_seconds(), 0
+        started, working.most_bytes = time.perf_counter(), 0
+        wall, cpu = _wall_seconds(), _cpu_seconds()
         chunk = read(rows)
-        wall, cpu = time.perf_counter() - wall, _cpu_seconds() - cpu
-        self.seconds += wall
+        wall, cpu = _wall_seconds() - wall, _cpu_seconds() - cpu
+        self.seconds += time.perf_counter() - started
         result_bytes = chunk.estimate_bytes()
         self.peak_bytes = peak = max(result_bytes, working.most_bytes)
         # Time spent waiting for the GIL must not shrink chunks, which would add to the contention.

@@ -80,10 +80,9 @@ class BlockSource(Source):
 
         for number in filter(cache.has, own):
             take(number, True)
-        if missing := [functools.partial(take, x, False) for x in own if x not in taken]:
-            run.executor.each(self, missing, run)
-        for number in own.keys() - taken.keys():
-            take(number, True)
+        for wait in False, True:
+            if missing := [functools.partial(take, x, wait) for x in own if x not in taken]:
+                run.executor.each(self, missing, run)
         parts += [taken[number] for number in own]
         return put_in_order(parts, [*places, *(groups[number] for number in own)])
 

@@ -1,8 +1,9 @@
 """JPEG, with the settings of libjpeg that give TensorFlow's pixels and bytes."""
 
 import io
+import itertools
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,19 +60,25 @@ def plain_headers(files: Iterable[bytes]) -> Iterator[Header | None]:
             yield None
 
 
-def decode_top(data: bytes, header: Header, rows: int, channels: int) -> np.ndarray | None:
+def copies(files: Sequence[bytes]) -> list[memoryview]:
+    """For `decode_top`. Unlike a copy of each, a large join does not hold the GIL."""
+    joined = memoryview(bytearray().join(files))
+    edges = itertools.pairwise(itertools.accumulate(map(len, files), initial=0))
+    return [joined[start:stop] for start, stop in edges]
+
+
+def decode_top(copy: memoryview, header: Header, rows: int, channels: int) -> np.ndarray | None:
     """At least the first `rows` rows of what `decode` gives; None if they have any flaw.
 
-    libjpeg is told that the image ends there. Its first complaint is then of the bytes left over,
-    which it makes after the last row. Any other complaint is for `decode` to judge.
+    The `copy` of the file is changed to say that the image ends there. libjpeg's first complaint is
+    then of the bytes left over, after the last row. Any other is for `decode` to judge.
     """
     height = min(rows + _BLENDED_ROWS, header.height)
-    shortened = bytearray(data)
-    _HEIGHT.pack_into(shortened, header.height_offset, height)
+    _HEIGHT.pack_into(copy, header.height_offset, height)
     pixels = np.empty((height, header.width, channels), np.uint8)
     try:
         colorspace = "RGB" if channels == 3 else "GRAY"
-        simplejpeg.decode_jpeg(shortened, colorspace, fastdct=True, buffer=pixels)
+        simplejpeg.decode_jpeg(copy, colorspace, fastdct=True, buffer=pixels)
     except ValueError as error:
         if not str(error).endswith("extraneous bytes before marker 0xd9"):
             return None

@@ -77,7 +77,7 @@ def test_the_pixels_are_those_of_the_whole_photo(kind, crop, channels, heights):
 def test_the_top_of_a_photo_is_exact_wherever_it_ends(kind):
     header, whole = jpeg.read_header(SHORTENED[kind]), codecs.decode(SHORTENED[kind], 3)
     for rows in range(1, header.height + 1):
-        top = jpeg.decode_top(SHORTENED[kind], header, rows, 3)
+        top = jpeg.decode_top(*jpeg.copies([SHORTENED[kind]]), header, rows, 3)
         np.testing.assert_array_equal(top[:rows], whole[:rows])
 
 

@@ -113,7 +113,7 @@ def test_the_rows_needed_are_enough(size):
                 sizes, size=(side, side), fraction=fraction
             )
             (rows,), crop = recipe.rows_needed(windows, side), np.empty((side, side, 3), np.uint8)
-            recipe.resize_into(crop, pixels[:rows], windows[0])
+            recipe.resize_into(crop[None], [pixels[:rows]], windows)
             expected = image.resize_and_center_crop(pixels, side, fraction)
             np.testing.assert_array_equal(crop, expected)
 
@@ -125,7 +125,7 @@ def test_the_kernel_refuses_a_window_that_its_image_lacks(rows):
     for window in [rows, [0, 10, 4, 0]], [[0, 10, 4, 0], rows]:
         out = np.empty((1, 4, 4, 3), np.uint8)
         with pytest.raises(ValueError, match="window"):
-            _recipe.resize_windows(noise(10, 10)[None], np.array([window]), out)
+            _recipe.resize_windows([noise(10, 10)], np.array([window]), out)
 
 
 @pytest.mark.parametrize("channels_first", [False, True])
