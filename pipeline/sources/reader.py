@@ -95,10 +95,12 @@ class Reader(Generic[File]):
         with self._lock:
             is_slow = self._remote
             while numbers and not is_slow:
-                started = time.perf_counter()
+                started, cpu = time.perf_counter(), time.thread_time()
                 self._keep(numbers[0], file := scanned(numbers[0]))
                 numbers, seconds = numbers[1:], time.perf_counter() - started
-                is_slow = seconds > _SLOW_SECONDS and not file.scan_holds_the_gil
+                if file.scan_holds_the_gil:  # Then only its waits for the disk can overlap.
+                    seconds -= time.thread_time() - cpu
+                is_slow = seconds > _SLOW_SECONDS
             threads = SIMULTANEOUS_REQUESTS if self._remote else usable_cores()
             for number, file in zip(numbers, side_by_side(scanned, numbers, threads)):
                 self._keep(number, file)

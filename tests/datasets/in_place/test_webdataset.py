@@ -2,6 +2,8 @@ import gzip
 import io
 import pickle
 import tarfile
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,7 @@ from feedline.engine.errors import (
     InvalidArgumentError,
     ResourceExhaustedError,
 )
-from feedline.pipeline.sources import tar
+from feedline.pipeline.sources import tar, webdataset
 
 FORMATS = [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT, tarfile.USTAR_FORMAT]
 
@@ -251,3 +253,16 @@ def test_the_limits_cover_members_samples_and_unpacking(shard, monkeypatch, vari
     monkeypatch.setenv(variable, "10000")
     with pytest.raises(ResourceExhaustedError, match=rf"shard\.tar.*{variable}"):
         samples(path)
+
+
+def test_shards_on_a_slow_disk_are_indexed_side_by_side(tmp_path, monkeypatch):
+    monkeypatch.setattr("feedline.pipeline.sources.reader.usable_cores", lambda: 2)
+    paths = [write_tar(tmp_path / f"{at}.tar", [(f"{at}.cls", b"1")]) for at in range(3)]
+    together, edges_from = threading.Barrier(2, timeout=30), webdataset._Shard.edges_from
+
+    def slowly(shard, start):
+        time.sleep(0.02) if shard.path.endswith("0.tar") else together.wait()
+        return edges_from(shard, start)
+
+    monkeypatch.setattr(webdataset._Shard, "edges_from", slowly)
+    assert len(fl.read(paths)) == 3
