@@ -68,16 +68,16 @@ class Executor:
 
     def gather_alike(self, node: Node, lazy: LazyChunk, rows: np.ndarray, run: Run) -> Chunk:
         """`gather`, as one chunk, for rows that should all have one shape."""
-        assembly = Assembly(len(rows), self._recycler)
+        assembly, meter = Assembly(len(rows), self._recycler), self._meter(node, "gather")
 
         def read(own: np.ndarray) -> Chunk:
-            return assembly.place(int(own[0]), len(own), lambda: lazy.read(rows[own]))
+            part = assembly.place(int(own[0]), len(own), lambda: lazy.read(rows[own]))
+            if assembly.is_in_use:  # Then a part is gone as soon as it is made, and may be larger.
+                meter.result_bytes = THREAD_BYTES
+            return part
 
         parts = self.gather(node, lazy._replace(read=read), np.arange(len(rows)), run)
-        chunk = assembly.joined(list(parts))
-        if assembly.is_in_use:  # Then a part is gone as soon as it is made, and may be larger.
-            self._meter(node, "gather").result_bytes = THREAD_BYTES
-        return chunk
+        return assembly.joined(list(parts))
 
     def each(self, node: Node, jobs: list[Callable[[], None]], run: Run) -> None:
         """Runs `jobs`, with the help of idle threads. They serve later chunks too."""

@@ -109,10 +109,13 @@ class Pool:
                 self._working -= 1
 
     def _by_turn(self) -> "list[TaskQueue]":
-        """Sharing a batch makes its thread wait, so each takes its own while the budget allows."""
+        """Sharing a batch makes its thread wait, so each takes its own while the budget allows.
+
+        Otherwise the oldest batch is helped first, since all others are delivered after it.
+        """
         queues = self.queues[:]
         peak = (queues[0].meter.peak_bytes or 0) if queues else 0
-        return queues if peak * self.size <= self._budget else queues[::-1]
+        return queues if peak * self.size <= self._budget else queues[1:] + queues[:1]
 
     def _claim(self) -> "TaskQueue | None":
         while True:
