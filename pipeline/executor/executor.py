@@ -68,7 +68,10 @@ class Executor:
 
     def gather_alike(self, node: Node, lazy: LazyChunk, rows: np.ndarray, run: Run) -> Chunk:
         """`gather`, as one chunk, for rows that should all have one shape."""
-        assembly, meter = Assembly(len(rows), self._recycler), self._meter(node, "gather")
+        meter = self._meter(node, "gather")
+        if len(rows) <= self._part_size(meter, len(rows)):
+            return meter.read(lazy.read, rows)
+        assembly = Assembly(len(rows), self._recycler)
 
         def read(own: np.ndarray) -> Chunk:
             part = assembly.place(int(own[0]), len(own), lambda: lazy.read(rows[own]))

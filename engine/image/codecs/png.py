@@ -63,9 +63,9 @@ def decode_plain(files: Sequence[bytes], channels: int) -> np.ndarray | None:
         return None
     size = header.height * (1 + header.width * header.samples)
     try:
-        # zlib starts sooner, but takes no bound on its output. libdeflate is 8 times as fast.
+        # zlib starts sooner, but takes no bound on its output. libdeflate is faster on masks.
         if max(size, max(map(len, files))) <= _SMALL:
-            rows = [zlib.decompress(stream, zlib.MAX_WBITS, size) for stream in streams]
+            rows = list(map(zlib.decompress, streams))
         else:
             rows = [imagecodecs.deflate_decode(stream, out=size) for stream in streams]
     except (zlib.error, RuntimeError):
