@@ -15,19 +15,26 @@ from ..engine.core.columns import Strings, lengths_of, rows_of
 from ..engine.core.op import PureOp
 from ..engine.core.tensor import Tensor
 from ..engine.spec import TensorSpec
+from .core.cores import usable_cores
 from .core.description import whole_number
 
 NO_LOSS = -100
 """The label that PyTorch's cross entropy ignores."""
 
-_CALL_BYTES = 1 << 17  # A tokenizer's results for this much text stay in the processor's cache.
+_CALL_BYTES = 2 << 20  # Cores idle at the end of each call, and all its results are held at once.
+_CACHED_BYTES = 1 << 17  # From version 1 on, it pays to keep a core's results in its cache.
 _LENT_IDS = operator.attrgetter("ids_dlpack")
+
+
+def _gives_lists(tokenizer: Any) -> bool:
+    """Before version 1, ids come only as lists."""
+    return hasattr(tokenizer, "encode_batch_fast")
 
 
 def _encoded(texts: list[str], *, tokenizer: Any, special: bool, end: int | None) -> Any:
     """One call for all, which runs on every core without the GIL."""
     ending = [] if end is None else [end]
-    if hasattr(tokenizer, "encode_batch_fast"):  # Before version 1, ids come only as lists.
+    if _gives_lists(tokenizer):
         found, edges = array.array("i"), [0]
         for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=special):
             found.fromlist(encoding.ids + ending)
@@ -53,7 +60,8 @@ def _ids_of_one(text: Tensor, **attrs: Any) -> TensorSpec:
 def _of_column(texts: Any, **attrs: Any) -> Any:
     if not isinstance(texts, Strings):
         texts = Strings.of([text.item() for text in rows_of(texts)])
-    cuts = np.flatnonzero(np.diff(texts.lengths.cumsum() // _CALL_BYTES)) + 1
+    size = _CALL_BYTES if _gives_lists(attrs["tokenizer"]) else _CACHED_BYTES * usable_cores()
+    cuts = np.flatnonzero(np.diff(texts.lengths.cumsum() // size)) + 1
     groups = (Strings(texts.buffer, spans).decoded() for spans in np.split(texts.spans, cuts))
     return [ids for group in groups for ids in _encoded(group, **attrs)]
 
@@ -83,7 +91,7 @@ def tokenize(
         tokenizer = _backend(tokenizer, len(tokenizer))
     elif hasattr(tokenizer, "compile") and hasattr(tokenizer, "to_str"):
         tokenizer = _compiled(type(tokenizer).from_str, tokenizer.to_str())
-    if not hasattr(tokenizer, "encode_batch_fast") and not hasattr(tokenizer, "decode_stream"):
+    if not _gives_lists(tokenizer) and not hasattr(tokenizer, "decode_stream"):
         raise TypeError(
             f"tokenize needs a tokenizer of Hugging Face's `tokenizers` 0.20 or later, and got a "
             f"{type(tokenizer).__name__}. Call any other in numpy_map, with processes=."
