@@ -84,8 +84,7 @@ class Strings:
         return Strings(self.buffer, self.spans.reshape(*sizes, 2))
 
     def flat(self) -> list[bytes]:
-        spans = self.spans.reshape(-1, 2)
-        return _cutting.cut([self.buffer], [len(spans)], spans)
+        return _cutting.cut(self.buffer, self.spans.reshape(-1, 2))
 
     def decoded(self) -> list[str]:
         return _cutting.decode(self.buffer, self.spans.reshape(-1, 2))
@@ -215,17 +214,6 @@ def take_rows(column: Any, rows: np.ndarray | slice) -> Any:
         return [column[row] for row in rows.tolist()]
     # `take` is the faster, but first copies the whole of an array that is not contiguous.
     return column.take(rows, axis=0) if column.flags.c_contiguous else column[rows]
-
-
-def gather_rows(columns: Sequence[Any], rows: Sequence[np.ndarray]) -> Column:
-    """A few rows each of many columns, one column's after another's."""
-    if all(type(x) is np.ndarray and x.ndim == 1 for x in columns):
-        return np.concatenate(list(map(operator.getitem, columns, rows)))
-    if all(type(x) is Strings and x.spans.ndim == 2 for x in columns):
-        spans = np.concatenate([x.spans.take(own, axis=0) for x, own in zip(columns, rows)])
-        strings = _cutting.cut([x.buffer for x in columns], list(map(len, rows)), spans)
-        return np.fromiter(strings, object, len(strings))
-    return join_columns(list(map(take_rows, columns, rows)))
 
 
 def join_columns(parts: Sequence[Column]) -> Column:

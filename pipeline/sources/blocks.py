@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine.core.columns import gather_rows
+from ...engine.core.picking import Held, held, pick
 from ...engine.errors import OpError
 from ..core.chunk import Chunk
 from ..core.description import frozen
@@ -63,15 +63,24 @@ class BlockSource(Source):
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         numbers, rows = _locate(self._edges, positions)
-        cache, groups = self._cache(run), dict(rows_by_group(numbers, in_order=False))
-        own = {number: rows[places] for number, places in groups.items()}
-        parts, places = [], []
+        cache = self._cache(run)
+        if not run.block_budget or (numbers == numbers[0]).all():
+            return self._read_blocks(numbers, rows, cache, run)
 
-        # First what is here, then what no other thread is loading, and only then wait for those.
-        if run.block_budget and len(own) > 1 and (here := cache.take_loaded(own)):
-            parts.append(_gathered(list(here.values()), [own.pop(number) for number in here]))
-            places.append(np.concatenate([groups[number] for number in here]))
-            here.clear()  # Those that are used up must be gone before others arrive.
+        # In a shuffle, each row is of another block, and nearly all of those are loaded.
+        is_here, here = cache.pick_loaded(numbers, rows)
+        if here and here.size == len(rows):
+            return here
+        rest = self._read_blocks(numbers[~is_here], rows[~is_here], cache, run)
+        places = np.flatnonzero(is_here), np.flatnonzero(~is_here)
+        return put_in_order([here, rest], places) if here else rest
+
+    def _read_blocks(
+        self, numbers: np.ndarray, rows: np.ndarray, cache: "_Cache", run: Run
+    ) -> Chunk:
+        """First what is here, then what no other thread is loading, and only then the rest."""
+        groups = dict(rows_by_group(numbers, in_order=False))
+        own = {number: rows[places] for number, places in groups.items()}
         taken: dict[int, Chunk] = {}
 
         def take(number: int, wait: bool) -> None:
@@ -83,8 +92,7 @@ class BlockSource(Source):
         for wait in False, True:
             if missing := [functools.partial(take, x, wait) for x in own if x not in taken]:
                 run.executor.each(self, missing, run)
-        parts += [taken[number] for number in own]
-        return put_in_order(parts, [*places, *(groups[number] for number in own)])
+        return put_in_order([taken[number] for number in own], list(groups.values()))
 
     @functools.cached_property
     def _unshuffled_room(self) -> int:
@@ -95,17 +103,11 @@ class BlockSource(Source):
         caches, key = (
             (run.executor.kept, self) if run.executor.pool.size else (self._kept, os.getpid())
         )
-        return caches.get(key) or caches.setdefault(key, _Cache())
+        return caches.get(key) or caches.setdefault(key, _Cache(len(self._edges)))
 
     @functools.cached_property
     def _kept(self) -> dict[object, "_Cache"]:
         return {}
-
-
-def _gathered(blocks: list[Chunk], rows: list[np.ndarray]) -> Chunk:
-    """Rows of many blocks, at little cost for each block."""
-    columns = [gather_rows(each, rows) for each in zip(*[block.columns for block in blocks])]
-    return Chunk(columns, sum(map(len, rows)))
 
 
 def _rows_of(block: Chunk | OpError, rows: np.ndarray) -> Chunk:
@@ -116,7 +118,6 @@ def _rows_of(block: Chunk | OpError, rows: np.ndarray) -> Chunk:
 
 @dataclasses.dataclass(slots=True)
 class _Entry:
-    unread: int
     size: int
     content: Chunk | OpError | None = None
     loading: threading.Lock = dataclasses.field(default_factory=threading.Lock)
@@ -125,30 +126,39 @@ class _Entry:
 class _Cache:
     """Decoded blocks. Each goes once all its rows are read, or when it is the longest unused."""
 
-    def __init__(self) -> None:
+    def __init__(self, count: int) -> None:
         self._lock = threading.Lock()
+        self._unread = np.zeros(count, np.int64)
+        self._pickable: dict[int, list[Held]] = {}
         self._entries: collections.OrderedDict[int, _Entry] = collections.OrderedDict()
         self._size = 0
 
     def has(self, number: int) -> bool:
         return (entry := self._entries.get(number)) is not None and entry.content is not None
 
-    def take_loaded(self, rows: dict[int, np.ndarray]) -> dict[int, Chunk]:
-        """`get` for those of the blocks that are loaded and free of errors."""
-        blocks = {}
+    def pick_loaded(self, numbers: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Chunk | None]:
+        """Which of the rows are in blocks that are loaded and free of errors, and those rows."""
+        used, owners, counts = np.unique(numbers, return_inverse=True, return_counts=True)
         with self._lock:
-            for number, own in rows.items():
-                entry = self._entries.get(number)
-                if entry and isinstance(block := entry.content, Chunk) and not block.errors:
-                    blocks[number] = block
-                    self._entries.move_to_end(number)
-                    self._count_read(number, entry, len(own))
-        return blocks
+            is_loaded = np.fromiter(map(self._pickable.__contains__, used.tolist()), bool)
+            loaded = used[is_loaded]
+            blocks = list(map(self._pickable.__getitem__, loaded.tolist()))
+            collections.deque(map(self._entries.move_to_end, loaded.tolist()), maxlen=0)
+            self._count_read(loaded, counts[is_loaded])
+        is_here = is_loaded[owners]
+        if not blocks:
+            return is_here, None
+        owners, rows = (is_loaded.cumsum() - 1)[owners[is_here]], rows[is_here]
+        return is_here, Chunk([pick(each, owners, rows) for each in zip(*blocks)], len(rows))
 
-    def _count_read(self, number: int, entry: _Entry, rows: int) -> None:
-        entry.unread -= rows
-        if entry.unread <= 0 and self._entries.get(number) is entry:
-            self._size -= self._entries.pop(number).size
+    def _count_read(self, numbers: np.ndarray, rows: np.ndarray | int) -> None:
+        self._unread[numbers] -= rows
+        for number in numbers[self._unread[numbers] <= 0].tolist():
+            self._drop(number)
+
+    def _drop(self, number: int) -> None:
+        self._size -= self._entries.pop(number).size
+        self._pickable.pop(number, None)
 
     def get(
         self, source: BlockSource, number: int, rows: int, budget: int, wait: bool
@@ -161,9 +171,10 @@ class _Cache:
         room = budget * 5 // 4 or source._unshuffled_room
         with self._lock:
             if (entry := self._entries.get(number)) is None:
-                entry = _Entry(int(source.blocks.rows[number]), int(source.blocks.bytes[number]))
+                entry = _Entry(int(source.blocks.bytes[number]))
+                self._unread[number] = source.blocks.rows[number]
                 while self._entries and self._size + entry.size > room:
-                    self._size -= self._entries.popitem(last=False)[1].size
+                    self._drop(next(iter(self._entries)))
                 self._entries[number], self._size = entry, self._size + entry.size
             self._entries.move_to_end(number)
         if entry.content is None:
@@ -175,5 +186,12 @@ class _Cache:
                 except OpError as error:
                     entry.content = error.with_traceback(None)
         with self._lock:
-            self._count_read(number, entry, rows)
+            if self._entries.get(number) is entry:
+                if budget and number not in self._pickable:
+                    self._offer(number, entry.content)
+                self._count_read(np.array([number]), rows)
         return entry.content
+
+    def _offer(self, number: int, block: Chunk | OpError) -> None:
+        if isinstance(block, Chunk) and not block.errors:
+            self._pickable[number] = list(map(held, block.columns))

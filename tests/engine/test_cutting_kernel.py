@@ -2,22 +2,21 @@ import numpy as np
 import pytest
 
 from feedline.engine.core import _cutting
+from feedline.engine.core.columns import Strings, row_of
+from feedline.engine.core.picking import held, pick
 
 
 @pytest.mark.parametrize("size", [0, 50, 2**20], ids=["empty", "small", "without the GIL"])
 def test_strings_are_the_slices_of_their_buffers(size):
     rng = np.random.default_rng(size)
-    buffers, counts = [rng.bytes(size), memoryview(rng.bytes(size)), b"unused"], [20, 30, 0]
-    spans = np.sort(rng.integers(size + 1, size=(50, 2)))
-    owners = np.repeat([0, 1, 2], counts)
-    expected = [bytes(buffers[owner][a:b]) for owner, (a, b) in zip(owners, spans)]
-    assert _cutting.cut(buffers, counts, spans) == expected
+    buffer, spans = memoryview(rng.bytes(size)), np.sort(rng.integers(size + 1, size=(50, 2)))
+    assert _cutting.cut(buffer, spans) == [bytes(buffer[a:b]) for a, b in spans]
 
 
 @pytest.mark.parametrize("span", [(-1, 2), (2, 1), (0, 4), (3, 2**62), (-(2**62), 2**62)])
 def test_a_span_outside_its_buffer_is_refused(span):
     with pytest.raises(ValueError, match="outside its buffer"):
-        _cutting.cut([b"abc"], [1], np.array([span]))
+        _cutting.cut(b"abc", np.array([span]))
     with pytest.raises(ValueError, match="outside its buffer"):
         _cutting.decode(b"abc", np.array([span]))
 
@@ -29,6 +28,40 @@ def test_texts_are_decoded_as_python_does():
         _cutting.decode(data, np.array([[0, 2]]))
 
 
-def test_more_counts_than_spans_are_refused():
+def words(rng, count):
+    return [rng.bytes(size) for size in rng.integers(9, size=count)]
+
+
+COLUMNS = {
+    "strings": lambda rng, n: Strings.of(words(rng, n)),
+    "pairs of strings": lambda rng, n: Strings.of(words(rng, 2 * n)).reshape(n, 2),
+    "objects": lambda rng, n: np.array(words(rng, n), object),
+    "numbers": lambda rng, n: rng.integers(99, size=n),
+    "flags": lambda rng, n: rng.random(n) < 0.5,
+    "large": lambda rng, n: rng.random((n, 100, 99), np.float32),
+    "empty": lambda rng, n: np.zeros((n, 0)),
+    "strided": lambda rng, n: rng.random((n, 2))[:, 0],
+    "of the block's shape": lambda rng, n: rng.random((n, n % 2 + 2, 3 - n % 2)),
+    "listed": lambda rng, n: [rng.random(size) for size in rng.integers(4, size=n)],
+    "mixed": lambda rng, n: COLUMNS["strings" if n % 2 else "objects"](rng, n),
+}
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_picked_rows_are_those_of_their_columns(kind):
+    rng, sizes = np.random.default_rng(0), np.array([1, 4, 7, 10])
+    columns = [COLUMNS[kind](rng, size) for size in sizes]
+    numbers = rng.permutation(np.arange(60) % len(sizes))
+    rows = rng.integers(sizes[numbers])
+    picked = pick(list(map(held, columns)), numbers, rows)
+    assert len(picked) == len(rows)
+    for at, (number, row) in enumerate(zip(numbers, rows.tolist())):
+        np.testing.assert_array_equal(row_of(picked, at), row_of(columns[number], row), strict=True)
+
+
+@pytest.mark.parametrize("kind", ["strings", "numbers"])
+@pytest.mark.parametrize(("number", "row"), [(1, 0), (0, 3), (0, -1), (0, 2**62)])
+def test_a_row_that_is_not_there_is_refused(kind, number, row):
+    column = held(COLUMNS[kind](np.random.default_rng(0), 3))
     with pytest.raises(IndexError):
-        _cutting.cut([b"abc"], [2], np.array([[0, 1]]))
+        pick([column], np.array([number]), np.array([row]))

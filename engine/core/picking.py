@@ -1,0 +1,41 @@
+"""Rows from many columns at once, with no Python for each column that they come from."""
+
+import operator
+from collections.abc import Sequence
+
+import numpy as np
+
+from . import _cutting
+from ._cutting import Held as Held
+from .columns import Column, Strings, join_columns, take_rows
+
+_STRINGS, _OTHER = "strings", "other"
+_FORM, _COLUMN = map(operator.attrgetter, ["form", "column"])
+
+
+def held(column: Column) -> Held:
+    """What `pick` takes. Columns of one form have rows that can be copied side by side."""
+    if isinstance(column, Strings) and column.ndim == 1:
+        return Held(column, _STRINGS, column.buffer, column.spans)
+    if isinstance(column, np.ndarray) and column.flags.c_contiguous and column.dtype != object:
+        form = f"{column.dtype} {column.shape[1:]}"
+        return Held(column, form, column.reshape(-1).view(np.uint8), None)
+    return Held(column, _OTHER, b"", None)
+
+
+def pick(columns: Sequence[Held], numbers: np.ndarray, rows: np.ndarray) -> Column:
+    """Row `rows[i]` of `columns[numbers[i]]`, for each i. Each of the columns gives some."""
+    forms = set(map(_FORM, columns))
+    if forms == {_STRINGS}:
+        return np.fromiter(_cutting.pick_strings(columns, numbers, rows), object, len(rows))
+    if len(forms) == 1 and forms != {_OTHER}:
+        sample = columns[0].column
+        values = np.empty((len(rows), *sample.shape[1:]), sample.dtype)
+        _cutting.pick_values(columns, numbers, rows, values.reshape(len(rows), -1).view(np.uint8))
+        return values
+    plain = list(map(_COLUMN, columns))
+    if set(map(type, plain)) == {list}:
+        return list(map(operator.getitem, map(plain.__getitem__, numbers.tolist()), rows.tolist()))
+    order = numbers.argsort()
+    groups = np.split(rows[order], np.bincount(numbers).cumsum()[:-1])
+    return take_rows(join_columns(list(map(take_rows, plain, groups))), order.argsort())
