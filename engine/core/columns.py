@@ -319,12 +319,18 @@ def share(column: Any) -> Any:
     return list(map(read_only, column)) if isinstance(column, list) else read_only(column)
 
 
+def _owner(memory: Any) -> Any:
+    while isinstance(memory, np.ndarray) and memory.base is not None:
+        memory = memory.base
+    return memory
+
+
 def with_one_owner(columns: list[Column]) -> list[Column]:
     """Makes columns read-only that share memory, as `x[:-1]` and `x[1:]` do."""
     if len(columns) < 2:
         return columns
     firsts = [column[0] if isinstance(column, list) else column for column in columns]
-    owners = [id(x if isinstance(x, Strings) or x.base is None else x.base) for x in firsts]
+    owners = [id(_owner(x)) for x in firsts]
     if len(set(owners)) == len(owners):
         return columns
     return [x if owners.count(owner) == 1 else share(x) for x, owner in zip(columns, owners)]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ...engine.core.columns import Column, join_columns
+from ...engine.core.columns import Column, Strings, join_columns, row_of
 from ...engine.core.room import offering
 from ..core.chunk import Chunk, join_chunks
 
@@ -52,7 +52,8 @@ class Assembly:
         self._size, self._recycler = size, recycler
         self._lock = threading.Lock()
         self._wholes: dict[int, np.ndarray] = {}
-        self._offered: dict[int, np.ndarray] = {}  # At most one, which may become a column's whole.
+        self._offered: Any = None
+        """Kernels write into it. It is the whole of the first column that is found there."""
         self._placed = collections.Counter[int]()
 
     @property
@@ -61,55 +62,57 @@ class Assembly:
 
     def place(self, start: int, count: int, compute: Callable[[], Chunk]) -> Chunk:
         """A part, with views of the whole for the columns that are large and fit into it."""
-        rooms: list[np.ndarray] = []
+        room: np.ndarray | None = None
 
         def offer(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray | None:
-            if rooms or shape[0] != count or count == self._size:
+            nonlocal room
+            if room is not None or shape[0] != count or not self._is_large(shape[1:], dtype):
                 return None
-            if (whole := self._whole(self._offered, 0, shape[1:], dtype)) is None:
-                return None
-            # A plain view would be taken for a crop that keeps too much alive, and be copied.
-            rooms.append(as_strided(whole[start : start + count]))
-            return rooms[0]
+            with self._lock:
+                if (whole := self._offered) is None:
+                    whole = self._offered = self._recycler.empty((self._size, *shape[1:]), dtype)
+            if (whole.shape[1:], whole.dtype) == (shape[1:], dtype):
+                # A plain view would be taken for a crop that keeps too much alive, and be copied.
+                room = as_strided(whole[start : start + count])
+            return room
 
         with offering(offer):
             part = compute()
         if part.errors:
             return part
-        columns = [self._placed_column(*each, start, rooms) for each in enumerate(part.columns)]
+        columns = [self._placed_column(*each, start, room) for each in enumerate(part.columns)]
         return Chunk(columns, part.size)
 
-    def _placed_column(self, number: int, column: Column, start: int, rooms: list[Any]) -> Column:
-        row: Any = column[0] if isinstance(column, list) else None
-        if isinstance(column, np.ndarray) and len(column) < self._size:
-            row = column[0, ...]
-        if row is None or row.dtype.hasobject:
+    def _placed_column(self, number: int, column: Column, start: int, room: Any) -> Column:
+        if isinstance(column, Strings):
             return column
+        row = row_of(column, 0)
         kind = row.shape, row.dtype
+        if row.dtype.hasobject or not self._is_large(*kind):
+            return column
         if isinstance(column, list) and any((x.shape, x.dtype) != kind for x in column):
             return column
-        is_there = bool(rooms) and column is rooms[0] and rooms.pop().flags.writeable
-        if is_there:
-            is_there = self._wholes.setdefault(number, self._offered[0]) is self._offered[0]
-        if (whole := self._whole(self._wholes, number, *kind)) is None:
-            return column
+        is_room = room is not None and room.flags.writeable and column is room
         with self._lock:
+            if is_room and all(whole is not self._offered for whole in self._wholes.values()):
+                self._wholes.setdefault(number, self._offered)
+            if number not in self._wholes:
+                self._wholes[number] = self._recycler.empty((self._size, *row.shape), row.dtype)
+            whole = self._wholes[number]
+            is_taken = whole is self._offered and room is not None
+            # A room that is not this column holds another's values, or is kept elsewhere.
+            if (whole.shape[1:], whole.dtype) != kind or (is_taken and not is_room):
+                return column
             self._placed[number] += len(column)
         own = whole[start : start + len(column)]
         if isinstance(column, list):
             np.stack(column, out=own)
-        elif not is_there:
+        elif not is_taken:
             own[...] = column
         return own
 
-    def _whole(self, known: dict[int, Any], key: int, row: tuple[int, ...], dtype: np.dtype) -> Any:
-        """None for a small column, and for rows that are unlike the first."""
-        if math.prod(row) * dtype.itemsize * self._size < _LEAST_BYTES:
-            return None
-        with self._lock:
-            if (whole := known.get(key)) is None:
-                whole = known[key] = self._recycler.empty((self._size, *row), dtype)
-        return whole if (whole.shape[1:], whole.dtype) == (row, dtype) else None
+    def _is_large(self, row: tuple[int, ...], dtype: np.dtype) -> bool:
+        return math.prod(row) * dtype.itemsize * self._size >= _LEAST_BYTES
 
     def joined(self, parts: list[Chunk]) -> Chunk:
         """Of all the parts that `place` gave."""

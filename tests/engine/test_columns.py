@@ -134,3 +134,9 @@ def test_concatenating_is_numpys(dtype, shape, step):
     joined = columns.concatenated(parts)
     np.testing.assert_array_equal(joined, np.concatenate(parts), strict=True)
     assert joined.flags.writeable
+
+
+@pytest.mark.parametrize("values", [np.arange(4), np.frombuffer(bytearray(32), np.int64)])
+def test_a_column_and_a_view_of_it_have_one_owner(values):
+    whole, view, other = columns.with_one_owner([values, values[::-1], values.copy()])
+    assert [x.flags.writeable for x in (whole, view, other)] == [False, False, True]

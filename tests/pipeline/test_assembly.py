@@ -1,5 +1,6 @@
 import functools
 import gc
+import itertools
 
 import numpy as np
 import pytest
@@ -70,7 +71,37 @@ def test_a_result_that_is_written_into_its_room_is_not_copied():
     assert all(np.shares_memory(room, whole) for room in rooms)
 
 
+ROOMS = list(itertools.product([None, 0, 1, "both", "view"], repeat=3))
+
+
+@pytest.mark.parametrize("places", ROOMS, ids=str)
+def test_columns_keep_their_values_whichever_of_them_has_each_parts_room(places):
+    assembly = Assembly(6, Recycler())
+
+    def compute(start, place):
+        columns = [np.full((2, *ROW), start + number / 2, "f4") for number in range(2)]
+        if place is not None:
+            room = empty_result((2, *ROW), np.float32)
+            room[...] = columns[place != 0]
+            columns[place != 0] = room[:, ::-1] if place == "view" else room
+        return Chunk([columns[1]] * 2 if place == "both" else columns, 2)
+
+    parts = list(zip((0, 2, 4), places))
+    placed = [assembly.place(at, 2, functools.partial(compute, at, x)) for at, x in parts]
+    first, second = assembly.joined(placed).columns
+    assert first[::2, 0, 0].tolist() == [at + (x == "both") / 2 for at, x in parts]
+    assert second[::2, 0, 0].tolist() == [0.5, 2.5, 4.5]
+    assert not np.shares_memory(first, second)
+
+
+def erase_the_first(first, second):
+    first = first if first.flags.writeable else first.copy()
+    first[:50] = 0
+    return first, second
+
+
 AFTER_NORMALIZING = {
+    "erased beside a view": lambda ds: ds.map(lambda x: (x, x[::-1])).numpy_map(erase_the_first),
     "last": lambda ds: ds,
     "beside a sum": lambda ds: ds.map(lambda x: (x + 1, x)),
     "twice": lambda ds: ds.map(lambda x: (x, x)),
