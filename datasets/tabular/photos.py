@@ -1,5 +1,6 @@
 """Photos as cameras save them, made upright and readable by every reader of the stored format."""
 
+import contextlib
 import io
 import re
 import struct
@@ -24,7 +25,7 @@ _TURNING_ENTRIES = (
     re.compile(rb"\x01\x12\0.\0\0\0\x01(?!\0\x01)", re.DOTALL),
     re.compile(rb"\x12\x01.\0\x01\0\0\0(?!\x01)", re.DOTALL),
 )
-_JPEG_START, _JPEG_HEAD_BYTES = b"\xff\xd8", 2**16
+_JPEG_START = b"\xff\xd8"
 # By EXIF orientation: whether the axes swap, then the steps along the rows and the columns.
 _TURNS = {
     2: (False, 1, -1),
@@ -58,8 +59,10 @@ def _turned(pixels: np.ndarray, swap: bool, rows: int, columns: int) -> np.ndarr
 
 def may_be_turned(content: bytes | memoryview) -> bool:
     """False for most photos, far sooner than their EXIF data is parsed."""
-    head = content[:_JPEG_HEAD_BYTES] if content[:2] == _JPEG_START else content
-    return any(entry.search(head) for entry in _TURNING_ENTRIES)
+    if content[:2] == _JPEG_START:
+        with contextlib.suppress(ValueError):
+            content = content[: codecs.jpeg.read_header(content).scan_offset]
+    return any(entry.search(content) for entry in _TURNING_ENTRIES)
 
 
 def upright(content: bytes) -> bytes:
@@ -85,6 +88,8 @@ def storable(content: bytes) -> bytes:
 
 
 def _orientation(content: bytes) -> int:
+    if content.startswith(_JPEG_START) and not may_be_turned(content):
+        return 1
     # `Image.open` would apply a pixel limit of its own, which some phones exceed.
     readers = {
         "jpeg": JpegImagePlugin.JpegImageFile,

@@ -37,7 +37,7 @@ class Header(NamedTuple):
     is_plain: bool  # A tidy header, and one scan of Huffman codes with no restarts.
 
 
-def read_header(data: bytes) -> Header:
+def read_header(data: bytes | memoryview) -> Header:
     return Header._make(_jpeg_header.walk(data))
 
 
