@@ -57,10 +57,16 @@ def _ids_of_one(text: Tensor, **attrs: Any) -> TensorSpec:
     return TensorSpec([None], dtypes.int32)
 
 
+@functools.cache
+def _bytes_in_caches() -> int:
+    """Once, since counting the cores reads the container's files."""
+    return _CACHED_BYTES * usable_cores()
+
+
 def _of_column(texts: Any, **attrs: Any) -> Any:
     if not isinstance(texts, Strings):
         texts = Strings.of([text.item() for text in rows_of(texts)])
-    size = _CALL_BYTES if _gives_lists(attrs["tokenizer"]) else _CACHED_BYTES * usable_cores()
+    size = _CALL_BYTES if _gives_lists(attrs["tokenizer"]) else _bytes_in_caches()
     cuts = np.flatnonzero(np.diff(texts.lengths.cumsum() // size)) + 1
     groups = (Strings(texts.buffer, spans).decoded() for spans in np.split(texts.spans, cuts))
     return [ids for group in groups for ids in _encoded(group, **attrs)]

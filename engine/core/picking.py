@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _cutting
 from ._cutting import Held as Held
-from .columns import Column, Strings, join_columns, take_rows
+from .columns import Column, Strings, merge_columns, take_rows
 
 _STRINGS, _OTHER = "strings", "other"
 _FORM, _COLUMN = map(operator.attrgetter, ["form", "column"])
@@ -36,6 +36,5 @@ def pick(columns: Sequence[Held], numbers: np.ndarray, rows: np.ndarray) -> Colu
     plain = list(map(_COLUMN, columns))
     if set(map(type, plain)) == {list}:
         return list(map(operator.getitem, map(plain.__getitem__, numbers.tolist()), rows.tolist()))
-    order = numbers.argsort()
-    groups = np.split(rows[order], np.bincount(numbers).cumsum()[:-1])
-    return take_rows(join_columns(list(map(take_rows, plain, groups))), order.argsort())
+    places = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1])
+    return merge_columns([take_rows(x, rows[own]) for x, own in zip(plain, places)], places)

@@ -16,8 +16,8 @@ from cython.cimports.libc.stdlib import calloc, free
 
 LANES = cython.declare(cython.const[Size], 4)
 
-# Output pixel i is a sum of the `taps` pixels from first[i], each times its weight.
 Image = cython.struct(pixels=cython.pointer[cython.const[uint8_t]], height=Size, width=Size)
+# Output pixel i is a sum of the `taps` pixels from first[i], each times its weight.
 Filter = cython.struct(taps=Size, first=cython.pointer[cython.Py_ssize_t], weights=cython.p_float)
 
 

@@ -1,6 +1,5 @@
 """Ops that pass values on, change their type, or tell and change their shape."""
 
-import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -214,10 +213,10 @@ def _measure(
         if isinstance(column, np.ndarray):
             return Same(kernel(column[0, ...], out_type))
         shapes = list(map(_SHAPE_OF, column))
-        numbers = dict(zip(distinct := set(shapes), itertools.count()))  # There are seldom many.
-        if len(set(map(len, distinct))) > 1:
+        numbers = {shape: at for at, shape in enumerate(set(shapes))}  # There are seldom many.
+        if len(set(map(len, numbers))) > 1:
             return NotImplemented
-        measures = np.array(list(map(measure, distinct)), out_type.as_numpy_dtype)
+        measures = np.array(list(map(measure, numbers)), out_type.as_numpy_dtype)
         return measures[np.fromiter(map(numbers.get, shapes), np.intp, len(shapes))]
 
     def fold(x: Tensor, **attrs: Any) -> np.ndarray | None:

@@ -80,7 +80,7 @@ def inverse(permutation: np.ndarray) -> np.ndarray:
 
 def put_in_order(chunks: Sequence[Chunk], rows: Sequence[Any]) -> Chunk:
     """One chunk, in which each of `chunks` has its `rows`."""
-    if len(chunks) == 1 and not isinstance(rows[0], np.ndarray):
+    if len(chunks) == 1:
         return chunks[0]
     chunk, order = join_chunks(chunks), np.concatenate(rows)
     return chunk if (order[1:] > order[:-1]).all() else chunk.take(inverse(order))

@@ -63,8 +63,7 @@ class Executor:
         meter = self._meter(node, "gather")
         if len(rows) <= self._part_size(meter, len(rows)):
             return iter([meter.read(lazy.read, rows)])
-        alone = run.inline or lazy.in_order or self.pool.governor.width < 2
-        return self._results(self._gather_tasks(lazy, rows, meter), meter, None, alone)
+        return self._parts(lazy, rows, meter, run)
 
     def gather_alike(self, node: Node, lazy: LazyChunk, rows: np.ndarray, run: Run) -> Chunk:
         """`gather`, as one chunk, for rows that should all have one shape."""
@@ -79,7 +78,7 @@ class Executor:
                 meter.result_bytes = THREAD_BYTES
             return part
 
-        parts = self.gather(node, lazy._replace(read=read), np.arange(len(rows)), run)
+        parts = self._parts(lazy._replace(read=read), np.arange(len(rows)), meter, run)
         return assembly.joined(list(parts))
 
     def each(self, node: Node, jobs: list[Callable[[], None]], run: Run) -> None:
@@ -140,6 +139,10 @@ class Executor:
                 task = functools.partial(meter.read, lazy.read, rows)
                 # Tasks are drawn one at a time, so work that is done here is done in order.
                 yield _finished(task()) if lazy.in_order else task
+
+    def _parts(self, lazy: LazyChunk, rows: np.ndarray, meter: Meter, run: Run) -> Iterator[Chunk]:
+        alone = run.inline or lazy.in_order or self.pool.governor.width < 2
+        return self._results(self._gather_tasks(lazy, rows, meter), meter, None, alone)
 
     def _gather_tasks(self, lazy: LazyChunk, rows: np.ndarray, meter: Meter) -> Iterator[Task]:
         while len(rows):
