@@ -7,6 +7,7 @@ Ctrl-C may strike the consumer between any two steps. It would leave `threading`
 events broken, so the consumer waits only on locks and queues that are written in C.
 """
 
+import atexit
 import collections
 import contextlib
 import contextvars
@@ -27,6 +28,7 @@ BASE_BYTES = 64 << 20
 THREAD_BYTES = 16 << 20
 
 _GRACE_SECONDS = 0.5
+_EXIT_SECONDS = 30
 _NAP_SECONDS = 0.05  # A signal that comes just before a wait is noticed only after it.
 
 
@@ -40,6 +42,7 @@ class _ThreadState(threading.local):
 
 
 this_thread = _ThreadState()
+_serving: "dict[threading.Thread, Pool]" = {}
 
 
 class Pool:
@@ -98,7 +101,7 @@ class Pool:
         return self._process != os.getpid()
 
     def _serve(self) -> None:
-        this_thread.pool = self
+        this_thread.pool = _serving[threading.current_thread()] = self
         while claimed := self._claim():
             started = time.thread_time()
             claimed.work()
@@ -107,6 +110,7 @@ class Pool:
                 self.governor.tick(was_busy=True)
                 self.governor.worked(time.thread_time() - started)
                 self._working -= 1
+        del _serving[threading.current_thread()]
 
     def _by_turn(self) -> "list[TaskQueue]":
         """Sharing a batch makes its thread wait, so each takes its own while the budget allows.
@@ -129,6 +133,23 @@ class Pool:
                     return claimed
                 self._idle += 1
             self._wakeups.get()
+
+
+@atexit.register
+def _finish_computing() -> None:
+    """A daemon that returns from C++, as from PyTorch, aborts a process that is exiting.
+
+    So the exit waits for threads while the process computes, but not for those that are blocked.
+    """
+    deadline, threads = time.monotonic() + _EXIT_SECONDS, _serving.copy()
+    for pool in threads.values():
+        pool.close(wait=False)
+    for thread in threads:
+        while thread.is_alive() and time.monotonic() < deadline:
+            before = time.process_time()
+            thread.join(_GRACE_SECONDS)
+            if thread.is_alive() and time.process_time() - before < _GRACE_SECONDS / 20:
+                return
 
 
 @dataclasses.dataclass(slots=True)

@@ -189,6 +189,32 @@ def test_ctrl_c_returns_control_loses_no_element_and_the_process_exits(prefetch,
     assert process.returncode == 0
 
 
+LEFT_EARLY = """
+import threading, time
+import feedline as fl
+begun = threading.Event()
+def compute(x):
+    if x == 1:
+        begun.set()
+        until = time.monotonic() + 2
+        while time.monotonic() < until:
+            pass
+        print("finished", flush=True)
+    return x
+iterator = iter(fl.Dataset.range(2).numpy_map(compute).prefetch(2))
+next(iterator)
+begun.wait()
+{leave}
+"""
+
+
+@pytest.mark.parametrize("leave", ["", "del iterator"])
+def test_the_exit_waits_for_a_call_that_computes(leave):
+    """Python would end its thread as it came back from a library in C++, which aborts."""
+    command = [sys.executable, "-c", LEFT_EARLY.format(leave=leave)]
+    assert subprocess.check_output(command, timeout=60) == b"finished\n"
+
+
 FORK = """
 import os
 from feedline.compat import tf
