@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 
 def launch(script, *arguments, ranks=2, torchrun=True, cwd=None, **variables):
@@ -15,6 +16,7 @@ def launch(script, *arguments, ranks=2, torchrun=True, cwd=None, **variables):
         "MASTER_ADDR": host,
         "MASTER_PORT": str(port),
         "HF_HUB_OFFLINE": "1",
+        "PYTHONPATH": str(Path(__file__).with_name("rank_site")),
         **variables,
     }
     addresses = f"--master-addr={host}", f"--local-addr={host}", f"--master-port={port}"
