@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 import cython
+from cython.cimports.cpython.exc import PyErr_GivenExceptionMatches
 
 from ..engine.core import graph as graphs
 from ..engine.core.tensor import NeedsValueError
@@ -14,7 +15,7 @@ from ..engine.errors import FailedPreconditionError
 
 _TURN_SECONDS = 0.0005
 _END = cython.declare(object, object())
-_tracing = cython.declare(object, graphs.state)
+_builders = cython.declare(list, graphs.builders)
 _forks = cython.declare(cython.long, 0)  # Asking for the process's id would cost as much as a step.
 
 
@@ -30,7 +31,7 @@ os.register_at_fork(after_in_child=_count_fork)
 class Stepper:
     """Gives `_elements`, and counts them in `_loop`.
 
-    A subclass states `_next_chunk`, which refills them or is false, `_end` and `_break_off`.
+    A subclass states `_next_chunk`, which refills them or is false, `_end` and `_stop`.
     """
 
     _elements = cython.declare(object, visibility="public")
@@ -63,7 +64,7 @@ class Stepper:
         return self
 
     def __next__(self) -> Any:
-        if (graph := _tracing.graph) is not None and graph.building_function:
+        if _builders and (graph := graphs.state.graph) is not None and graph.building_function:
             raise NeedsValueError("An iterator has no next element while a function is traced.")
         if self._forks != _forks:
             raise FailedPreconditionError(
@@ -71,19 +72,21 @@ class Stepper:
                 "Call iter() on the dataset in this process."
             )
         self._await_turn()
+        is_broken: cython.bint = True  # An `except` clause would slow every step.
         try:
-            try:
-                while (element := next(self._elements, _END)) is _END and self._next_chunk():
-                    pass
-            except BaseException as error:
-                self._break_off(error)
-                raise
+            while (element := next(self._elements, _END)) is _END and self._next_chunk():
+                pass
+            is_broken = False
             if element is _END:
                 self._end()
                 raise StopIteration
             self._loop.position += 1
         finally:
-            self._is_busy = False
-        if isinstance(element, Exception):
+            try:
+                if is_broken:  # As after Ctrl-C. The next call starts again from here.
+                    self._stop(wait=False)
+            finally:
+                self._is_busy = False
+        if PyErr_GivenExceptionMatches(element, Exception):  # Quicker than `isinstance`.
             raise element
         return element

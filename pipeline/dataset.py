@@ -27,7 +27,7 @@ from .executor.executor import inline_run
 from .handoff import for_jax
 from .iterator import Iterator, RowIterator
 from .sources import arrays, file_names, indexable, ranges
-from .sources.blocks import BUDGET_BYTES
+from .sources.block_cache import BUDGET_BYTES
 from .sources.generator import from_generator
 from .stages import randomness, stacking, whole_dataset
 from .stages.assert_cardinality import AssertCardinality

@@ -70,12 +70,6 @@ class Iterator(Stepper):
         self._loop.ended = True
         self._progress.run.executor.close()
 
-    def _break_off(self, error: BaseException) -> None:
-        """As after Ctrl-C. The next call starts again from here."""
-        self._stop(wait=False)
-        if isinstance(error, Cancelled):
-            raise CancelledError("This iterator is closed.") from None
-
     def _builder(self) -> Builder:
         return structure.column_builder(self._node.spec, plain=self._plain)
 
@@ -87,8 +81,12 @@ class Iterator(Stepper):
             raise OutOfRangeError("End of sequence") from None
 
     def _next_chunk(self) -> bool:
-        chunks, progress, loop = self._chunks or self._open(), self._progress, self._loop
-        if (chunk := next(chunks, None)) is None:
+        self._elements, progress, loop = iter(()), self._progress, self._loop
+        try:
+            chunk = next(self._chunks or self._open(), None)
+        except Cancelled:
+            raise CancelledError("This iterator is closed.") from None
+        if chunk is None:
             self._agreement.end(loop)
             return False
         progress.run.executor.delivered(chunk)

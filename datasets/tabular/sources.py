@@ -184,7 +184,7 @@ class IndexedRows(_Rows, BlockSource):
         return self.converter.chunk(surveyed.file, block, text)
 
     def describe(self, position: int) -> str:
-        [number], [row] = self.blocks.locate(np.array([position]))
+        number, row = self.blocks.locate(position)
         surveyed, block = self._parts[number]
         above = sum(other.rows for other in surveyed.blocks if other.start < block.start)
         return f"row {above + row + 1} of {surveyed.file.content.name}"

@@ -4,17 +4,26 @@
 
 import cython
 
-_END = cython.declare(object, object())
 
+@cython.final
+@cython.cclass
+class Dicts:
+    """Of the keys, and of each iterator's next value. A generator would be slower to resume."""
 
-def dicts(keys: list, *columns):
-    """Of the keys, and of each iterator's next value."""
-    blank: dict = dict.fromkeys(keys)  # A copy has its keys in place already.
-    count: cython.Py_ssize_t = len(keys)
-    while True:
-        row: dict = blank.copy()
-        for at in range(count):
-            if (value := next(columns[at], _END)) is _END:
-                return
-            row[keys[at]] = value
-        yield row
+    keys: tuple
+    columns: tuple
+    blank: dict
+
+    def __init__(self, keys, *columns):
+        self.keys, self.columns = tuple(keys), columns
+        self.blank = dict.fromkeys(keys)  # A copy has its keys in place already.
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        row: dict = self.blank.copy()
+        at: cython.Py_ssize_t
+        for at in range(len(self.keys)):
+            row[self.keys[at]] = next(self.columns[at])
+        return row

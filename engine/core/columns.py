@@ -7,6 +7,7 @@ take for such a list.
 
 import contextlib
 import itertools
+import math
 import mmap
 import operator
 from collections.abc import Iterator, Sequence, Sized
@@ -21,6 +22,7 @@ _STACK_BYTES = 1 << 15
 _SLACK_BYTES = 1 << 16  # Keeping this much alive in vain is cheaper than a copy.
 _OBJECT_BYTES = 48
 _SAMPLE_SIZE = 64
+_WIDE_ROW = 64
 
 
 def lengths_of(rows: "Sequence[Sized] | Column") -> np.ndarray:
@@ -72,7 +74,7 @@ class Strings:
 
     @property
     def ndim(self) -> int:
-        return self.spans.ndim - 1
+        return len(self.shape)
 
     @property
     def lengths(self) -> np.ndarray:
@@ -83,8 +85,22 @@ class Strings:
         sizes = shape[0] if shape and isinstance(shape[0], tuple) else shape
         return Strings(self.buffer, self.spans.reshape(*sizes, 2))
 
+    @property
+    def pieces(self) -> _cutting.Pieces:
+        return _cutting.spanned(self.buffer, self.spans.reshape(-1, 2))
+
     def flat(self) -> list[bytes]:
-        return _cutting.cut(self.buffer, self.spans.reshape(-1, 2))
+        return self.pieces.cut()
+
+    def values(self) -> Iterator[Any]:
+        """Each row as `bytes` or an array of them, made as it is asked for where that pays."""
+        count, *shape = self.shape
+        if shape and (width := math.prod(shape)) < _WIDE_ROW:
+            return iter(np.asarray(self))
+        cuts = _cutting.Cuts(self.pieces)
+        if not shape:
+            return cuts
+        return (np.fromiter(cuts, object, width).reshape(shape) for _ in range(count))
 
     def decoded(self) -> list[str]:
         return _cutting.decode(self.buffer, self.spans.reshape(-1, 2))
@@ -120,6 +136,39 @@ class Strings:
         if stop - start <= 2 * used:
             return Strings(bytes(self.buffer[start:stop]), self.spans - start)
         return Strings.of(self.flat()).reshape(self.shape)
+
+
+class Borrowed(Strings):
+    """Strings that still lie in other columns. They are copied once `buffer` or `spans` is needed.
+
+    Whoever lends them settles their `pieces` before it counts those columns as freed.
+    """
+
+    __slots__ = ("_pieces", "_shape")
+
+    def __init__(self, pieces: _cutting.Pieces, shape: tuple[int, ...]) -> None:
+        self._pieces, self._shape = pieces, shape
+
+    def __getattr__(self, name: str) -> Any:
+        if name in Strings.__slots__:
+            own = Strings.end_to_end(self.pieces.settle(), self.pieces.lengths).reshape(self.shape)
+            self.buffer, self.spans = own.buffer, own.spans
+        return object.__getattribute__(self, name)
+
+    @property
+    def pieces(self) -> _cutting.Pieces:
+        return self._pieces
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.pieces.lengths.reshape(self.shape)
+
+    def reshape(self, *shape: Any) -> Strings:
+        return Borrowed(self.pieces, self.lengths.reshape(*shape).shape)
 
 
 Column: TypeAlias = np.ndarray | list[np.ndarray] | Strings
@@ -223,7 +272,7 @@ def join_columns(parts: Sequence[Column]) -> Column:
     kinds = {None if isinstance(p, list) else (p.shape[1:], p.dtype) for p in parts}
     if len(kinds) != 1 or None in kinds:
         return [row for part in parts for row in rows_of(part)]
-    strings = [part for part in parts if isinstance(part, Strings)]
+    strings = [part for part in parts if type(part) is Strings]  # Not what is borrowed.
     if len(strings) == len(parts):
         return _join_strings(strings)
     return np.concatenate(list(map(dense, parts)))

@@ -265,16 +265,20 @@ class _ThreadState(threading.local):
 
 
 state = _ThreadState()
+builders: list[None] = []
+"""One for each `building` on any thread. It is quicker to ask than `state`."""
 
 
 @contextlib.contextmanager
 def building(graph: Graph | None) -> Iterator[None]:
     """Makes `graph` the one that this thread builds."""
     outer, state.graph = state.graph, graph
+    builders.append(None)
     try:
         yield
     finally:
         state.graph = outer
+        builders.pop()
 
 
 def current_graph(values: Iterable[Any] = ()) -> Graph | None:

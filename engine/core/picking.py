@@ -7,9 +7,10 @@ import numpy as np
 
 from . import _cutting
 from ._cutting import Held as Held
-from .columns import Column, Strings, merge_columns, take_rows
+from .columns import Borrowed, Column, Strings, merge_columns, take_rows
 
 _STRINGS, _OTHER = "strings", "other"
+_LONG_BYTES = 1 << 15  # Longer strings are worth copying here, and not on the thread that trains.
 _FORM, _COLUMN = map(operator.attrgetter, ["form", "column"])
 
 
@@ -27,7 +28,8 @@ def pick(columns: Sequence[Held], numbers: np.ndarray, rows: np.ndarray) -> Colu
     """Row `rows[i]` of `columns[numbers[i]]`, for each i. Each of the columns gives some."""
     forms = set(map(_FORM, columns))
     if forms == {_STRINGS}:
-        return np.fromiter(_cutting.pick_strings(columns, numbers, rows), object, len(rows))
+        strings = Borrowed(_cutting.pick_strings(columns, numbers, rows), rows.shape)
+        return np.asarray(strings) if strings.pieces.total > len(rows) * _LONG_BYTES else strings
     if len(forms) == 1 and forms != {_OTHER}:
         sample = columns[0].column
         values = np.empty((len(rows), *sample.shape[1:]), sample.dtype)

@@ -10,8 +10,8 @@ import numpy as np
 
 from .. import nest
 from ..spec import CompositeTensor, NoneTensorSpec, TensorSpec, TypeSpec
-from ._dicts import dicts
-from .columns import Column, dense, rows_of
+from ._dicts import Dicts
+from .columns import Column, Strings, rows_of
 from .op import as_tensor
 from .tensor import EagerTensor
 
@@ -96,7 +96,7 @@ def column_builder(spec: Any, *, plain: bool) -> Callable[[Sequence[Column], int
         parts[key] = column_builder(child, plain=plain), own
     keys = list(spec) if type(spec) is dict else []
     in_order = [parts[key] for key in keys or parts]
-    join = functools.partial(dicts, keys) if keys else zip
+    join = functools.partial(Dicts, keys) if keys else zip
 
     def elements(columns: Sequence[Column], count: int) -> Iterator[Any]:
         return join(*[build(columns[own], count) for build, own in in_order])
@@ -109,4 +109,4 @@ def _tensors(column: Column, plain: bool) -> Iterator[Any]:
         return map(EagerTensor, rows_of(column))
     if isinstance(column, list):
         return (array if array.ndim else array[()] for array in column)
-    return iter(dense(column))
+    return column.values() if isinstance(column, Strings) else iter(column)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ...engine.core.columns import Borrowed
 from ..core.chunk import Chunk
 
 CHUNK_SECONDS = 0.032  # Long beside the Python that each chunk costs, short beside a training step.
@@ -64,11 +65,10 @@ class Meter:
         self.seconds = self.row_seconds = 0.0
         self.result_bytes = CHUNK_BYTES
         """How large a chunk should be at most."""
-        self.peak_bytes: int | None = None
+        self.peak_bytes: int | None = earlier.peak_bytes if earlier else None
         """The most that the last chunk held, while it was computed or afterwards."""
         if earlier and earlier.row_seconds > _SLOW_ROW_SECONDS:
             self.seconds, self.row_seconds = earlier.seconds, earlier.row_seconds
-            self.peak_bytes = earlier.peak_bytes
 
     def read(self, read: Callable[[np.ndarray], Chunk], rows: np.ndarray) -> Chunk:
         started, working.most_bytes = time.perf_counter(), 0
@@ -81,7 +81,8 @@ class Meter:
         # Time spent waiting for the GIL must not shrink chunks, which would add to the contention.
         cost = max(min(cpu, wall), wall / 8) / CHUNK_SECONDS
         self.row_seconds = cost * CHUNK_SECONDS / len(rows)
-        load = max(cost, result_bytes / self.result_bytes, 1.5 * peak / WORKING_BYTES, 1 / 8)
+        written = result_bytes - sum(x.pieces.total for x in chunk.columns if type(x) is Borrowed)
+        load = max(cost, written / self.result_bytes, 1.5 * peak / WORKING_BYTES, 1 / 8)
         fits = max(int(len(rows) / load), 1)
         self.size = fits if load > 1 else max(fits, self.size)
         return chunk

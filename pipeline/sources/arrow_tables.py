@@ -260,7 +260,7 @@ class TableRows(BlockSource):
         return Blocks(*np.array(sizes, np.int64).reshape(-1, 2).T)
 
     def describe(self, position: int) -> str:
-        (number,), (row,) = self.blocks.locate(np.array([position]))
+        number, row = self.blocks.locate(position)
         file, at = self._places[number]
         return f"row {row + 1} of {file.place(at)}"
 

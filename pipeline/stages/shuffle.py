@@ -16,7 +16,8 @@ from ..core.lazy import LazyChunk, ready, skipping
 from ..core.node import ENDLESS, Stage
 from ..core.run import Place, Run, Selection
 from ..core.seeds import Seed
-from ..sources.blocks import BUDGET_BYTES, Blocks, BlockSource
+from ..sources.block_cache import BUDGET_BYTES
+from ..sources.blocks import Blocks, BlockSource
 from .shuffle_blocks import BlockOrder, blocks_of, window_blocks
 from .shuffle_order import BufferOrder
 

@@ -1,6 +1,7 @@
 """Shuffled orders as functions of position. Stored states depend on their exact values."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -94,19 +95,24 @@ class BufferOrder(SlabOrder):
     def positions(self, steps: np.ndarray, length: int) -> np.ndarray:
         """What these steps emit. `length` is the input's, or at least `size` past every step."""
         refills = max(length - self._size, 0)
+        if not refills:
+            return self._tail(length, 0)[0](steps)
         in_tail = steps >= refills
         if not in_tail.any():
             return self._by_slab(steps)
+        order, buffer = self._tail(length, refills)
+        result = np.empty_like(steps)
+        result[in_tail] = buffer[order(steps[in_tail] - refills)]
+        if not in_tail.all():
+            result[~in_tail] = self._by_slab(steps[~in_tail])
+        return result
+
+    def _tail(self, length: int, refills: int) -> tuple[Permutation, Any]:
+        """The order of the slots once the input has run out, and what refills have put in them."""
         if length not in self._tails:
             order = Permutation(length - refills, make_key(self._key, length))
             self._tails[length] = order, self.buffer_at(refills) if refills else None
-        order, buffer = self._tails[length]
-        slots = order(steps[in_tail] - refills)
-        result = np.empty_like(steps)
-        result[in_tail] = slots if buffer is None else buffer[slots]
-        if len(slots) < len(steps):
-            result[~in_tail] = self._by_slab(steps[~in_tail])
-        return result
+        return self._tails[length]
 
     def _slots(self, start: int, stop: int) -> np.ndarray:
         return (fold_in(self._key, np.arange(start, stop)) % self._size).astype(np.intp)

@@ -31,8 +31,14 @@ def rows(column):
     return [(row.shape, row.dtype, row.tolist()) for row in columns.rows_of(column)]
 
 
-@given(object_arrays(), object_arrays(), st.data())
-def test_strings_give_what_an_object_array_gives(array, other, data):
+def borrowed(array):
+    own = Strings.of(array)
+    return columns.Borrowed(own.pieces, own.shape)
+
+
+@pytest.mark.parametrize("make", [Strings.of, borrowed])
+@given(array=object_arrays(), other=object_arrays(), data=st.data())
+def test_strings_give_what_an_object_array_gives(make, array, other, data):
     picks = np.array(data.draw(st.lists(st.integers(0, len(array) - 1), max_size=8)), np.int64)
     cut = data.draw(st.slices(len(array)))
     uses = [
@@ -52,11 +58,17 @@ def test_strings_give_what_an_object_array_gives(array, other, data):
         lambda x: join_columns([list(columns.rows_of(other)), x]),
         lambda x: pickle.loads(pickle.dumps(x)),
     ]
-    strings = Strings.of(array)
     for number, use in enumerate(uses):
-        assert rows(use(strings)) == rows(use(array)), number
+        assert rows(use(make(array))) == rows(use(array)), number
+    strings = make(array)
+    assert [np.array(x, object).tolist() for x in strings.values()] == array.tolist()
     assert rows(list(strings)) == rows([strings[row] for row in range(len(strings))]) == rows(array)
     assert bytes_in(strings) == bytes_in(array)
+
+
+def test_wide_rows_of_strings_are_made_one_by_one():
+    array = np.array([b"%d" % number for number in range(600)], object).reshape(3, 2, 100)
+    assert rows(list(Strings.of(array).values())) == rows(array)
 
 
 @pytest.mark.parametrize("picks", [slice(5, 9), slice(0, None, 300), np.array([999, 3]), slice(0)])

@@ -1,3 +1,6 @@
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -10,13 +13,40 @@ from feedline.engine.core.picking import held, pick
 def test_strings_are_the_slices_of_their_buffers(size):
     rng = np.random.default_rng(size)
     buffer, spans = memoryview(rng.bytes(size)), np.sort(rng.integers(size + 1, size=(50, 2)))
-    assert _cutting.cut(buffer, spans) == [bytes(buffer[a:b]) for a, b in spans]
+    pieces, expected = _cutting.spanned(buffer, spans), [bytes(buffer[a:b]) for a, b in spans]
+    assert pieces.cut() == list(_cutting.Cuts(pieces)) == expected
+    assert pieces.lengths.tolist() == list(map(len, expected))
+    assert pieces.settle() == b"".join(expected)
+    assert pieces.settle() is pieces.settle()
+    assert pieces.cut() == expected
+
+
+def test_pieces_that_are_settled_in_mid_loop_let_go_of_their_buffer():
+    buffer = np.arange(4, dtype=np.uint8)
+    pieces = _cutting.spanned(buffer, np.array([[3, 4], [0, 2]]))
+    cuts, alive = _cutting.Cuts(pieces), weakref.ref(buffer)
+    del buffer
+    assert next(cuts) == b"\3"
+    assert alive() is not None
+    pieces.settle()
+    assert alive() is None
+    assert list(cuts) == [b"\0\1"]
+
+
+def test_one_thread_may_settle_what_another_cuts():
+    rng, spans = np.random.default_rng(0), np.arange(64)[:, None] * 2**15 + [0, 2**15]
+    with ThreadPoolExecutor(3) as pool:
+        for _ in range(20):
+            pieces = _cutting.spanned(bytearray(content := rng.bytes(2**21)), spans)
+            jobs = [pool.submit(job) for job in (pieces.cut, pieces.settle, pieces.settle)]
+            cut, *settled = (job.result() for job in jobs)
+            assert [b"".join(cut), *settled] == [content] * 3
 
 
 @pytest.mark.parametrize("span", [(-1, 2), (2, 1), (0, 4), (3, 2**62), (-(2**62), 2**62)])
 def test_a_span_outside_its_buffer_is_refused(span):
     with pytest.raises(ValueError, match="outside its buffer"):
-        _cutting.cut(b"abc", np.array([span]))
+        _cutting.spanned(b"abc", np.array([span]))
     with pytest.raises(ValueError, match="outside its buffer"):
         _cutting.decode(b"abc", np.array([span]))
 
@@ -34,6 +64,7 @@ def words(rng, count):
 
 COLUMNS = {
     "strings": lambda rng, n: Strings.of(words(rng, n)),
+    "long strings": lambda rng, n: Strings.of([word * 2**14 for word in words(rng, n)]),
     "pairs of strings": lambda rng, n: Strings.of(words(rng, 2 * n)).reshape(n, 2),
     "objects": lambda rng, n: np.array(words(rng, n), object),
     "numbers": lambda rng, n: rng.integers(99, size=n),

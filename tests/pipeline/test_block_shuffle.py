@@ -9,9 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from feedline.compat import tf
+from feedline.engine.core.columns import Strings
 from feedline.pipeline import Dataset
 from feedline.pipeline.core.chunk import Chunk
 from feedline.pipeline.core.description import frozen
+from feedline.pipeline.executor.executor import Executor, inline_run
 from feedline.pipeline.sources.blocks import Blocks, BlockSource
 
 
@@ -35,6 +37,19 @@ class Numbers(BlockSource):
         rows = self.alive[object()] = np.arange(*self.blocks.edges[number : number + 2])
         self.log.append((number, len(self.alive)))
         return Chunk([rows], len(rows))
+
+
+@frozen
+class Texts(Numbers):
+    """The same as 400 digits each."""
+
+    spec = tf.TensorSpec([], tf.string)
+
+    def read_block(self, number):
+        rows = range(*self.blocks.edges[number : number + 2])
+        data = self.alive[object()] = np.frombuffer(b"".join(b"%0400d" % x for x in rows), np.uint8)
+        self.log.append((number, len(self.alive)))
+        return Chunk([Strings.end_to_end(memoryview(data), np.full(len(rows), 400))], len(rows))
 
 
 def numbers(sizes, log=None):
@@ -69,6 +84,40 @@ def test_blocks_are_read_about_once_and_few_are_held(before, buffer_size):
     values(before(numbers([100] * 160, log := [])).shuffle(buffer_size, seed=0, budget=1600))
     assert len(log) < 2.2 * 160  # A batch that straddles two blocks reads both.
     assert max(alive for _, alive in log) <= 2 * 16
+
+
+AFTER = {
+    "rows": lambda ds: ds,
+    "batches": lambda ds: ds.batch(100),
+    "uneven batches": lambda ds: ds.batch(77),
+    "blocks that are never used up": lambda ds: ds.shard(3, 1),
+    "far ahead": lambda ds: ds.prefetch(10**6),
+    "kept": lambda ds: ds.cache(),
+    "two epochs": lambda ds: ds.repeat(2),
+}
+
+
+@pytest.mark.parametrize("after", AFTER.values(), ids=AFTER)
+def test_strings_that_chunks_borrow_do_not_keep_blocks_alive(after, monkeypatch):
+    monkeypatch.setattr("feedline.pipeline.executor.executor.CHUNK_ROWS", 8)  # Far under a window.
+
+    def flat(source):
+        ds = after(Dataset(source).shuffle(seed=0, budget=16 * 400))
+        return [int(x) for each in ds.as_numpy_iterator() for x in np.array(each, object).flat]
+
+    assert flat(texts := Texts([400] * 48, [])) == flat(Numbers([400] * 48, []))
+    assert max(alive for _, alive in texts.log) < 1.6 * 16
+
+
+def test_strings_that_outlive_a_run_do_not_keep_its_blocks():
+    source, executor = Texts([400] * 4, []), Executor(1)
+    run = inline_run(source)._replace(executor=executor, block_budget=1600)
+    for _ in "loading", "borrowing":
+        chunk = run.read(source, np.array([900, 7]))
+    assert len(source.alive) == 2
+    executor.close()
+    assert not source.alive
+    assert list(map(int, chunk.columns[0].values())) == [900, 7]
 
 
 def test_what_fits_is_shuffled_as_any_other_data_and_epochs_differ():
