@@ -1,6 +1,7 @@
 """Parquet files, a row group at a time."""
 
 import io
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -144,11 +145,17 @@ class ParquetFile(TableFile):
         return {at: widths.get(at) or _width(leaves[at].type) for at in self._columns}
 
     def load(self, number: int, columns: list[str]) -> Any:
-        group, wanted = self.footer.row_group(number), set(columns)
-        spans = [_span(group.column(at)) for at, name in self._columns.items() if name in wanted]
-        options = {"pre_buffer": False, "page_checksum_verification": True}
-        with pq.ParquetFile(Ranges(self, spans), metadata=self.footer, **options) as reader:
+        with self._open(number, set(columns)) as source:
+            options = {"pre_buffer": False, "page_checksum_verification": True}
+            reader = pq.ParquetFile(source, metadata=self.footer, **options)
             return reader.read_row_group(number, columns, use_threads=False)
+
+    def _open(self, number: int, columns: set[str]) -> Any:
+        if not files.is_url(self.path):
+            return pa.OSFile(os.fsencode(self.path))  # It needs no GIL, as a file of Python's does.
+        group = self.footer.row_group(number)
+        parts = [group.column(at) for at, name in self._columns.items() if name in columns]
+        return Ranges(self, list(map(_span, parts)))
 
 
 def _width(kind: Any) -> int:

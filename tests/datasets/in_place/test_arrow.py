@@ -24,7 +24,6 @@ import feedline as fl
 from feedline.datasets import features
 from feedline.datasets.in_place import arrow, parquet
 from feedline.engine import dtypes, errors, files, nest
-from feedline.engine.files import operations
 from feedline.pipeline import Dataset
 from feedline.pipeline.sources import arrow_tables
 from feedline.pipeline.sources.arrow_columns import chunk_of, form_of, spec_of_form
@@ -274,12 +273,15 @@ def test_sizes_are_those_of_the_decoded_values(tmp_path):
         assert 0.9 < source.blocks.bytes[1] / size < 1.4
 
 
-def test_only_the_chosen_columns_are_read(tmp_path, monkeypatch):
+def test_only_the_chosen_columns_are_fetched(tmp_path, monkeypatch):
     table = pa.table({"id": range(50), "big": [os.urandom(20_000) for _ in range(50)]})
     pq.write_table(table, path := tmp_path / "a.parquet", 10)
-    rows, sizes, read = Dataset(ParquetRows([path], ["id"])), [], operations.read_range
-    for module in operations, files:
-        monkeypatch.setattr(module, "read_range", lambda *x: sizes.append(x[2] - x[1]) or read(*x))
+    files.copy(path, url := f"memory://{tmp_path.name}/a.parquet")
+    rows, sizes, read = Dataset(ParquetRows([url], ["id"])), [], files.read_ranges
+    monkeypatch.setattr(
+        files, "read_ranges", lambda parts: sizes.extend(b - a for _, a, b in parts) or read(parts)
+    )
+    monkeypatch.delattr(files, "read_range")
     assert list(rows.as_numpy_iterator()) == [{"id": number} for number in range(50)]
     assert len(sizes) == 5
     assert sum(sizes) < 2000
