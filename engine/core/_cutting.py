@@ -56,7 +56,7 @@ class Held:
 def _ask_ahead(places: Places, at: Size) -> cython.void:
     """Waiting for a scattered row takes longer than copying it, so its start is asked for early."""
     offset: Size
-    if (later := at + 1) < places.shape[0]:
+    if (later := at + 2) < places.shape[0]:
         for offset in range(0, min(places[later, 1], 4096), 64):
             prefetch(cython.cast(cython.p_void, places[later, 0] + offset))
 
@@ -83,7 +83,7 @@ class Pieces:
     total = cython.declare(Size, visibility="readonly")
 
     def __cinit__(self, owners, count: Size):
-        self.owners, self.places = owners, np.zeros((count, 2), np.intp)
+        self.owners, self.places = owners, np.empty((count, 2), np.intp)
 
     @cython.cfunc
     @cython.inline

@@ -16,7 +16,8 @@ class Dicts:
 
     def __init__(self, keys, *columns):
         self.keys, self.columns = tuple(keys), columns
-        self.blank = dict.fromkeys(keys)  # A copy has its keys in place already.
+        # A copy has its keys in place already, which pays once a new dict would have to grow.
+        self.blank = dict.fromkeys(keys if len(keys) > 5 else ())
 
     def __iter__(self):
         return self

@@ -297,6 +297,8 @@ def bytes_in(value: Any) -> int:
     """The size of a column or of what a kernel gave. Many objects are judged by a sample."""
     if isinstance(value, np.ndarray | np.generic):
         return _bytes_by_sample(value.flat, value.size) if value.dtype.hasobject else value.nbytes
+    if isinstance(value, Borrowed):
+        return value.pieces.total + math.prod(value.shape) * _OBJECT_BYTES
     if isinstance(value, Strings):
         return int((value.lengths + _OBJECT_BYTES).sum())
     if isinstance(value, Same):

@@ -12,9 +12,10 @@ Numbers = cython.typedef(cython.const[int64_t][:])
 
 def locate(edges: Numbers, positions: Numbers):
     """The arrays of a `Located`. Block i has the positions from `edges[i]` to `edges[i + 1]`."""
-    found: int64_t[:, ::1] = np.zeros((4, positions.shape[0]), np.int64)
+    found: int64_t[:, ::1] = np.empty((4, positions.shape[0]), np.int64)
     used, counts, owners, rows = found[0], found[1], found[2], found[3]
-    places: cython.int[::1] = np.zeros(edges.shape[0], np.intc)  # In `used`, counted from 1.
+    # Each block's in `used`, counted from 1. NumPy's `zeros` would hand the GIL over.
+    places: cython.int[::1] = memoryview(bytearray(4 * edges.shape[0])).cast("i")
     size: Size = 0
     for at in range(positions.shape[0]):
         number: Size = 0
@@ -23,7 +24,7 @@ def locate(edges: Numbers, positions: Numbers):
             number += half * (edges[number + half] <= positions[at])  # No branch to guess wrong.
             span -= half
         if not places[number]:
-            used[size] = number
+            used[size], counts[size] = number, 0
             size += 1
             places[number] = size
         owners[at], rows[at] = places[number] - 1, positions[at] - edges[number]
