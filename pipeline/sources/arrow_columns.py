@@ -4,6 +4,7 @@ A *leaf* is a value that is no list, struct or map. Its name is that of its colu
 fields on the way, as in `meta/id`. A map is a list of `key` and `value`.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Collection, Iterator
@@ -39,7 +40,12 @@ _TIMES = "timestamp date time duration"
 
 def is_any(kind: Any, names: str) -> bool:
     """Whether a type is of one of these families, named as in `pyarrow.types`."""
-    return any(getattr(pa.types, f"is_{name}")(kind) for name in names.split())
+    return any(test(kind) for test in _tests(names))
+
+
+@functools.cache
+def _tests(names: str) -> list[Any]:
+    return [getattr(pa.types, f"is_{name}") for name in names.split()]
 
 
 def stored_type(kind: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -67,6 +68,16 @@ class BlockCache:
     def has(self, number: int) -> bool:
         return (entry := self._entries.get(number)) is not None and entry.content is not None
 
+    def missing_with_room(self, numbers: np.ndarray, budget: int) -> list[int]:
+        """Those that are not loaded, if all of them fit beside what is."""
+        missing = list(itertools.filterfalse(self._pickable.__contains__, numbers.tolist()))
+        needed = sum(self._sizes[number] for number in missing if number not in self._entries)
+        return missing if self._size + needed <= self._room(budget) else []
+
+    def _room(self, budget: int) -> int:
+        """Beyond the budget, it is for a window's last blocks while the next window's arrive."""
+        return budget * 5 // 4 or self._unshuffled_room
+
     def pick_loaded(self, located: Located) -> tuple[Chunk | None, np.ndarray]:
         """The rows of the blocks that are loaded and free of errors, and which blocks those are."""
         with self._lock:
@@ -93,8 +104,7 @@ class BlockCache:
 
         `budget` is that of the shuffle which reads them, if any does.
         """
-        # The rest of the room is for a window's last blocks, while the next window's arrive.
-        entry = self._entry(number, budget * 5 // 4 or self._unshuffled_room)
+        entry = self._entry(number, self._room(budget))
         if entry.content is None:
             if not wait and entry.loading.locked():
                 return None

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from ..core.run import Run
 from ._locating import locate
 from .block_cache import BlockCache, Located
 from .source import Source
+
+_Use = Callable[[int, Chunk | OpError], None]
 
 
 class Blocks(NamedTuple):
@@ -56,6 +59,8 @@ class BlockSource(Source):
             return self._read_blocks(located, cache, run)
 
         # In a shuffle, each row is of another block, and nearly all of those are loaded.
+        if missing := cache.missing_with_room(located.blocks, run.block_budget):
+            self._visit(dict.fromkeys(missing, 0), lambda *_: None, cache, run)
         here, is_loaded = cache.pick_loaded(located)
         if here and here.size == len(positions):
             return here
@@ -65,22 +70,33 @@ class BlockSource(Source):
         return put_in_order([here, rest], places) if here else rest
 
     def _read_blocks(self, located: Located, cache: BlockCache, run: Run) -> Chunk:
-        """First what is here, then what no other thread is loading, and only then the rest."""
+        """Holds no block for longer than it takes to copy its rows."""
         groups = dict(rows_by_group(located.blocks[located.owners], in_order=False))
         own = {number: located.rows[places] for number, places in groups.items()}
         taken: dict[int, Chunk] = {}
-        budget = run.block_budget
 
-        def take(number: int, wait: bool) -> None:
-            if block := cache.get(number, len(own[number]), self.read_block, budget, wait):
-                taken[number] = _rows_of(block, own[number])
+        def take(number: int, block: Chunk | OpError) -> None:
+            taken[number] = _rows_of(block, own[number])
 
-        for number in filter(cache.has, own):
-            take(number, True)
-        for wait in False, True:
-            if missing := [functools.partial(take, x, wait) for x in own if x not in taken]:
-                run.executor.each(self, missing, run)
+        self._visit({number: len(rows) for number, rows in own.items()}, take, cache, run)
         return put_in_order([taken[number] for number in own], list(groups.values()))
+
+    def _visit(self, counts: dict[int, int], use: _Use, cache: BlockCache, run: Run) -> None:
+        """Has `use` read so many rows of each block.
+
+        First come those that are here, then those that no other thread is loading, then the rest.
+        """
+
+        def visit(number: int, wait: bool) -> None:
+            if block := cache.get(number, counts[number], self.read_block, run.block_budget, wait):
+                use(number, block)
+                del counts[number]
+
+        for number in list(filter(cache.has, counts)):
+            visit(number, True)
+        for wait in False, True:
+            if jobs := [functools.partial(visit, number, wait) for number in counts]:
+                run.executor.each(self, jobs, run)
 
     def _cache(self, run: Run) -> BlockCache:
         """An iterator's blocks go with it. Those of `ds[i]` stay for the next call."""
