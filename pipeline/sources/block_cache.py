@@ -128,7 +128,7 @@ class BlockCache:
                 while self._entries and self._size + entry.size > room:
                     self._drop(next(iter(self._entries)))
                 self._entries[number], self._size = entry, self._size + entry.size
-                if self._size + self._gone_since_recall > room * 17 // 16:
+                if self._size + self._gone_since_recall > room:
                     _settle(self._loans)
                     self._recalls, self._gone_since_recall = self._recalls + 1, 0
             self._entries.move_to_end(number)

@@ -18,6 +18,7 @@ pq = lazy_import("pyarrow.parquet")
 _SAMPLED_GROUPS = 4
 _PAGE_HEADER_BYTES = 32
 _MOST_INDEX_BYTES = 2**22
+_BATCH_BYTES = 2**19
 
 
 class _Leaf(NamedTuple):
@@ -28,6 +29,7 @@ class _Leaf(NamedTuple):
     type: Any
     lists: tuple[Any, ...] = ()
     """The types of those around it."""
+    is_dictionary: bool = False
 
 
 def _leaves(leaf: _Leaf) -> Iterator[_Leaf]:
@@ -39,7 +41,7 @@ def _leaves(leaf: _Leaf) -> Iterator[_Leaf]:
         item = arrow_columns.item_of(kind).type
         yield from _leaves(leaf._replace(type=item, lists=(*leaf.lists, kind)))
     else:
-        yield leaf._replace(type=kind)
+        yield leaf._replace(type=kind, is_dictionary=pa.types.is_dictionary(leaf.type))
 
 
 class _Unread(Ranges):
@@ -65,6 +67,8 @@ class ParquetFile(TableFile):
         leaves = [leaf for x in schema for leaf in _leaves(_Leaf(x.name, x.name, x.type))]
         chosen = set(self.schema.names)
         self._columns = {at: x.column for at, x in enumerate(leaves) if x.column in chosen}
+        self._has_dictionary = any(leaves[at].is_dictionary for at in self._columns)
+        """Each batch would have a copy of all its entries."""
         groups = list(map(self.footer.row_group, range(self.footer.num_row_groups)))
         self._check_footer()
         self._refuse_joined(groups)
@@ -145,10 +149,18 @@ class ParquetFile(TableFile):
         return {at: widths.get(at) or _width(leaves[at].type) for at in self._columns}
 
     def load(self, number: int, columns: list[str]) -> Any:
+        """pyarrow doubles its buffers as they fill, so they may take twice what a budget counts.
+
+        A join of batches has the exact size. It costs little, since each batch is still in cache.
+        """
+        block = self.blocks[number]
+        count = block.bytes // (_BATCH_BYTES + _BATCH_BYTES // 4 * len(self._columns))
+        rows = -(-block.rows // (2 if self._has_dictionary else max(count, 2)))
         with self._open(number, set(columns)) as source:
             options = {"pre_buffer": False, "page_checksum_verification": True}
             reader = pq.ParquetFile(source, metadata=self.footer, **options)
-            return reader.read_row_group(number, columns, use_threads=False)
+            batches = reader.iter_batches(rows, [number], columns, use_threads=False)
+            return pa.Table.from_batches(batches).combine_chunks()
 
     def _open(self, number: int, columns: set[str]) -> Any:
         if not files.is_url(self.path):

@@ -17,13 +17,13 @@ FILES, GROUP, ROW_BYTES, BATCH = 10, 1000, 2500, 256
 
 
 def write(folder, budget):
-    """A tenth of each row is noise, which keeps the files small."""
+    """A tenth of each row is noise, which keeps the files small. Groups begin with a dictionary."""
     random, groups = np.random.default_rng(0), budget // (GROUP * ROW_BYTES)
     texts = [random.bytes(ROW_BYTES // 10) * 10 for _ in range(GROUP)]
     schema = pa.schema({"id": pa.int64(), "content": pa.binary()})
     for number in range(FILES):
         path = folder / f"part-{number}.parquet"
-        with pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=False) as writer:
+        with pq.ParquetWriter(path, schema, compression="zstd") as writer:
             for group in range(number * groups, (number + 1) * groups):
                 writer.write_table(pa.table([np.arange(GROUP) + group * GROUP, texts], schema))
 

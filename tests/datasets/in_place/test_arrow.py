@@ -273,6 +273,16 @@ def test_sizes_are_those_of_the_decoded_values(tmp_path):
         assert 0.9 < source.blocks.bytes[1] / size < 1.4
 
 
+@pytest.mark.parametrize("kind", [pa.int64(), pa.string(), pa.dictionary(pa.int32(), pa.string())])
+def test_a_group_that_is_decoded_in_many_batches_is_whole(kind, tmp_path):
+    values = pa.array(np.random.default_rng(0).integers(1000, size=200_001))
+    values = values if kind == pa.int64() else values.cast(pa.string()).cast(kind)
+    pq.write_table(pa.table({"x": values}), path := tmp_path / "a.parquet")
+    (column,) = ParquetFile(str(path), None).read(0, ["x"]).columns
+    assert column.num_chunks == 1
+    assert column.to_pylist() == values.to_pylist()
+
+
 def test_only_the_chosen_columns_are_fetched(tmp_path, monkeypatch):
     table = pa.table({"id": range(50), "big": [os.urandom(20_000) for _ in range(50)]})
     pq.write_table(table, path := tmp_path / "a.parquet", 10)
