@@ -81,10 +81,10 @@ class Executor:
         parts = self._parts(lazy._replace(read=read), np.arange(len(rows)), meter, run)
         return assembly.joined(list(parts))
 
-    def each(self, node: Node, jobs: list[Callable[[], None]], run: Run) -> None:
+    def each(self, node: Node, jobs: list[Callable[[], object]], run: Run) -> None:
         """Runs `jobs`, with the help of idle threads. They serve later chunks too."""
 
-        def read(job: Callable[[], None], _: np.ndarray) -> Chunk:
+        def read(job: Callable[[], object], _: np.ndarray) -> Chunk:
             self.check_open()
             job()
             return Chunk([], 0)

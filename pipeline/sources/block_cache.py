@@ -68,6 +68,10 @@ class BlockCache:
     def has(self, number: int) -> bool:
         return (entry := self._entries.get(number)) is not None and entry.content is not None
 
+    def first_unclaimed(self, numbers: Iterable[int]) -> int | None:
+        """One that is neither loaded nor being loaded."""
+        return next(itertools.filterfalse(self._entries.__contains__, numbers), None)
+
     def missing_with_room(self, numbers: np.ndarray, budget: int) -> list[int]:
         """Those that are not loaded, if all of them fit beside what is."""
         missing = list(itertools.filterfalse(self._pickable.__contains__, numbers.tolist()))

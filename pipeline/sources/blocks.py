@@ -16,6 +16,7 @@ from ._locating import locate
 from .block_cache import BlockCache, Located
 from .source import Source
 
+_AHEAD_BYTES = 2**28
 _Use = Callable[[int, Chunk | OpError], None]
 
 
@@ -94,9 +95,18 @@ class BlockSource(Source):
 
         for number in list(filter(cache.has, counts)):
             visit(number, True)
-        for wait in False, True:
-            if jobs := [functools.partial(visit, number, wait) for number in counts]:
-                run.executor.each(self, jobs, run)
+        run.executor.each(self, [functools.partial(visit, x, False) for x in counts], run)
+        if counts and not run.block_budget:
+            self._load_ahead(max(counts), cache, run)
+        run.executor.each(self, [functools.partial(visit, x, True) for x in counts], run)
+
+    def _load_ahead(self, awaited: int, cache: BlockCache, run: Run) -> None:
+        """Unshuffled, all threads want one block. Those that would wait load one that follows."""
+        later = np.arange(awaited + 1, min(awaited + run.executor.pool.size, len(self.blocks.rows)))
+        near = later[self.blocks.bytes[later].cumsum() <= _AHEAD_BYTES].tolist()
+        if not cache.has(awaited) and (number := cache.first_unclaimed(near)) is not None:
+            load = functools.partial(cache.get, number, 0, self.read_block, 0, False)
+            run.executor.each(self, [load], run)
 
     def _cache(self, run: Run) -> BlockCache:
         """An iterator's blocks go with it. Those of `ds[i]` stay for the next call."""

@@ -1,6 +1,7 @@
-"""Shuffling data that come in blocks and do not fit the budget."""
+"""Data that come in blocks, above all where they do not fit the shuffle's budget."""
 
 import functools
+import threading
 import weakref
 
 import numpy as np
@@ -170,6 +171,25 @@ def test_ranks_share_the_blocks_and_the_global_batches_stay(ranks):
     assert together == [sorted(batch) for batch in batches().as_numpy_iterator()]
     if ranks != 3:
         assert max(map(len, logs)) <= 101 / ranks + 12  # Neighbouring parts share a block.
+
+
+def test_unshuffled_a_thread_that_would_wait_for_a_block_loads_the_next(monkeypatch):
+    third_has_begun, met = threading.Event(), []
+
+    def slow(self, number, read=Numbers.read_block):
+        if number == 2:
+            third_has_begun.set()
+        if number == 1:
+            met.append(third_has_begun.wait(20))
+        return read(self, number)
+
+    monkeypatch.setattr(Numbers, "read_block", slow)
+    options = tf.data.Options()
+    options.threading.private_threadpool_size = 2
+    ds = numbers([1, 20_000, 20_000, 20_000], log := []).prefetch(1).with_options(options)
+    assert list(ds.as_numpy_iterator()) == list(range(60_001))
+    assert met == [True]
+    assert sorted(number for number, _ in log) == [0, 1, 2, 3]
 
 
 def test_a_block_that_cannot_be_read_is_the_error_of_its_rows(monkeypatch):
