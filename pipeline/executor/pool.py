@@ -14,6 +14,7 @@ import contextvars
 import dataclasses
 import os
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -28,7 +29,7 @@ BASE_BYTES = 64 << 20
 THREAD_BYTES = 16 << 20
 
 _GRACE_SECONDS = 0.5
-_EXIT_SECONDS = 30
+_EXIT_SECONDS, _WATCH_SECONDS = 10, 0.25
 _NAP_SECONDS = 0.05  # A signal that comes just before a wait is noticed only after it.
 
 
@@ -42,7 +43,8 @@ class _ThreadState(threading.local):
 
 
 this_thread = _ThreadState()
-_serving: "dict[threading.Thread, Pool]" = {}
+_serving: "dict[threading.Thread, tuple[Pool, int]]" = {}
+"""Each thread's pool, and the clock of its CPU time."""
 
 
 class Pool:
@@ -101,7 +103,8 @@ class Pool:
         return self._process != os.getpid()
 
     def _serve(self) -> None:
-        this_thread.pool = _serving[threading.current_thread()] = self
+        this_thread.pool = self
+        _serving[threading.current_thread()] = self, _own_cpu_clock()
         while claimed := self._claim():
             started = time.thread_time()
             claimed.work()
@@ -135,21 +138,30 @@ class Pool:
             self._wakeups.get()
 
 
+def _own_cpu_clock() -> int:
+    if sys.platform == "darwin":  # There, no thread can read another's.
+        return time.CLOCK_PROCESS_CPUTIME_ID
+    return time.pthread_getcpuclockid(threading.get_ident())
+
+
 @atexit.register
 def _finish_computing() -> None:
     """A daemon that returns from C++, as from PyTorch, aborts a process that is exiting.
 
-    So the exit waits for threads while the process computes, but not for those that are blocked.
+    So the exit waits for threads that compute. It waits for no blocked one, nor after Ctrl-C.
     """
-    deadline, threads = time.monotonic() + _EXIT_SECONDS, _serving.copy()
-    for pool in threads.values():
+    if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+        return
+    deadline, serving = time.monotonic() + _EXIT_SECONDS, _serving.copy()
+    for pool, _ in serving.values():
         pool.close(wait=False)
-    for thread in threads:
-        while thread.is_alive() and time.monotonic() < deadline:
-            before = time.process_time()
-            thread.join(_GRACE_SECONDS)
-            if thread.is_alive() and time.process_time() - before < _GRACE_SECONDS / 20:
-                return
+    for thread, (_, clock) in serving.items():
+        with contextlib.suppress(OSError):  # The clock ends with its thread.
+            while thread.is_alive() and time.monotonic() < deadline:
+                before = time.clock_gettime(clock)
+                thread.join(_WATCH_SECONDS)
+                if time.clock_gettime(clock) - before < _WATCH_SECONDS / 50:
+                    break
 
 
 @dataclasses.dataclass(slots=True)

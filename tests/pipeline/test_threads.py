@@ -193,26 +193,39 @@ LEFT_EARLY = """
 import threading, time
 import feedline as fl
 begun = threading.Event()
+def spin():
+    while True:
+        pass
 def compute(x):
     if x == 1:
         begun.set()
-        until = time.monotonic() + 2
+        until = time.monotonic() + {seconds}
         while time.monotonic() < until:
-            pass
+            {work}
         print("finished", flush=True)
     return x
 iterator = iter(fl.Dataset.range(2).numpy_map(compute).prefetch(2))
 next(iterator)
 begun.wait()
+print("leaving", flush=True)
 {leave}
 """
 
 
-@pytest.mark.parametrize("leave", ["", "del iterator"])
-def test_the_exit_waits_for_a_call_that_computes(leave):
+@pytest.mark.parametrize(
+    ("work", "leave", "waits"),
+    [
+        ("pass", "", True),
+        ("pass", "del iterator", True),
+        ("pass", "raise KeyboardInterrupt", False),
+        ("time.sleep(9)", "threading.Thread(target=spin, daemon=True).start()", False),
+    ],
+)
+def test_the_exit_waits_only_for_a_call_that_computes(work, leave, waits):
     """Python would end its thread as it came back from a library in C++, which aborts."""
-    command = [sys.executable, "-c", LEFT_EARLY.format(leave=leave)]
-    assert subprocess.check_output(command, timeout=60) == b"finished\n"
+    script = LEFT_EARLY.format(work=work, leave=leave, seconds=2 if waits else 9)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert done.stdout == b"leaving\n" + b"finished\n" * waits
 
 
 FORK = """
