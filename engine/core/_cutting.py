@@ -94,7 +94,8 @@ class Pieces:
 
     @cython.cfunc
     def _copy_to(self, targets: Targets) -> cython.void:
-        with cython.critical_section(self):  # Another thread may settle them during the copy.
+        # `_owners` keeps the memory alive, should another thread settle them during the copy.
+        with cython.critical_section(self):
             _owners, places = self.owners, self.places
         if self.total < WORTH_RELEASING:
             _copy(places, targets)
@@ -125,7 +126,7 @@ class Pieces:
         """Moves them end to end into one `bytes`, which is then their only owner."""
         with cython.critical_section(self):
             owners = self.owners
-        if type(owners) is bytes:
+        if type(owners) is bytes:  # Until they are settled, it is a view or a tuple.
             return owners
         buffer, lengths = PyBytes_FromStringAndSize(cython.NULL, self.total), self.lengths
         targets = lengths.cumsum() - lengths + cython.cast(Size, PyBytes_AsString(buffer))

@@ -150,7 +150,7 @@ class Borrowed(Strings):
         self._pieces, self._shape = pieces, shape
 
     def __getattr__(self, name: str) -> Any:
-        if name in Strings.__slots__:
+        if name in Strings.__slots__:  # Python asks only while the slot is empty.
             own = Strings.end_to_end(self.pieces.settle(), self.pieces.lengths).reshape(self.shape)
             self.buffer, self.spans = own.buffer, own.spans
         return object.__getattribute__(self, name)

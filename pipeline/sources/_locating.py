@@ -12,9 +12,9 @@ Numbers = cython.typedef(cython.const[int64_t][:])
 
 def locate(edges: Numbers, positions: Numbers):
     """The arrays of a `Located`. Block i has the positions from `edges[i]` to `edges[i + 1]`."""
-    found: int64_t[:, ::1] = np.empty((4, positions.shape[0]), np.int64)
+    found: int64_t[:, ::1] = (arrays := np.empty((4, positions.shape[0]), np.int64))
     used, counts, owners, rows = found[0], found[1], found[2], found[3]
-    # Each block's in `used`, counted from 1. NumPy's `zeros` would hand the GIL over.
+    # Each block's place in `used`, counted from 1. NumPy's `zeros` would hand the GIL over.
     places: cython.int[::1] = memoryview(bytearray(4 * edges.shape[0])).cast("i")
     size: Size = 0
     for at in range(positions.shape[0]):
@@ -29,4 +29,4 @@ def locate(edges: Numbers, positions: Numbers):
             places[number] = size
         owners[at], rows[at] = places[number] - 1, positions[at] - edges[number]
         counts[owners[at]] += 1
-    return *found.base[:2, :size], *found.base[2:]
+    return arrays[0, :size], arrays[1, :size], arrays[2], arrays[3]

@@ -19,6 +19,7 @@ BUDGET_BYTES = 2**30
 """The default of `shuffle`. It decides orders, so it never comes from the machine."""
 
 _UNSHUFFLED_BLOCKS = 20  # Sixteen files may take turns.
+_AHEAD_BYTES = 2**28
 
 
 class Located(NamedTuple):
@@ -58,7 +59,7 @@ class BlockCache:
         self._rows, self._sizes = rows, sizes
         self._unshuffled_room = min(_UNSHUFFLED_BLOCKS * int(sizes.max(initial=0)), BUDGET_BYTES)
         self._lock = threading.Lock()
-        self._unread = np.zeros(len(rows), np.int64)
+        self._unread, self._loads = np.zeros((2, len(rows)), np.int64)
         self._pickable: dict[int, list[Held]] = {}
         self._entries: collections.OrderedDict[int, _Entry] = collections.OrderedDict()
         self._loans: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -68,9 +69,13 @@ class BlockCache:
     def has(self, number: int) -> bool:
         return (entry := self._entries.get(number)) is not None and entry.content is not None
 
-    def first_unclaimed(self, numbers: Iterable[int]) -> int | None:
-        """One that is neither loaded nor being loaded."""
-        return next(itertools.filterfalse(self._entries.__contains__, numbers), None)
+    def next_to_load(self, awaited: int, reach: int) -> int | None:
+        """The first of so many blocks after `awaited` that has not had its turn, and that fits."""
+        later = np.arange(awaited + 1, min(awaited + 1 + reach, len(self._rows)))
+        near = later[self._sizes[later].cumsum() <= _AHEAD_BYTES]
+        is_due = self._loads[near] < self._loads[awaited]
+        fits = self._size + self._sizes[near] <= self._unshuffled_room
+        return next(iter(near[is_due & fits].tolist()), None)
 
     def missing_with_room(self, numbers: np.ndarray, budget: int) -> list[int]:
         """Those that are not loaded, if all of them fit beside what is."""
@@ -129,6 +134,7 @@ class BlockCache:
             if (entry := self._entries.get(number)) is None:
                 entry = _Entry(int(self._sizes[number]))
                 self._unread[number] = self._rows[number]
+                self._loads[number] += 1
                 while self._entries and self._size + entry.size > room:
                     self._drop(next(iter(self._entries)))
                 self._entries[number], self._size = entry, self._size + entry.size

@@ -16,7 +16,6 @@ from ._locating import locate
 from .block_cache import BlockCache, Located
 from .source import Source
 
-_AHEAD_BYTES = 2**28
 _Use = Callable[[int, Chunk | OpError], None]
 
 
@@ -61,7 +60,7 @@ class BlockSource(Source):
 
         # In a shuffle, each row is of another block, and nearly all of those are loaded.
         if missing := cache.missing_with_room(located.blocks, run.block_budget):
-            self._visit(dict.fromkeys(missing, 0), lambda *_: None, cache, run)
+            self._visit(dict.fromkeys(missing, 0), lambda *_: None, cache, run)  # Only loads them.
         here, is_loaded = cache.pick_loaded(located)
         if here and here.size == len(positions):
             return here
@@ -87,25 +86,27 @@ class BlockSource(Source):
 
         First come those that are here, then those that no other thread is loading, then the rest.
         """
+        left = dict(counts)
 
         def visit(number: int, wait: bool) -> None:
-            if block := cache.get(number, counts[number], self.read_block, run.block_budget, wait):
+            if block := cache.get(number, left[number], self.read_block, run.block_budget, wait):
                 use(number, block)
-                del counts[number]
+                del left[number]
 
-        for number in list(filter(cache.has, counts)):
+        for number in filter(cache.has, counts):
             visit(number, True)
-        run.executor.each(self, [functools.partial(visit, x, False) for x in counts], run)
-        if counts and not run.block_budget:
-            self._load_ahead(max(counts), cache, run)
-        run.executor.each(self, [functools.partial(visit, x, True) for x in counts], run)
+        run.executor.each(self, [functools.partial(visit, x, False) for x in left], run)
+        if left and not run.block_budget:
+            self._load_ahead(max(left), cache, run)
+        run.executor.each(self, [functools.partial(visit, x, True) for x in left], run)
 
     def _load_ahead(self, awaited: int, cache: BlockCache, run: Run) -> None:
         """Unshuffled, all threads want one block. Those that would wait load one that follows."""
-        later = np.arange(awaited + 1, min(awaited + run.executor.pool.size, len(self.blocks.rows)))
-        near = later[self.blocks.bytes[later].cumsum() <= _AHEAD_BYTES].tolist()
-        if not cache.has(awaited) and (number := cache.first_unclaimed(near)) is not None:
-            load = functools.partial(cache.get, number, 0, self.read_block, 0, False)
+        number = cache.next_to_load(awaited, reach=run.executor.pool.size - 1)
+        if number is not None and not cache.has(awaited):
+            load = functools.partial(
+                cache.get, number, rows=0, read=self.read_block, budget=0, wait=False
+            )
             run.executor.each(self, [load], run)
 
     def _cache(self, run: Run) -> BlockCache:

@@ -18,7 +18,7 @@ pq = lazy_import("pyarrow.parquet")
 _SAMPLED_GROUPS = 4
 _PAGE_HEADER_BYTES = 32
 _MOST_INDEX_BYTES = 2**22
-_BATCH_BYTES = 2**19
+_BATCH_BYTES, _BYTES_FOR_A_COLUMN = 2**19, 2**17  # Each column adds to what a batch costs.
 
 
 class _Leaf(NamedTuple):
@@ -68,7 +68,6 @@ class ParquetFile(TableFile):
         chosen = set(self.schema.names)
         self._columns = {at: x.column for at, x in enumerate(leaves) if x.column in chosen}
         self._has_dictionary = any(leaves[at].is_dictionary for at in self._columns)
-        """Each batch would have a copy of all its entries."""
         groups = list(map(self.footer.row_group, range(self.footer.num_row_groups)))
         self._check_footer()
         self._refuse_joined(groups)
@@ -151,11 +150,13 @@ class ParquetFile(TableFile):
     def load(self, number: int, columns: list[str]) -> Any:
         """pyarrow doubles its buffers as they fill, so they may take twice what a budget counts.
 
-        A join of batches has the exact size. It costs little, since each batch is still in cache.
+        A join of two or more batches has the exact size, and small ones are joined in the cache.
         """
         block = self.blocks[number]
-        count = block.bytes // (_BATCH_BYTES + _BATCH_BYTES // 4 * len(self._columns))
-        rows = -(-block.rows // (2 if self._has_dictionary else max(count, 2)))
+        batch_bytes = _BATCH_BYTES + _BYTES_FOR_A_COLUMN * len(self._columns)
+        # Each batch of a dictionary's column has a copy of all its entries.
+        count = 2 if self._has_dictionary else max(block.bytes // batch_bytes, 2)
+        rows = -(-block.rows // count)
         with self._open(number, set(columns)) as source:
             options = {"pre_buffer": False, "page_checksum_verification": True}
             reader = pq.ParquetFile(source, metadata=self.footer, **options)

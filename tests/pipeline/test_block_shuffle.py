@@ -15,6 +15,7 @@ from feedline.pipeline import Dataset
 from feedline.pipeline.core.chunk import Chunk
 from feedline.pipeline.core.description import frozen
 from feedline.pipeline.executor.executor import Executor, inline_run
+from feedline.pipeline.sources.block_cache import BlockCache
 from feedline.pipeline.sources.blocks import Blocks, BlockSource
 
 
@@ -190,6 +191,21 @@ def test_unshuffled_a_thread_that_would_wait_for_a_block_loads_the_next(monkeypa
     assert list(ds.as_numpy_iterator()) == list(range(60_001))
     assert met == [True]
     assert sorted(number for number, _ in log) == [0, 1, 2, 3]
+
+
+def test_a_block_that_is_used_up_is_not_loaded_ahead_until_the_next_epoch():
+    source = Numbers([5] * 4, [])
+    cache = BlockCache(*source.blocks)
+
+    def read(number, rows):
+        cache.get(number, rows, source.read_block, budget=0, wait=True)
+
+    for _ in range(2):
+        read(1, 5)
+        read(0, 0)
+        assert (cache.next_to_load(0, reach=1), cache.next_to_load(0, reach=2)) == (None, 2)
+        for number in 0, 2, 3:
+            read(number, 5)
 
 
 def test_a_block_that_cannot_be_read_is_the_error_of_its_rows(monkeypatch):
