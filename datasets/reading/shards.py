@@ -1,7 +1,7 @@
 """The records of a prepared dataset's shards, in each format that TFDS stores them in."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,10 +67,10 @@ class ParquetRecords(BlockSource):
     def blocks(self) -> Blocks:
         return self._rows.blocks
 
-    def read_block(self, number: int) -> Chunk:
-        block = self._rows.read_block(number)
-        records = map(Strings.of, map(dense, block.columns))  # The parser takes no Arrow buffer.
-        return Chunk(list(records), block.size, block.errors)
+    def read_block(self, number: int) -> Iterator[Chunk]:
+        for each in self._rows.read_block(number):
+            records = map(Strings.of, map(dense, each.columns))  # The parser takes no Arrow buffer.
+            yield Chunk(list(records), each.size, each.errors)
 
     def describe(self, position: int) -> str:
         return self._rows.describe(position)

@@ -177,11 +177,11 @@ class IndexedRows(_Rows, BlockSource):
         sizes = np.array([block.stop - block.start for _, block in self._parts], np.int64)
         return Blocks(rows, sizes + rows * _VALUE_BYTES * len(nest.flatten(self.spec)))
 
-    def read_block(self, number: int) -> Chunk:
+    def read_block(self, number: int) -> Iterator[Chunk]:
         surveyed, block = self._parts[number]
         with files.op_errors():
             [(_, text)] = surveyed.texts([block])
-        return self.converter.chunk(surveyed.file, block, text)
+        yield self.converter.chunk(surveyed.file, block, text)
 
     def describe(self, position: int) -> str:
         number, row = self.blocks.locate(position)

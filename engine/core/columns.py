@@ -151,9 +151,12 @@ class Borrowed(Strings):
 
     def __getattr__(self, name: str) -> Any:
         if name in Strings.__slots__:  # Python asks only while the slot is empty.
-            own = Strings.end_to_end(self.pieces.settle(), self.pieces.lengths).reshape(self.shape)
+            own = self.settled()
             self.buffer, self.spans = own.buffer, own.spans
         return object.__getattribute__(self, name)
+
+    def settled(self) -> Strings:
+        return Strings.end_to_end(self.pieces.settle(), self.pieces.lengths).reshape(self.shape)
 
     @property
     def pieces(self) -> _cutting.Pieces:

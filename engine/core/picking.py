@@ -24,12 +24,14 @@ def held(column: Column) -> Held:
     return Held(column, _OTHER, b"", None)
 
 
-def pick(columns: Sequence[Held], numbers: np.ndarray, rows: np.ndarray) -> Column:
+def pick(columns: Sequence[Held], numbers: np.ndarray, rows: np.ndarray, lend: bool) -> Column:
     """Row `rows[i]` of `columns[numbers[i]]`, for each i. Each of the columns gives some."""
     forms = set(map(_FORM, columns))
     if forms == {_STRINGS}:
         strings = Borrowed(_cutting.pick_strings(columns, numbers, rows), rows.shape)
-        return np.asarray(strings) if strings.pieces.total > len(rows) * _LONG_BYTES else strings
+        if strings.pieces.total > len(rows) * _LONG_BYTES:
+            return np.asarray(strings)
+        return strings if lend else strings.settled()
     if len(forms) == 1 and forms != {_OTHER}:
         sample = columns[0].column
         values = np.empty((len(rows), *sample.shape[1:]), sample.dtype)

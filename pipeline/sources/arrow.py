@@ -163,7 +163,7 @@ class ArrowFile(TableFile):
             source, options=options
         )
 
-    def load(self, number: int, columns: list[str]) -> Any:
+    def load(self, number: int, columns: list[str]) -> Iterator[Any]:
         spans = self._spans[number]
         if files.is_url(self.path):
             source = Ranges(self, spans if self._is_stream else [])
@@ -176,7 +176,7 @@ class ArrowFile(TableFile):
             else:
                 batch = self._open(source, columns).get_batch(number)
         batch.validate(full=True)  # A damaged offset would otherwise lead outside the file.
-        return batch
+        yield batch
 
 
 class _Excerpts:

@@ -165,10 +165,7 @@ class _Leaf(NamedTuple):
 def _leaves(array: Any, name: str, lists: tuple[Any, ...] = ()) -> Iterator[_Leaf]:
     """In the order of a spec's. A missing struct leaves a gap in each of its fields."""
     kind = array.type
-    if isinstance(array, pa.ChunkedArray):
-        whole = array.chunk(0) if array.num_chunks == 1 else _widened(array).combine_chunks()
-        yield from _leaves(whole, name, lists)
-    elif isinstance(kind, pa.FixedShapeTensorType):
+    if isinstance(kind, pa.FixedShapeTensorType):
         yield from _leaves(_as_lists(array.storage, kind), name, lists)
     elif isinstance(kind, pa.BaseExtensionType):
         yield from _leaves(array.storage, name, lists)
@@ -204,15 +201,15 @@ def _widened(array: Any) -> Any:
     return array.cast(pa.large_binary()) if is_text(array.type) else array
 
 
-def _all_leaves(table: Any) -> Iterator[_Leaf]:
-    for name, column in zip(table.column_names, table.columns):
+def _all_leaves(batch: Any) -> Iterator[_Leaf]:
+    for name, column in zip(batch.column_names, batch.columns):
         yield from _leaves(column, name)
 
 
-def gaps_in(table: Any) -> set[str]:
+def gaps_in(batch: Any) -> set[str]:
     """The names of the leaves with gaps; and with `[]` added, of those in a missing list."""
     found = set()
-    for name, values, lists in _all_leaves(table):
+    for name, values, lists in _all_leaves(batch):
         if values.null_count:
             found.add(name)
         if any(level.null_count for level in lists):
@@ -220,31 +217,31 @@ def gaps_in(table: Any) -> set[str]:
     return found
 
 
-def large_in(table: Any) -> set[str]:
+def large_in(batch: Any) -> set[str]:
     """The names of the leaves with integers that float64 may not hold."""
     return {
         name
-        for name, values, _ in _all_leaves(table)
+        for name, values, _ in _all_leaves(batch)
         if pa.types.is_integer(values.type)
         if any(abs(end or 0) > EXACT_IN_FLOAT64 for end in pc.min_max(values).as_py().values())
     }
 
 
-def chunk_of(table: Any, spec: Any, classes: Collection[str] = ()) -> Chunk:
-    """The rows of a table or a record batch. Raises ValueError where a value would change.
+def chunk_of(batch: Any, spec: Any, classes: Collection[str] = ()) -> Chunk:
+    """The rows of a record batch. Raises ValueError where a value would change.
 
     A gap is NaN, empty text or an empty list, and -1 in the leaves named in `classes`.
     """
     columns: list[Column] = []
     for key, part in nest.items(spec):
-        leaves = _leaves(table.column(key), key)
+        leaves = _leaves(batch.column(key), key)
         for leaf, leaf_spec in zip(leaves, nest.flatten(part), strict=True):
             try:
                 values = leaf.values.fill_null(-1) if leaf.name in classes else leaf.values
                 columns += _nested(_flat(values, leaf_spec.dtype), leaf.lists, leaf_spec)
             except ValueError as error:
                 raise ValueError(f"{leaf.name!r} does not fit {leaf_spec}: {error}") from None
-    return Chunk(columns, table.num_rows)
+    return Chunk(columns, batch.num_rows)
 
 
 def _flat(values: Any, dtype: dtypes.DType) -> np.ndarray | Strings:

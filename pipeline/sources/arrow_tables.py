@@ -62,8 +62,8 @@ class TableFile:
         """Calls `choose` and `add`, and fills the sets of names, from the metadata."""
         raise NotImplementedError
 
-    def load(self, number: int, columns: list[str]) -> Any:
-        """A table or record batch that has at least these columns of a block."""
+    def load(self, number: int, columns: list[str]) -> Iterator[Any]:
+        """A block as record batches, which have at least these columns."""
         raise NotImplementedError
 
     def choose(self, schema: Any, columns: Sequence[str] | None) -> None:
@@ -90,17 +90,18 @@ class TableFile:
     def place(self, number: int) -> str:
         return f"{self.noun} {number + 1} of {self.name}"
 
-    def read(self, number: int, columns: list[str]) -> Any:
-        block, place = self.blocks[number], self.place(number)
+    def read(self, number: int, columns: list[str]) -> Iterator[Any]:
+        block, place, rows = self.blocks[number], self.place(number), 0
         BLOCK_BYTES.check(f"Once decoded, {place}", block.bytes)
         with self._explaining(place):
             try:
-                table = self.load(number, columns).select(columns)
+                for batch in self.load(number, columns):
+                    rows += len(batch)
+                    yield batch.select(columns)
             finally:
                 check_unchanged(self.path, self.status)
-            if table.num_rows != block.rows:
-                raise ValueError(f"it has {table.num_rows} rows, not the {block.rows} it states")
-        return table
+            if rows != block.rows:
+                raise ValueError(f"it has {rows} rows, not the {block.rows} it states")
 
     @contextlib.contextmanager
     def _explaining(self, place: str) -> Iterator[None]:
@@ -165,15 +166,15 @@ class Survey:
         self.schema = found[0].schema
         with_gaps = {name for file in found for name in file.with_gaps}
         large = {name for file in found for name in file.large}
-        for table in _inspected(found, lambda file, block: block.doubtful):
-            with_gaps |= arrow_columns.gaps_in(table)
-            large |= arrow_columns.large_in(table)
+        for batch in _inspected(found, lambda file, block: block.doubtful):
+            with_gaps |= arrow_columns.gaps_in(batch)
+            large |= arrow_columns.large_in(batch)
         # Every start of a leaf's name, since that of its column may hold a slash too.
         at_risk = {
             x for name in with_gaps - large for x in accumulate(name.split("/"), "{}/{}".format)
         }
-        for table in _inspected(found, lambda file, block: file.unbounded & at_risk):
-            large |= arrow_columns.large_in(table)
+        for batch in _inspected(found, lambda file, block: file.unbounded & at_risk):
+            large |= arrow_columns.large_in(batch)
         self.form = arrow_columns.form_of(self.schema, with_gaps, large)
 
 
@@ -213,8 +214,9 @@ def _inspected(
         for number, block in enumerate(file.blocks):
             if names := [x for x in columns_of(file, block) if spent[x] < _MOST_INSPECTED_BYTES]:
                 with contextlib.suppress(DataLossError):  # Its rows will say so.
-                    yield (table := file.read(number, names))
-                    spent.update({name: table.column(name).nbytes for name in names})
+                    for batch in file.read(number, names):
+                        yield batch
+                        spent.update({name: batch.column(name).nbytes for name in names})
 
 
 @frozen
@@ -264,18 +266,18 @@ class TableRows(BlockSource):
         file, at = self._places[number]
         return f"row {row + 1} of {file.place(at)}"
 
-    def read_block(self, number: int) -> Chunk:
+    def read_block(self, number: int) -> Iterator[Chunk]:
         file, at = self._places[number]
-        return self._converted(file.read(at, file.schema.names), file.place(at))
+        return (self._converted(x, file.place(at)) for x in file.read(at, file.schema.names))
 
-    def _converted(self, table: Any, place: str) -> Chunk:
+    def _converted(self, batch: Any, place: str) -> Chunk:
         """Halving finds the rows that do not fit, and spares the others."""
         try:
-            return arrow_columns.chunk_of(table, self.spec, self.classes)
+            return arrow_columns.chunk_of(batch, self.spec, self.classes)
         except ValueError as error:
-            if half := table.num_rows // 2:
+            if half := batch.num_rows // 2:
                 return join_chunks(
-                    [self._converted(x, place) for x in (table[:half], table[half:])]
+                    [self._converted(x, place) for x in (batch[:half], batch[half:])]
                 )
             message = f"In a row of {place}, {error}. Mend the row, or leave its column out."
             return Chunk([], 1, {0: InvalidArgumentError(message)})

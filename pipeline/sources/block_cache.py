@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import threading
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from ...engine.core.columns import Borrowed
 from ...engine.core.picking import Held, held, pick
 from ...engine.errors import OpError
 from ..core.chunk import Chunk
+from ._locating import locate
 
 BUDGET_BYTES = 2**30
 """The default of `shuffle`. It decides orders, so it never comes from the machine."""
@@ -40,52 +41,66 @@ class Located(NamedTuple):
         owners = (is_kept.cumsum() - 1)[self.owners[stays]]
         return Located(self.blocks[is_kept], self.counts[is_kept], owners, self.rows[stays])
 
+    @classmethod
+    def among(cls, sizes: Sequence[int], positions: np.ndarray) -> "Located":
+        return cls(*locate(np.cumsum([0, *sizes]), positions))
+
+
+Slices = list[Chunk]
+"""A block's rows, in order. To join a large block would take twice its size."""
+_Read = Callable[[int], Iterable[Chunk]]
+
+
+class _Pickable(NamedTuple):
+    size: int
+    columns: list[Held]
+
 
 @dataclasses.dataclass(slots=True)
 class _Entry:
-    size: int
-    content: Chunk | OpError | None = None
+    size: int = 0
+    content: Slices | OpError | None = None
     loading: threading.Lock = dataclasses.field(default_factory=threading.Lock)
 
 
 class BlockCache:
     """A block goes once all its rows are read, or when it is the longest unused.
 
-    Chunks borrow its strings, and so keep it alive. Those loans are *recalled*, which copies the
-    strings, before new blocks take the room of those that have gone, and when the cache goes.
+    If all blocks fit, chunks borrow their strings, and so keep them alive. Those loans are
+    *recalled*, which copies the strings, when new blocks take the room of those that have gone, and
+    when the cache goes.
     """
 
-    def __init__(self, rows: np.ndarray, sizes: np.ndarray) -> None:
-        self._rows, self._sizes = rows, sizes
-        self._unshuffled_room = min(_UNSHUFFLED_BLOCKS * int(sizes.max(initial=0)), BUDGET_BYTES)
+    def __init__(self, rows: np.ndarray, sizes: np.ndarray, budget: int) -> None:
+        """`budget` is that of the shuffle which reads the blocks, and 0 if none does."""
+        largest = int(sizes.max(initial=1))
+        self.holds_all = bool(sizes.sum() <= budget)
+        self._rows, self._sizes, self._is_shuffled = rows, sizes, budget > 0
+        # A window's blocks may be larger than the average, and the next window's come early.
+        spare = np.clip(2 * largest, budget // 8, budget // 4)
+        self._room = budget + spare or min(_UNSHUFFLED_BLOCKS * largest, BUDGET_BYTES)
         self._lock = threading.Lock()
         self._unread, self._loads = np.zeros((2, len(rows)), np.int64)
-        self._pickable: dict[int, list[Held]] = {}
+        self._pickable: dict[int, list[_Pickable]] = {}
+        self._coming: dict[int, _Entry] = {}
         self._entries: collections.OrderedDict[int, _Entry] = collections.OrderedDict()
         self._loans: weakref.WeakSet[Any] = weakref.WeakSet()
         self._size = self._gone_since_recall = self._recalls = 0
         weakref.finalize(self, _settle, self._loans).atexit = False
 
     def has(self, number: int) -> bool:
-        return (entry := self._entries.get(number)) is not None and entry.content is not None
+        return number in self._entries
+
+    def missing(self, numbers: np.ndarray) -> list[int]:
+        return list(itertools.filterfalse(self._entries.__contains__, numbers.tolist()))
 
     def next_to_load(self, awaited: int, reach: int) -> int | None:
         """The first of so many blocks after `awaited` that has not had its turn, and that fits."""
         later = np.arange(awaited + 1, min(awaited + 1 + reach, len(self._rows)))
-        near = later[self._sizes[later].cumsum() <= _AHEAD_BYTES]
-        is_due = self._loads[near] < self._loads[awaited]
-        fits = self._size + self._sizes[near] <= self._unshuffled_room
-        return next(iter(near[is_due & fits].tolist()), None)
-
-    def missing_with_room(self, numbers: np.ndarray, budget: int) -> list[int]:
-        """Those that are not loaded, if all of them fit beside what is."""
-        missing = list(itertools.filterfalse(self._pickable.__contains__, numbers.tolist()))
-        needed = sum(self._sizes[number] for number in missing if number not in self._entries)
-        return missing if self._size + needed <= self._room(budget) else []
-
-    def _room(self, budget: int) -> int:
-        """Beyond the budget, it is for a window's last blocks while the next window's arrive."""
-        return budget * 5 // 4 or self._unshuffled_room
+        ahead = self._sizes[later].cumsum()
+        room = min(self._room - self._size - self._sizes[awaited], _AHEAD_BYTES)
+        is_due = self._loads[later] < self._loads[awaited]
+        return next(iter(later[is_due & (ahead <= room)].tolist()), None)
 
     def pick_loaded(self, located: Located) -> tuple[Chunk | None, np.ndarray]:
         """The rows of the blocks that are loaded and free of errors, and which blocks those are."""
@@ -95,9 +110,15 @@ class BlockCache:
             if not (numbers := located.blocks.tolist()):
                 return None, is_loaded
             blocks, recalls = list(map(self._pickable.__getitem__, numbers)), self._recalls
-            collections.deque(map(self._entries.move_to_end, numbers), maxlen=0)
             self._count_read(located.blocks, located.counts)
-        columns = [pick(each, located.owners, located.rows) for each in zip(*blocks)]
+        slices = list(itertools.chain.from_iterable(blocks))
+        if len(slices) > len(blocks):  # Locates the rows again, by slice.
+            rows = self._rows[located.blocks]
+            positions = (rows.cumsum() - rows)[located.owners] + located.rows
+            located = Located.among([each.size for each in slices], positions)
+            slices = list(map(slices.__getitem__, located.blocks.tolist()))
+        by_column = zip(*[each.columns for each in slices])
+        columns = [pick(each, located.owners, located.rows, self.holds_all) for each in by_column]
         loans = [column.pieces for column in columns if isinstance(column, Borrowed)]
         with self._lock:
             self._loans.update(loans)
@@ -106,50 +127,55 @@ class BlockCache:
             _settle(loans)
         return Chunk(columns, len(located.rows)), is_loaded
 
-    def get(
-        self, number: int, rows: int, read: Callable[[int], Chunk], budget: int, wait: bool
-    ) -> Chunk | OpError | None:
-        """A block of which `rows` will be read. None if it would have to `wait` for a thread.
-
-        `budget` is that of the shuffle which reads them, if any does.
-        """
-        entry = self._entry(number, self._room(budget))
+    def get(self, number: int, rows: int, read: _Read, wait: bool) -> Slices | OpError | None:
+        """A block of which `rows` will be read. None if it would have to `wait` for a thread."""
+        with self._lock:
+            if not (entry := self._entries.get(number) or self._coming.get(number)):
+                entry = self._coming[number] = _Entry()
+                self._loads[number] += 1
         if entry.content is None:
             if not wait and entry.loading.locked():
                 return None
             with entry.loading:
-                try:
-                    entry.content = entry.content or read(number)
-                except OpError as error:
-                    entry.content = error.with_traceback(None)
+                entry.content = entry.content or self._load(number, entry, read)
         with self._lock:
+            if self._coming.get(number) is entry:
+                self._admit(number, self._coming.pop(number))
             if self._entries.get(number) is entry:
-                if budget and number not in self._pickable:
-                    self._offer(number, entry.content)
                 self._count_read(np.array([number]), rows)
         return entry.content
 
-    def _entry(self, number: int, room: int) -> _Entry:
-        with self._lock:
-            if (entry := self._entries.get(number)) is None:
-                entry = _Entry(int(self._sizes[number]))
-                self._unread[number] = self._rows[number]
-                self._loads[number] += 1
-                while self._entries and self._size + entry.size > room:
-                    self._drop(next(iter(self._entries)))
-                self._entries[number], self._size = entry, self._size + entry.size
-                if self._size + self._gone_since_recall > room:
-                    _settle(self._loans)
-                    self._recalls, self._gone_since_recall = self._recalls + 1, 0
-            self._entries.move_to_end(number)
-        return entry
+    def _load(self, number: int, entry: _Entry, read: _Read) -> Slices | OpError:
+        """Room is made as the slices come, since the blocks that it follows end meanwhile."""
+        slices, rows = [], 0
+        row_bytes = self._sizes[number] / max(self._rows[number], 1)
+        try:
+            for each in read(number):
+                slices.append(each)
+                rows += each.size
+                with self._lock:
+                    self._make_room(entry, round(rows * row_bytes))
+        except OpError as error:
+            return error.with_traceback(None)
+        return slices
 
-    def _offer(self, number: int, block: Chunk | OpError) -> None:
-        if isinstance(block, Chunk) and not block.errors:
-            self._pickable[number] = list(map(held, block.columns))
+    def _admit(self, number: int, entry: _Entry) -> None:
+        self._entries[number], self._unread[number] = entry, self._rows[number]
+        slices = entry.content
+        if self._is_shuffled and isinstance(slices, list) and not any(x.errors for x in slices):
+            self._pickable[number] = [_Pickable(x.size, list(map(held, x.columns))) for x in slices]
 
-    def _count_read(self, numbers: np.ndarray, rows: np.ndarray | int) -> None:
-        self._unread[numbers] -= rows
+    def _make_room(self, entry: _Entry, size: int) -> None:
+        self._size, entry.size = self._size + size - entry.size, size
+        while self._entries and self._size > self._room:
+            self._drop(next(iter(self._entries)))
+        if self._size + self._gone_since_recall > self._room:
+            _settle(self._loans)
+            self._recalls, self._gone_since_recall = self._recalls + 1, 0
+
+    def _count_read(self, numbers: np.ndarray, counts: np.ndarray | int) -> None:
+        collections.deque(map(self._entries.move_to_end, numbers.tolist()), maxlen=0)
+        self._unread[numbers] -= counts
         for number in numbers[self._unread[numbers] <= 0].tolist():
             self._drop(number)
 

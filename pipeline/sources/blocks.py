@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +10,13 @@ import numpy as np
 from ...engine.errors import OpError
 from ..core.chunk import Chunk
 from ..core.description import frozen
-from ..core.lazy import put_in_order, rows_by_group
+from ..core.lazy import put_in_order, read_groups, rows_by_group
 from ..core.run import Run
 from ._locating import locate
-from .block_cache import BlockCache, Located
+from .block_cache import BlockCache, Located, Slices
 from .source import Source
 
-_Use = Callable[[int, Chunk | OpError], None]
+_Use = Callable[[int, Slices | OpError], None]
 
 
 class Blocks(NamedTuple):
@@ -42,8 +42,8 @@ class BlockSource(Source):
     def blocks(self) -> Blocks:
         raise NotImplementedError
 
-    def read_block(self, number: int) -> Chunk:
-        """All of its rows. An OpError is the error of each of them."""
+    def read_block(self, number: int) -> Iterator[Chunk]:
+        """All of its rows, in slices. An OpError is the error of each of them."""
         raise NotImplementedError
 
     @functools.cached_property
@@ -59,7 +59,7 @@ class BlockSource(Source):
             return self._read_blocks(located, cache, run)
 
         # In a shuffle, each row is of another block, and nearly all of those are loaded.
-        if missing := cache.missing_with_room(located.blocks, run.block_budget):
+        if cache.holds_all and (missing := cache.missing(located.blocks)):
             self._visit(dict.fromkeys(missing, 0), lambda *_: None, cache, run)  # Only loads them.
         here, is_loaded = cache.pick_loaded(located)
         if here and here.size == len(positions):
@@ -75,7 +75,7 @@ class BlockSource(Source):
         own = {number: located.rows[places] for number, places in groups.items()}
         taken: dict[int, Chunk] = {}
 
-        def take(number: int, block: Chunk | OpError) -> None:
+        def take(number: int, block: Slices | OpError) -> None:
             taken[number] = _rows_of(block, own[number])
 
         self._visit({number: len(rows) for number, rows in own.items()}, take, cache, run)
@@ -89,7 +89,7 @@ class BlockSource(Source):
         left = dict(counts)
 
         def visit(number: int, wait: bool) -> None:
-            if block := cache.get(number, left[number], self.read_block, run.block_budget, wait):
+            if block := cache.get(number, left[number], self.read_block, wait):
                 use(number, block)
                 del left[number]
 
@@ -104,24 +104,24 @@ class BlockSource(Source):
         """Unshuffled, all threads want one block. Those that would wait load one that follows."""
         number = cache.next_to_load(awaited, reach=run.executor.pool.size - 1)
         if number is not None and not cache.has(awaited):
-            load = functools.partial(
-                cache.get, number, rows=0, read=self.read_block, budget=0, wait=False
-            )
+            load = functools.partial(cache.get, number, rows=0, read=self.read_block, wait=False)
             run.executor.each(self, [load], run)
 
     def _cache(self, run: Run) -> BlockCache:
         """An iterator's blocks go with it. Those of `ds[i]` stay for the next call."""
-        caches, key = (
-            (run.executor.kept, self) if run.executor.pool.size else (self._kept, os.getpid())
-        )
-        return caches.get(key) or caches.setdefault(key, BlockCache(*self.blocks))
+        caches = run.executor.kept.setdefault(self, {}) if run.executor.pool.size else self._kept
+        key = os.getpid(), run.block_budget
+        return caches.get(key) or caches.setdefault(key, BlockCache(*self.blocks, run.block_budget))
 
     @functools.cached_property
     def _kept(self) -> dict[object, BlockCache]:
         return {}
 
 
-def _rows_of(block: Chunk | OpError, rows: np.ndarray) -> Chunk:
-    if isinstance(block, Chunk):
-        return block.take(rows)
-    return Chunk.of_rows([type(block)(block.message) for _ in rows])  # Each gains its own notes.
+def _rows_of(block: Slices | OpError, rows: np.ndarray) -> Chunk:
+    if isinstance(block, OpError):
+        return Chunk.of_rows([type(block)(block.message) for _ in rows])  # Each gains its notes.
+    if len(block) == 1:
+        return block[0].take(rows)
+    found = Located.among([each.size for each in block], rows)
+    return read_groups(found.blocks[found.owners], found.rows, lambda at, own: block[at].take(own))

@@ -1,6 +1,7 @@
 """Parquet files, a row group at a time."""
 
 import io
+import itertools
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ _SAMPLED_GROUPS = 4
 _PAGE_HEADER_BYTES = 32
 _MOST_INDEX_BYTES = 2**22
 _BATCH_BYTES, _BYTES_FOR_A_COLUMN = 2**19, 2**17  # Each column adds to what a batch costs.
+_BATCHES_IN_A_SLICE = 16
 
 
 class _Leaf(NamedTuple):
@@ -67,7 +69,7 @@ class ParquetFile(TableFile):
         leaves = [leaf for x in schema for leaf in _leaves(_Leaf(x.name, x.name, x.type))]
         chosen = set(self.schema.names)
         self._columns = {at: x.column for at, x in enumerate(leaves) if x.column in chosen}
-        self._has_dictionary = any(leaves[at].is_dictionary for at in self._columns)
+        self._dictionaries = [at for at in self._columns if leaves[at].is_dictionary]
         groups = list(map(self.footer.row_group, range(self.footer.num_row_groups)))
         self._check_footer()
         self._refuse_joined(groups)
@@ -147,21 +149,23 @@ class ParquetFile(TableFile):
         widths = {at: size / max(entries, 1) for at, (size, entries) in totals.items()}
         return {at: widths.get(at) or _width(leaves[at].type) for at in self._columns}
 
-    def load(self, number: int, columns: list[str]) -> Any:
+    def load(self, number: int, columns: list[str]) -> Iterator[Any]:
         """pyarrow doubles its buffers as they fill, so they may take twice what a budget counts.
 
-        A join of two or more batches has the exact size, and small ones are joined in the cache.
+        A join of two or more batches has the exact size, and takes as much again while it is made.
+        So a few are joined at a time.
         """
-        block = self.blocks[number]
+        block, group = self.blocks[number], self.footer.row_group(number)
         batch_bytes = _BATCH_BYTES + _BYTES_FOR_A_COLUMN * len(self._columns)
         # Each batch of a dictionary's column has a copy of all its entries.
-        count = 2 if self._has_dictionary else max(block.bytes // batch_bytes, 2)
-        rows = -(-block.rows // count)
+        batch_bytes += 8 * sum(group.column(x).total_uncompressed_size for x in self._dictionaries)
+        rows = -(-block.rows // max(block.bytes // batch_bytes, 2))
         with self._open(number, set(columns)) as source:
             options = {"pre_buffer": False, "page_checksum_verification": True}
             reader = pq.ParquetFile(source, metadata=self.footer, **options)
             batches = reader.iter_batches(rows, [number], columns, use_threads=False)
-            return pa.Table.from_batches(batches).combine_chunks()
+            while some := list(itertools.islice(batches, _BATCHES_IN_A_SLICE)):
+                yield from pa.Table.from_batches(some).combine_chunks().to_batches()
 
     def _open(self, number: int, columns: set[str]) -> Any:
         if not files.is_url(self.path):

@@ -13,19 +13,20 @@ from contestants import peak_bytes
 
 import feedline as fl
 
-FILES, GROUP, ROW_BYTES, BATCH = 10, 1000, 2500, 256
+FILES, ROW_BYTES, BATCH = 10, 2500, 256
 
 
-def write(folder, budget):
+def write(folder, budget, group_bytes):
     """A tenth of each row is noise, which keeps the files small. Groups begin with a dictionary."""
-    random, groups = np.random.default_rng(0), budget // (GROUP * ROW_BYTES)
-    texts = [random.bytes(ROW_BYTES // 10) * 10 for _ in range(GROUP)]
+    rows, groups = int(group_bytes) // ROW_BYTES, -(-budget // int(group_bytes))
+    random = np.random.default_rng(0)
+    texts = pa.array(random.bytes(ROW_BYTES // 10) * 10 for _ in range(rows))
     schema = pa.schema({"id": pa.int64(), "content": pa.binary()})
     for number in range(FILES):
         path = folder / f"part-{number}.parquet"
         with pq.ParquetWriter(path, schema, compression="zstd") as writer:
             for group in range(number * groups, (number + 1) * groups):
-                writer.write_table(pa.table([np.arange(GROUP) + group * GROUP, texts], schema))
+                writer.write_table(pa.table([np.arange(rows) + group * rows, texts], schema))
 
 
 def measure(folder, budget, case):
@@ -46,5 +47,5 @@ def measure(folder, budget, case):
 
 
 if __name__ == "__main__":
-    action, folder, budget, *case = sys.argv[1:]
-    {"write": write, "measure": measure}[action](Path(folder), int(budget), *case)
+    action, folder, budget, case = sys.argv[1:]
+    {"write": write, "measure": measure}[action](Path(folder), int(budget), case)

@@ -48,16 +48,16 @@ def budget(settings):
         "rank": "An epoch, on one rank of 8",
         "restore": "One batch in mid-epoch",
     }
-    with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
-        _output_of(settings, "budget.py", "write", folder, size)
-        found = [
-            json.loads(_output_of(settings, "budget.py", "measure", folder, size, x)) for x in cases
-        ]
-    rows = [
-        [name, mebibytes(peak), mebibytes(added), f"{share:.0%}"]
-        for name, (peak, added, share) in zip(cases.values(), found)
-    ]
-    header = ["Work", "Peak MiB", "Of that, added by the loop", "Bytes read, of the files'"]
+    rows = []
+    for group in 2_500_000 // settings.shrink, 10**8 // settings.shrink:
+        with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
+            _output_of(settings, "budget.py", "write", folder, size, group)
+            for case, name in cases.items():
+                output = _output_of(settings, "budget.py", "measure", folder, size, case)
+                peak, added, share = json.loads(output)
+                figures = mebibytes(peak), mebibytes(added), f"{share:.0%}"
+                rows.append([f"{group / 1e6:g}", name, *figures])
+    header = ["MB a group", "Work", "Peak MiB", "Added by the loop", "Bytes read, of the files'"]
     return (
         f"Shuffled Parquet of ten times a budget of {mebibytes(size)} MiB.\n\n{table(header, rows)}"
     )

@@ -79,12 +79,13 @@ COLUMNS = {
 
 
 @pytest.mark.parametrize("kind", COLUMNS)
-def test_picked_rows_are_those_of_their_columns(kind):
+@pytest.mark.parametrize("lend", [True, False])
+def test_picked_rows_are_those_of_their_columns(kind, lend):
     rng, sizes = np.random.default_rng(0), np.array([1, 4, 7, 10])
     columns = [COLUMNS[kind](rng, size) for size in sizes]
     numbers = rng.permutation(np.arange(60) % len(sizes))
     rows = rng.integers(sizes[numbers])
-    picked = pick(list(map(held, columns)), numbers, rows)
+    picked = pick(list(map(held, columns)), numbers, rows, lend)
     assert len(picked) == len(rows)
     for at, (number, row) in enumerate(zip(numbers, rows.tolist())):
         np.testing.assert_array_equal(row_of(picked, at), row_of(columns[number], row), strict=True)
@@ -95,4 +96,4 @@ def test_picked_rows_are_those_of_their_columns(kind):
 def test_a_row_that_is_not_there_is_refused(kind, number, row):
     column = held(COLUMNS[kind](np.random.default_rng(0), 3))
     with pytest.raises(IndexError):
-        pick([column], np.array([number]), np.array([row]))
+        pick([column], np.array([number]), np.array([row]), lend=True)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from feedline.compat import tf
-from feedline.engine.core.columns import Strings
+from feedline.engine.core.columns import Borrowed, Strings
 from feedline.pipeline import Dataset
 from feedline.pipeline.core.chunk import Chunk
 from feedline.pipeline.core.description import frozen
@@ -25,6 +25,7 @@ class Numbers(BlockSource):
 
     sizes: list
     log: list
+    slices: int = 1
     spec = tf.TensorSpec([], tf.int64)
 
     @functools.cached_property
@@ -38,7 +39,7 @@ class Numbers(BlockSource):
     def read_block(self, number):
         rows = self.alive[object()] = np.arange(*self.blocks.edges[number : number + 2])
         self.log.append((number, len(self.alive)))
-        return Chunk([rows], len(rows))
+        return (Chunk([each], len(each)) for each in np.array_split(rows, self.slices))
 
 
 @frozen
@@ -51,11 +52,11 @@ class Texts(Numbers):
         rows = range(*self.blocks.edges[number : number + 2])
         data = self.alive[object()] = np.frombuffer(b"".join(b"%0400d" % x for x in rows), np.uint8)
         self.log.append((number, len(self.alive)))
-        return Chunk([Strings.end_to_end(memoryview(data), np.full(len(rows), 400))], len(rows))
+        yield Chunk([Strings.end_to_end(memoryview(data), np.full(len(rows), 400))], len(rows))
 
 
-def numbers(sizes, log=None):
-    return Dataset(Numbers(sizes, [] if log is None else log))
+def numbers(sizes, log=None, slices=1):
+    return Dataset(Numbers(sizes, [] if log is None else log, slices))
 
 
 def values(ds, **epoch):
@@ -80,6 +81,36 @@ def test_it_is_a_permutation(before, sizes, budget):
     assert sorted(values(ds.shuffle(seed=0, budget=budget))) == sorted(values(ds))
 
 
+@settings(max_examples=25)
+@given(
+    sizes=st.lists(st.integers(0, 40), min_size=1, max_size=30),
+    budget=st.integers(1, 1200),
+    slices=st.integers(2, 9),
+)
+def test_slices_change_no_value_and_no_order(sizes, budget, slices):
+    sliced, whole = numbers(sizes, slices=slices), numbers(sizes)
+    assert values(sliced) == values(whole)
+    assert values(sliced.shuffle(seed=0, budget=budget).repeat(2)) == values(
+        whole.shuffle(seed=0, budget=budget).repeat(2)
+    )
+
+
+def test_room_is_made_as_the_slices_of_a_block_come():
+    source, held = Numbers([100] * 6, [], slices=4), []
+    cache = BlockCache(*source.blocks, budget=440)  # With a quarter more, five and a half fit.
+
+    def watched(number):
+        for each in source.read_block(number):
+            yield each
+            held.append(cache.has(0))
+
+    for number in range(5):
+        cache.get(number, 1, source.read_block, wait=True)
+    cache.get(5, 1, watched, wait=True)
+    assert held == [True, True, False, False]
+    assert cache.missing(np.arange(6)) == [0]
+
+
 @pytest.mark.parametrize("before", BEFORE.values(), ids=BEFORE)
 @pytest.mark.parametrize("buffer_size", [None, 5000])
 def test_blocks_are_read_about_once_and_few_are_held(before, buffer_size):
@@ -96,26 +127,30 @@ AFTER = {
     "far ahead": lambda ds: ds.prefetch(10**6),
     "kept": lambda ds: ds.cache(),
     "two epochs": lambda ds: ds.repeat(2),
+    "three epochs that are kept": lambda ds: ds.repeat(3).cache(),
 }
 
 
 @pytest.mark.parametrize("after", AFTER.values(), ids=AFTER)
-def test_strings_that_chunks_borrow_do_not_keep_blocks_alive(after, monkeypatch):
+@pytest.mark.parametrize("blocks", [16, 48], ids=["borrowed", "past the budget"])
+def test_the_strings_of_chunks_do_not_keep_blocks_alive(after, blocks, monkeypatch):
     monkeypatch.setattr("feedline.pipeline.executor.executor.CHUNK_ROWS", 8)  # Far under a window.
 
     def flat(source):
         ds = after(Dataset(source).shuffle(seed=0, budget=16 * 400))
         return [int(x) for each in ds.as_numpy_iterator() for x in np.array(each, object).flat]
 
-    assert flat(texts := Texts([400] * 48, [])) == flat(Numbers([400] * 48, []))
+    assert flat(texts := Texts([400] * blocks, [])) == flat(Numbers([400] * blocks, []))
     assert max(alive for _, alive in texts.log) < 1.6 * 16
 
 
-def test_strings_that_outlive_a_run_do_not_keep_its_blocks():
+@pytest.mark.parametrize(("budget", "kind"), [(1600, Borrowed), (1200, Strings)])
+def test_strings_that_outlive_a_run_do_not_keep_its_blocks(budget, kind):
     source, executor = Texts([400] * 4, []), Executor(1)
-    run = inline_run(source)._replace(executor=executor, block_budget=1600)
-    for _ in "loading", "borrowing":
+    run = inline_run(source)._replace(executor=executor, block_budget=budget)
+    for _ in "loading", "picking":
         chunk = run.read(source, np.array([900, 7]))
+    assert type(chunk.columns[0]) is kind
     assert len(source.alive) == 2
     executor.close()
     assert not source.alive
@@ -195,10 +230,10 @@ def test_unshuffled_a_thread_that_would_wait_for_a_block_loads_the_next(monkeypa
 
 def test_a_block_that_is_used_up_is_not_loaded_ahead_until_the_next_epoch():
     source = Numbers([5] * 4, [])
-    cache = BlockCache(*source.blocks)
+    cache = BlockCache(*source.blocks, budget=0)
 
     def read(number, rows):
-        cache.get(number, rows, source.read_block, budget=0, wait=True)
+        cache.get(number, rows, source.read_block, wait=True)
 
     for _ in range(2):
         read(1, 5)
@@ -210,10 +245,11 @@ def test_a_block_that_is_used_up_is_not_loaded_ahead_until_the_next_epoch():
 
 def test_a_block_that_cannot_be_read_is_the_error_of_its_rows(monkeypatch):
     def damaged(self, number, read=Numbers.read_block):
-        if number == 2:
-            raise tf.errors.DataLossError("damaged")
-        return read(self, number)
+        for each in read(self, number):
+            yield each
+            if number == 2:
+                raise tf.errors.DataLossError("damaged")
 
     monkeypatch.setattr(Numbers, "read_block", damaged)
-    kept = values(numbers([10] * 5).shuffle(seed=0, budget=20).ignore_errors())
+    kept = values(numbers([10] * 5, slices=2).shuffle(seed=0, budget=20).ignore_errors())
     assert sorted(kept) == [*range(20), *range(30, 50)]

@@ -268,19 +268,36 @@ def test_sizes_are_those_of_the_decoded_values(tmp_path):
     for values in texts, texts[:5] * 400, [7] * 2000, [[1] * 100] * 2000, ["a"] * 2000:
         pq.write_table(pa.table({"x": values}), path := tmp_path / "a.parquet", 1000)
         source = ParquetRows([path])
-        held = np.asarray(source.read_block(1).columns[0])
+        held = np.concatenate([np.asarray(each.columns[0]) for each in source.read_block(1)])
         size = held.nbytes + (sum(map(sys.getsizeof, held)) if held.dtype == object else 0)
         assert 0.9 < source.blocks.bytes[1] / size < 1.4
 
 
 @pytest.mark.parametrize("kind", [pa.int64(), pa.string(), pa.dictionary(pa.int32(), pa.string())])
-def test_a_group_that_is_decoded_in_many_batches_is_whole(kind, tmp_path):
+def test_a_group_that_is_decoded_in_slices_is_whole(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr("feedline.pipeline.sources.parquet._BATCHES_IN_A_SLICE", 1)
     values = pa.array(np.random.default_rng(0).integers(1000, size=200_001))
     values = values if kind == pa.int64() else values.cast(pa.string()).cast(kind)
     pq.write_table(pa.table({"x": values}), path := tmp_path / "a.parquet")
-    (column,) = ParquetFile(str(path), None).read(0, ["x"]).columns
-    assert column.num_chunks == 1
-    assert column.to_pylist() == values.to_pylist()
+    source = ParquetRows([path])
+    assert len(list(source.read_block(0))) > 1
+
+    def flat(ds):
+        return [int(x) for each in ds.batch(5000).as_numpy_iterator() for x in each["x"]]
+
+    expected = Dataset.from_tensor_slices({"x": np.array(values.to_pylist(), np.int64)})
+    assert flat(Dataset(source)) == flat(expected)
+    assert flat(Dataset(source).shuffle(seed=0)) == flat(expected.shuffle(seed=0))
+
+
+def test_a_large_group_is_never_held_twice(tmp_path):
+    texts = pa.array([b"%01000d" % number for number in range(60_000)])
+    pq.write_table(
+        pa.table({"text": texts, "kind": pa.array(["a"] * 60_000).dictionary_encode()}),
+        path := tmp_path / "a.parquet",
+    )
+    sizes = [batch.nbytes for batch in ParquetFile(str(path), None).read(0, ["text", "kind"])]
+    assert sum(sizes) > texts.nbytes > 4 * max(sizes)
 
 
 def test_only_the_chosen_columns_are_fetched(tmp_path, monkeypatch):
@@ -546,8 +563,8 @@ def test_text_in_arrows_buffers_serves_as_any_other(write):
     assert column(rows.map(kinds.deserialize_example), "n") == list(range(9))
     assert list(rows.cache().batch(2).unbatch().as_numpy_iterator()) == records
     assert {type(x) for x in rows.shuffle(seed=0).as_numpy_iterator()} == {bytes}
-    table = pa.table({"x": records})
-    (texts,) = chunk_of(table, spec_of_form(form_of(table.schema))).columns
+    batch = pa.record_batch({"x": records})
+    (texts,) = chunk_of(batch, spec_of_form(form_of(batch.schema))).columns
     assert pickle.loads(pickle.dumps(texts)).flat() == records
-    assert np.shares_memory(texts.buffer, np.frombuffer(table["x"].chunk(0).buffers()[2], np.uint8))
+    assert np.shares_memory(texts.buffer, np.frombuffer(batch["x"].buffers()[2], np.uint8))
     assert type(texts.data) is bytes
