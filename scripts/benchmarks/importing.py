@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from tables import table
+from contestants import environment, paired_ratio
+from tables import table, with_spread
 
 ROWS_AT_ONCE = 10_000
 SENTENCE = "the a quick slow brown red fox dog jumps runs over under lazy busy café"
@@ -67,10 +69,11 @@ def write(path, size):
     return count
 
 
-def feedline(*arguments):
-    command = [Path(sys.executable).with_name("feedline"), *arguments]
+def feedline(folder, *arguments):
+    """Its cache is in `folder` too, so no round finds the index that another made."""
+    command = [Path(sys.executable).with_name("feedline"), *arguments, "--data-dir", folder]
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment(folder))
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"feedline {arguments[0]} failed.")
@@ -79,30 +82,36 @@ def feedline(*arguments):
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit)
 
 
-def measure(source, size):
-    parquet, data_dir = source.with_suffix(".parquet"), source.with_name(source.suffix[1:])
+def one_round(source):
+    with tempfile.TemporaryDirectory(dir=source.parent) as name:
+        folder, parquet = Path(name), Path(name, "rows.parquet")
+        output = subprocess.check_output([sys.executable, "-c", TO_PARQUET, source, parquet])
+        prepare = feedline(folder, "prepare", "rows", "--from", source)
+        report = feedline(folder, "report", "rows", "-o", folder / "rows.html")
+        subprocess.run([sys.executable, "-c", COMPARE, parquet, folder], check=True)
+    return Cost(*map(float, output.split())), prepare, report
+
+
+def measure(source, size, rounds):
     rows = write(source, size)
-    output = subprocess.check_output([sys.executable, "-c", TO_PARQUET, source, parquet])
-    arrow = Cost(*map(float, output.split()))
-    prepare = feedline("prepare", "rows", "--from", source, "--data-dir", data_dir)
-    report = feedline("report", "rows", "--data-dir", data_dir, "-o", source.with_suffix(".html"))
-    subprocess.run([sys.executable, "-c", COMPARE, parquet, data_dir], check=True)
+    costs = zip(*[one_round(source) for _ in range(rounds)])
+    arrow, prepare, report = (Cost(*zip(*each)) for each in costs)
     return [
         source.suffix[1:],
         f"{rows:,}",
-        *(f"{cost.wall:.1f} ({cost.cpu:.1f})" for cost in (arrow, prepare)),
-        f"{prepare.wall / arrow.wall:.1f}× ({prepare.cpu / arrow.cpu:.1f}×)",
-        f"{prepare.mebibytes:.0f}",
-        f"{report.wall:.1f} ({report.cpu:.1f})",
+        *(with_spread(cost.wall) for cost in (arrow, prepare, report)),
+        f"{paired_ratio(prepare.wall, arrow.wall):.1f}×",
+        f"{paired_ratio(prepare.cpu, arrow.cpu):.1f}×",
+        f"{max(prepare.mebibytes):.0f}",
     ]
 
 
-def main(folder, size):
-    lines = [measure(folder / name, size) for name in ("rows.csv", "rows.jsonl")]
-    print(f"Seconds for a file of {size / 1e6:g} MB, and in brackets those of CPU time.\n")
-    header = ["Format", "Rows", "pyarrow to Parquet", "`prepare`", "Ratio", "Peak MiB", "`report`"]
-    print(table(header, lines))
+def main(folder, size, rounds):
+    lines = [measure(folder / name, size, rounds) for name in ("rows.csv", "rows.jsonl")]
+    print(f"Seconds for a file of {size / 1e6:g} MB.\n")
+    header = ["Format", "Rows", "pyarrow to Parquet", "`prepare`", "`report`"]
+    print(table([*header, "`prepare` to pyarrow", "In CPU time", "Peak MiB"], lines))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]))
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

@@ -193,7 +193,8 @@ def tokens(settings):
 
 def importing(settings):
     with tempfile.TemporaryDirectory(dir=settings.inputs) as folder:
-        return _output_of(settings, "importing.py", folder, 10**8 // settings.shrink)
+        size = 10**8 // settings.shrink
+        return _output_of(settings, "importing.py", folder, size, settings.rounds)
 
 
 def growth(settings):
