@@ -96,12 +96,14 @@ class TableFile:
         with self._explaining(place):
             try:
                 for batch in self.load(number, columns):
+                    check_unchanged(self.path, self.status)
                     rows += len(batch)
                     yield batch.select(columns)
-            finally:
-                check_unchanged(self.path, self.status)
-            if rows != block.rows:
-                raise ValueError(f"it has {rows} rows, not the {block.rows} it states")
+                if rows != block.rows:
+                    raise ValueError(f"it has {rows} rows, not the {block.rows} it states")
+            except Exception:
+                check_unchanged(self.path, self.status)  # That would be the better explanation.
+                raise
 
     @contextlib.contextmanager
     def _explaining(self, place: str) -> Iterator[None]:

@@ -21,6 +21,7 @@ BUDGET_BYTES = 2**30
 
 _UNSHUFFLED_BLOCKS = 20  # Sixteen files may take turns.
 _AHEAD_BYTES = 2**28
+_SPARE_BYTES = 2**25  # For the rows that are read ahead, which no budget makes fewer.
 
 
 class Located(NamedTuple):
@@ -74,15 +75,15 @@ class BlockCache:
     def __init__(self, rows: np.ndarray, sizes: np.ndarray, budget: int) -> None:
         """`budget` is that of the shuffle which reads the blocks, and 0 if none does."""
         largest = int(sizes.max(initial=1))
-        self.holds_all = bool(sizes.sum() <= budget)
+        self.holds_all = int(sizes.sum()) <= budget
         self._rows, self._sizes, self._is_shuffled = rows, sizes, budget > 0
         # A window's blocks may be larger than the average, and the next window's come early.
-        spare = np.clip(2 * largest, budget // 8, budget // 4)
-        self._room = budget + spare or min(_UNSHUFFLED_BLOCKS * largest, BUDGET_BYTES)
+        spare = min(max(2 * largest, budget // 8, _SPARE_BYTES), budget // 4)
+        self._room = budget + spare if budget else min(_UNSHUFFLED_BLOCKS * largest, BUDGET_BYTES)
         self._lock = threading.Lock()
         self._unread, self._loads = np.zeros((2, len(rows)), np.int64)
         self._pickable: dict[int, list[_Pickable]] = {}
-        self._coming: dict[int, _Entry] = {}
+        self._coming: dict[int, _Entry] = {}  # They count in `_size`, but cannot be dropped.
         self._entries: collections.OrderedDict[int, _Entry] = collections.OrderedDict()
         self._loans: weakref.WeakSet[Any] = weakref.WeakSet()
         self._size = self._gone_since_recall = self._recalls = 0
@@ -110,13 +111,8 @@ class BlockCache:
             if not (numbers := located.blocks.tolist()):
                 return None, is_loaded
             blocks, recalls = list(map(self._pickable.__getitem__, numbers)), self._recalls
-            self._count_read(located.blocks, located.counts)
-        slices = list(itertools.chain.from_iterable(blocks))
-        if len(slices) > len(blocks):  # Locates the rows again, by slice.
-            rows = self._rows[located.blocks]
-            positions = (rows.cumsum() - rows)[located.owners] + located.rows
-            located = Located.among([each.size for each in slices], positions)
-            slices = list(map(slices.__getitem__, located.blocks.tolist()))
+            self._note_use(located.blocks, located.counts)
+        slices, located = self._by_slice(blocks, located)
         by_column = zip(*[each.columns for each in slices])
         columns = [pick(each, located.owners, located.rows, self.holds_all) for each in by_column]
         loans = [column.pieces for column in columns if isinstance(column, Borrowed)]
@@ -126,6 +122,18 @@ class BlockCache:
         if missed_a_recall:
             _settle(loans)
         return Chunk(columns, len(located.rows)), is_loaded
+
+    def _by_slice(
+        self, blocks: list[list[_Pickable]], located: Located
+    ) -> tuple[list[_Pickable], Located]:
+        """The slices that have any of the rows, and the rows among those."""
+        slices = list(itertools.chain.from_iterable(blocks))
+        if len(slices) == len(blocks):
+            return slices, located
+        sizes = self._rows[located.blocks]
+        positions = (sizes.cumsum() - sizes)[located.owners] + located.rows
+        found = Located.among([each.size for each in slices], positions)
+        return list(map(slices.__getitem__, found.blocks.tolist())), found
 
     def get(self, number: int, rows: int, read: _Read, wait: bool) -> Slices | OpError | None:
         """A block of which `rows` will be read. None if it would have to `wait` for a thread."""
@@ -142,21 +150,23 @@ class BlockCache:
             if self._coming.get(number) is entry:
                 self._admit(number, self._coming.pop(number))
             if self._entries.get(number) is entry:
-                self._count_read(np.array([number]), rows)
+                self._note_use(np.array([number]), rows)
         return entry.content
 
     def _load(self, number: int, entry: _Entry, read: _Read) -> Slices | OpError:
-        """Room is made as the slices come, since the blocks that it follows end meanwhile."""
+        """Makes room slice by slice, since older blocks end meanwhile and so free some."""
         slices, rows = [], 0
         row_bytes = self._sizes[number] / max(self._rows[number], 1)
         try:
             for each in read(number):
                 slices.append(each)
                 rows += each.size
-                with self._lock:
-                    self._make_room(entry, round(rows * row_bytes))
-        except OpError as error:
-            return error.with_traceback(None)
+                self._charge(entry, round(rows * row_bytes))
+        except BaseException as error:
+            self._charge(entry, 0)
+            if not isinstance(error, OpError):
+                raise
+            return type(error)(error.message)  # Its traceback and its cause hold what was decoded.
         return slices
 
     def _admit(self, number: int, entry: _Entry) -> None:
@@ -165,15 +175,17 @@ class BlockCache:
         if self._is_shuffled and isinstance(slices, list) and not any(x.errors for x in slices):
             self._pickable[number] = [_Pickable(x.size, list(map(held, x.columns))) for x in slices]
 
-    def _make_room(self, entry: _Entry, size: int) -> None:
-        self._size, entry.size = self._size + size - entry.size, size
-        while self._entries and self._size > self._room:
-            self._drop(next(iter(self._entries)))
-        if self._size + self._gone_since_recall > self._room:
-            _settle(self._loans)
-            self._recalls, self._gone_since_recall = self._recalls + 1, 0
+    def _charge(self, entry: _Entry, size: int) -> None:
+        """Sets its size, and drops other blocks until all fit."""
+        with self._lock:
+            self._size, entry.size = self._size + size - entry.size, size
+            while self._entries and self._size > self._room:
+                self._drop(next(iter(self._entries)))
+            if self._size + self._gone_since_recall > self._room:
+                _settle(self._loans)
+                self._recalls, self._gone_since_recall = self._recalls + 1, 0
 
-    def _count_read(self, numbers: np.ndarray, counts: np.ndarray | int) -> None:
+    def _note_use(self, numbers: np.ndarray, counts: np.ndarray | int) -> None:
         collections.deque(map(self._entries.move_to_end, numbers.tolist()), maxlen=0)
         self._unread[numbers] -= counts
         for number in numbers[self._unread[numbers] <= 0].tolist():

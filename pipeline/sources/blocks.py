@@ -109,13 +109,17 @@ class BlockSource(Source):
 
     def _cache(self, run: Run) -> BlockCache:
         """An iterator's blocks go with it. Those of `ds[i]` stay for the next call."""
-        caches = run.executor.kept.setdefault(self, {}) if run.executor.pool.size else self._kept
         key = os.getpid(), run.block_budget
+        if not run.executor.pool.size:
+            return self._kept(*key)
+        caches = run.executor.kept.setdefault(self, {})
         return caches.get(key) or caches.setdefault(key, BlockCache(*self.blocks, run.block_budget))
 
     @functools.cached_property
-    def _kept(self) -> dict[object, BlockCache]:
-        return {}
+    def _kept(self) -> Callable[[int, int], BlockCache]:
+        """By process and budget. Two serve a dataset and a shuffle of it."""
+        blocks = self.blocks
+        return functools.lru_cache(2)(lambda _, budget: BlockCache(*blocks, budget))
 
 
 def _rows_of(block: Slices | OpError, rows: np.ndarray) -> Chunk:

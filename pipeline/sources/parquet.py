@@ -20,7 +20,7 @@ _SAMPLED_GROUPS = 4
 _PAGE_HEADER_BYTES = 32
 _MOST_INDEX_BYTES = 2**22
 _BATCH_BYTES, _BYTES_FOR_A_COLUMN = 2**19, 2**17  # Each column adds to what a batch costs.
-_BATCHES_IN_A_SLICE = 16
+_BATCHES_IN_A_SLICE = 16  # About 10 MB for a narrow table, so most row groups stay whole.
 
 
 class _Leaf(NamedTuple):
@@ -157,7 +157,7 @@ class ParquetFile(TableFile):
         """
         block, group = self.blocks[number], self.footer.row_group(number)
         batch_bytes = _BATCH_BYTES + _BYTES_FOR_A_COLUMN * len(self._columns)
-        # Each batch of a dictionary's column has a copy of all its entries.
+        # Each batch of a dictionary's column copies all its entries: at most an eighth more.
         batch_bytes += 8 * sum(group.column(x).total_uncompressed_size for x in self._dictionaries)
         rows = -(-block.rows // max(block.bytes // batch_bytes, 2))
         with self._open(number, set(columns)) as source:

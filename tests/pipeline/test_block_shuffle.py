@@ -1,6 +1,8 @@
 """Data that come in blocks, above all where they do not fit the shuffle's budget."""
 
+import contextlib
 import functools
+import sys
 import threading
 import weakref
 
@@ -109,6 +111,37 @@ def test_room_is_made_as_the_slices_of_a_block_come():
     cache.get(5, 1, watched, wait=True)
     assert held == [True, True, False, False]
     assert cache.missing(np.arange(6)) == [0]
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, tf.errors.DataLossError])
+def test_a_block_that_fails_half_way_gives_back_its_room_and_its_slices(error):
+    source = Numbers([100] * 6, [], slices=4)
+    cache = BlockCache(*source.blocks, budget=400)
+
+    def failing(number):
+        slices = list(source.read_block(number))
+        yield from slices[:3]
+        raise error("stopped") from ValueError(slices)
+
+    with contextlib.suppress(KeyboardInterrupt):
+        cache.get(5, 1, failing, wait=True)
+    assert not source.alive
+    for number in range(5):
+        cache.get(number, 1, source.read_block, wait=True)
+    assert cache.missing(np.arange(5)) == []
+
+
+@pytest.mark.parametrize("budget", [sys.maxsize, 10**30])
+def test_a_boundless_budget_reads_each_block_once(budget):
+    values(numbers([1000] * 20, log := []).shuffle(seed=0, budget=budget))
+    assert len(log) == 20
+
+
+def test_indexing_keeps_the_blocks_of_few_shuffles():
+    ds = Dataset(source := Numbers([100], []))
+    for budget in range(100, 110):
+        ds.shuffle(seed=0, budget=budget)[0]
+    assert len(source.alive) <= 2
 
 
 @pytest.mark.parametrize("before", BEFORE.values(), ids=BEFORE)

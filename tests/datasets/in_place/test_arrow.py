@@ -399,10 +399,12 @@ def test_a_bad_checksum_fails_only_its_group(tmp_path):
         decoded(path)[1]
 
 
-def test_a_replaced_file_is_an_error(write):
+@pytest.mark.parametrize("values", [[3, 4], ["a", "b"], [3], [{"y": 1.5}] * 2])
+def test_a_replaced_file_is_an_error(write, values, monkeypatch):
     rows = decoded(path := write({"x": [1, 2]}))
-    os.utime(other := write({"x": [3, 4]}, "other-"), (1, 1))
+    os.utime(other := write({"x": values}, "other-"), (1, 1))
     os.replace(other, path)
+    monkeypatch.delattr("feedline.pipeline.sources.arrow_columns.chunk_of")  # Nothing is converted.
     with pytest.raises(errors.FailedPreconditionError, match=f"{path} has changed"):
         list(rows)
 
