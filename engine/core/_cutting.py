@@ -54,9 +54,15 @@ class Held:
 @cython.exceptval(check=False)
 @cython.boundscheck(False)
 def _ask_ahead(places: Places, at: Size) -> cython.void:
-    """Waiting for a scattered row takes longer than copying it, so its start is asked for early."""
+    """Waiting for a scattered row takes longer than copying it, so its start is asked for early.
+
+    Its two ends come earlier still, since finding their pages holds up all that is asked behind.
+    """
     offset: Size
-    if (later := at + 2) < places.shape[0]:
+    if (later := at + 8) < places.shape[0]:
+        prefetch(cython.cast(cython.p_void, places[later, 0]))
+        prefetch(cython.cast(cython.p_void, places[later, 0] + places[later, 1] - 1))
+    if (later := at + 4) < places.shape[0]:
         for offset in range(0, min(places[later, 1], 4096), 64):
             prefetch(cython.cast(cython.p_void, places[later, 0] + offset))
 
