@@ -149,7 +149,7 @@ class BlockCache:
         with self._lock:
             if self._coming.get(number) is entry:
                 self._admit(number, self._coming.pop(number))
-            if self._entries.get(number) is entry:
+            if rows and self._entries.get(number) is entry:
                 self._note_use(np.array([number]), rows)
         return entry.content
 
