@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import operator
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -81,7 +82,7 @@ class Executor:
         parts = self._parts(lazy._replace(read=read), np.arange(len(rows)), meter, run)
         return assembly.joined(list(parts))
 
-    def each(self, node: Node, jobs: list[Callable[[], object]], run: Run) -> None:
+    def each(self, node: Node, jobs: Iterable[Callable[[], object]], run: Run) -> None:
         """Runs `jobs`, with the help of idle threads. They serve later chunks too."""
 
         def read(job: Callable[[], object], _: np.ndarray) -> Chunk:
@@ -92,7 +93,7 @@ class Executor:
         meter = self._meter(node, "each")
         tasks = (functools.partial(meter.read, functools.partial(read, x), _ONE) for x in jobs)
         with uncharged():
-            alone = run.inline or len(jobs) < 2
+            alone = run.inline or operator.length_hint(jobs, 2) < 2
             collections.deque(self._results(tasks, meter, None, alone), maxlen=0)
 
     def in_processes(self, processes: Processes, job: Job, run: Run) -> Chunk | None:

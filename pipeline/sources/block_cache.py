@@ -75,7 +75,7 @@ class BlockCache:
     def __init__(self, rows: np.ndarray, sizes: np.ndarray, budget: int) -> None:
         """`budget` is that of the shuffle which reads the blocks, and 0 if none does."""
         largest = int(sizes.max(initial=1))
-        self.holds_all = int(sizes.sum()) <= budget
+        self._lends = int(sizes.sum()) <= budget
         self._rows, self._sizes, self._is_shuffled = rows, sizes, budget > 0
         # A window's blocks may be larger than the average, and the next window's come early.
         spare = min(max(2 * largest, budget // 8, _SPARE_BYTES), budget // 4)
@@ -86,11 +86,24 @@ class BlockCache:
         self._coming: dict[int, _Entry] = {}  # They count in `_size`, but cannot be dropped.
         self._entries: collections.OrderedDict[int, _Entry] = collections.OrderedDict()
         self._loans: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._size = self._gone_since_recall = self._recalls = 0
+        self._picks: weakref.WeakSet[threading.Lock] = weakref.WeakSet()
+        self._size = self._gone_since_recall = 0
         weakref.finalize(self, _settle, self._loans).atexit = False
 
     def has(self, number: int) -> bool:
         return number in self._entries
+
+    def is_coming(self, number: int) -> bool:
+        return number in self._coming
+
+    def is_absent(self, number: int) -> bool:
+        return not (self.is_coming(number) or self.has(number))
+
+    def has_room_for(self, number: int) -> bool:
+        """Without dropping any block, once those that are coming are whole."""
+        with self._lock:
+            owed = sum(self._sizes[x] - entry.size for x, entry in self._coming.items())
+            return int(self._size + owed + self._sizes[number]) <= self._room
 
     def missing(self, numbers: np.ndarray) -> list[int]:
         return list(itertools.filterfalse(self._entries.__contains__, numbers.tolist()))
@@ -105,22 +118,23 @@ class BlockCache:
 
     def pick_loaded(self, located: Located) -> tuple[Chunk | None, np.ndarray]:
         """The rows of the blocks that are loaded and free of errors, and which blocks those are."""
+        with (under_way := threading.Lock()):
+            return self._pick(located, under_way)
+
+    def _pick(self, located: Located, under_way: threading.Lock) -> tuple[Chunk | None, np.ndarray]:
         with self._lock:
+            self._picks.add(under_way)
             is_loaded = np.fromiter(map(self._pickable.__contains__, located.blocks.tolist()), bool)
             located = located if is_loaded.all() else located.within(is_loaded)
             if not (numbers := located.blocks.tolist()):
                 return None, is_loaded
-            blocks, recalls = list(map(self._pickable.__getitem__, numbers)), self._recalls
+            blocks = list(map(self._pickable.__getitem__, numbers))
             self._note_use(located.blocks, located.counts)
         slices, located = self._by_slice(blocks, located)
-        by_column = zip(*[each.columns for each in slices])
-        columns = [pick(each, located.owners, located.rows, self.holds_all) for each in by_column]
-        loans = [column.pieces for column in columns if isinstance(column, Borrowed)]
-        with self._lock:
-            self._loans.update(loans)
-            missed_a_recall = recalls != self._recalls
-        if missed_a_recall:
-            _settle(loans)
+        # A `zip` would make an iterator for each slice, and so keep waking the garbage collector.
+        by_column = ([each.columns[at] for each in slices] for at in range(len(slices[0].columns)))
+        columns = [pick(each, located.owners, located.rows, self._lends) for each in by_column]
+        self._loans.update(column.pieces for column in columns if isinstance(column, Borrowed))
         return Chunk(columns, len(located.rows)), is_loaded
 
     def _by_slice(
@@ -182,8 +196,15 @@ class BlockCache:
             while self._entries and self._size > self._room:
                 self._drop(next(iter(self._entries)))
             if self._size + self._gone_since_recall > self._room:
-                _settle(self._loans)
-                self._recalls, self._gone_since_recall = self._recalls + 1, 0
+                self._recall()
+
+    def _recall(self) -> None:
+        """Frees the blocks that have gone. Picks that are under way hold some, and loans others."""
+        for under_way in list(self._picks):
+            with under_way:
+                pass
+        _settle(self._loans)
+        self._gone_since_recall = 0
 
     def _note_use(self, numbers: np.ndarray, counts: np.ndarray | int) -> None:
         collections.deque(map(self._entries.move_to_end, numbers.tolist()), maxlen=0)

@@ -1,6 +1,7 @@
 """Sources that are read in blocks: runs of rows that cost as much as one of them."""
 
 import functools
+import itertools
 import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -15,8 +16,6 @@ from ..core.run import Run
 from ._locating import locate
 from .block_cache import BlockCache, Located, Slices
 from .source import Source
-
-_Use = Callable[[int, Slices | OpError], None]
 
 
 class Blocks(NamedTuple):
@@ -55,50 +54,51 @@ class BlockSource(Source):
 
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         located, cache = Located(*locate(self._edges, positions)), self._cache(run)
-        if not run.block_budget or len(located.blocks) == 1:
-            return self._read_blocks(located, cache, run)
+        is_scattered = run.block_budget and len(located.blocks) > 1
+        return (self._pick if is_scattered else self._read_blocks)(located, cache, run)
 
-        # In a shuffle, each row is of another block, and nearly all of those are loaded.
-        if cache.holds_all and (missing := cache.missing(located.blocks)):
-            self._visit(dict.fromkeys(missing, 0), lambda *_: None, cache, run)  # Only loads them.
+    def _pick(self, located: Located, cache: BlockCache, run: Run, is_first: bool = True) -> Chunk:
+        """In a shuffle, each row is of another block, so they are best picked all at once.
+
+        Where two windows meet, picking the rows of one makes room for the other's blocks.
+        """
+        if missing := cache.missing(located.blocks):
+            self._load_while_they_fit(missing, cache, run)
         here, is_loaded = cache.pick_loaded(located)
-        if here and here.size == len(positions):
+        if here and here.size == len(located.rows):
             return here
-        rest = self._read_blocks(located.within(~is_loaded), cache, run)
-        is_here = is_loaded[located.owners]
-        places = np.flatnonzero(is_here), np.flatnonzero(~is_here)
+        left, is_here = located.within(~is_loaded), is_loaded[located.owners]
+        read = functools.partial(self._pick, is_first=False) if is_first else self._read_blocks
+        rest, places = read(left, cache, run), (np.flatnonzero(is_here), np.flatnonzero(~is_here))
         return put_in_order([here, rest], places) if here else rest
 
+    def _load_while_they_fit(self, numbers: list[int], cache: BlockCache, run: Run) -> None:
+        """Other chunks load them too, so each is looked at only when a thread is free for it."""
+        new = itertools.takewhile(cache.has_room_for, filter(cache.is_absent, numbers))
+        for wait, chosen in (False, new), (True, filter(cache.is_coming, numbers)):
+            jobs = (functools.partial(cache.get, x, 0, self.read_block, wait) for x in chosen)
+            run.executor.each(self, jobs, run)
+
     def _read_blocks(self, located: Located, cache: BlockCache, run: Run) -> Chunk:
-        """Holds no block for longer than it takes to copy its rows."""
-        groups = dict(rows_by_group(located.blocks[located.owners], in_order=False))
-        own = {number: located.rows[places] for number, places in groups.items()}
-        taken: dict[int, Chunk] = {}
-
-        def take(number: int, block: Slices | OpError) -> None:
-            taken[number] = _rows_of(block, own[number])
-
-        self._visit({number: len(rows) for number, rows in own.items()}, take, cache, run)
-        return put_in_order([taken[number] for number in own], list(groups.values()))
-
-    def _visit(self, counts: dict[int, int], use: _Use, cache: BlockCache, run: Run) -> None:
-        """Has `use` read so many rows of each block.
+        """Holds no block for longer than it takes to copy its rows.
 
         First come those that are here, then those that no other thread is loading, then the rest.
         """
-        left = dict(counts)
+        groups = dict(rows_by_group(located.blocks[located.owners], in_order=False))
+        left = {number: located.rows[places] for number, places in groups.items()}
+        taken: dict[int, Chunk] = {}
 
-        def visit(number: int, wait: bool) -> None:
-            if block := cache.get(number, left[number], self.read_block, wait):
-                use(number, block)
-                del left[number]
+        def take(number: int, wait: bool) -> None:
+            if block := cache.get(number, len(left[number]), self.read_block, wait):
+                taken[number] = _rows_of(block, left.pop(number))
 
-        for number in filter(cache.has, counts):
-            visit(number, True)
-        run.executor.each(self, [functools.partial(visit, x, False) for x in left], run)
+        for number in filter(cache.has, groups):
+            take(number, True)
+        run.executor.each(self, [functools.partial(take, x, False) for x in left], run)
         if left and not run.block_budget:
             self._load_ahead(max(left), cache, run)
-        run.executor.each(self, [functools.partial(visit, x, True) for x in left], run)
+        run.executor.each(self, [functools.partial(take, x, True) for x in left], run)
+        return put_in_order([taken[number] for number in groups], list(groups.values()))
 
     def _load_ahead(self, awaited: int, cache: BlockCache, run: Run) -> None:
         """Unshuffled, all threads want one block. Those that would wait load one that follows."""

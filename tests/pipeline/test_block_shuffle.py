@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from feedline.compat import tf
 from feedline.engine.core.columns import Borrowed, Strings
+from feedline.engine.core.picking import pick
 from feedline.pipeline import Dataset
 from feedline.pipeline.core.chunk import Chunk
 from feedline.pipeline.core.description import frozen
@@ -150,6 +151,34 @@ def test_blocks_are_read_about_once_and_few_are_held(before, buffer_size):
     values(before(numbers([100] * 160, log := [])).shuffle(buffer_size, seed=0, budget=1600))
     assert len(log) < 2.2 * 160  # A batch that straddles two blocks reads both.
     assert max(alive for _, alive in log) <= 2 * 16
+
+
+def test_where_windows_meet_rows_are_picked_at_once_and_no_block_is_read_twice(monkeypatch):
+    monkeypatch.delattr(BlockSource, "_read_blocks")  # It costs some Python for each block.
+    source = Numbers([100] * 48, [])
+    run = inline_run(source)._replace(block_budget=1600)
+    windows = np.random.default_rng(0).permuted(np.arange(4800).reshape(3, -1), axis=1)
+    for positions in np.array_split(windows.ravel(), 10):
+        assert run.read(source, positions).columns[0].tolist() == positions.tolist()
+    assert len(source.log) == 48
+
+
+def test_a_load_waits_for_a_pick_that_still_holds_the_blocks_whose_room_it_takes(monkeypatch):
+    source = Numbers([100] * 8, [])
+    run = inline_run(source)._replace(block_budget=400)
+    loader = threading.Thread(target=run.read, args=(source, np.arange(400, 800)))
+
+    def slow(*arguments):
+        monkeypatch.undo()
+        loader.start()
+        loader.join(0.2)
+        return pick(*arguments)
+
+    monkeypatch.setattr("feedline.pipeline.sources.block_cache.pick", slow)
+    run.read(source, np.arange(400))
+    loader.join()
+    assert len(source.log) == 8
+    assert max(alive for _, alive in source.log) <= 6
 
 
 AFTER = {
