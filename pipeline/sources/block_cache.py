@@ -119,7 +119,7 @@ class BlockCache:
     def pick_loaded(self, located: Located) -> tuple[Chunk | None, np.ndarray]:
         """The rows of the blocks that are loaded and free of errors, and which blocks those are."""
         with (under_way := threading.Lock()):
-            return self._pick(located, under_way)
+            return self._pick(located, under_way)  # Its frame, which holds the blocks, ends first.
 
     def _pick(self, located: Located, under_way: threading.Lock) -> tuple[Chunk | None, np.ndarray]:
         with self._lock:
