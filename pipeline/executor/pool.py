@@ -238,6 +238,8 @@ class TaskQueue:
                     if len(pool.queues) > 1:  # Its consumer may be a thread that can help.
                         self.notify()
                 outcome = task()
+        except Cancelled:
+            outcome = Cancelled()  # With its traceback, a cycle would keep all that the task held.
         except BaseException as error:
             outcome = error
         is_counted = slot.reserved_bytes and isinstance(outcome, Chunk)

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +55,12 @@ class BlockSource(Source):
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         located, cache = Located(*locate(self._edges, positions)), self._cache(run)
         is_scattered = run.block_budget and len(located.blocks) > 1
-        return (self._pick if is_scattered else self._read_blocks)(located, cache, run)
+        try:
+            return (self._pick if is_scattered else self._read_blocks)(located, cache, run)
+        except BaseException:
+            if not run.executor.pool.size:  # Ctrl-C may have left the cache half changed.
+                self._kept.cache_clear()
+            raise
 
     def _pick(self, located: Located, cache: BlockCache, run: Run, is_first: bool = True) -> Chunk:
         """In a shuffle, each row is of another block, so they are best picked all at once.
@@ -116,7 +121,7 @@ class BlockSource(Source):
         return caches.get(key) or caches.setdefault(key, BlockCache(*self.blocks, run.block_budget))
 
     @functools.cached_property
-    def _kept(self) -> Callable[[int, int], BlockCache]:
+    def _kept(self) -> "functools._lru_cache_wrapper[BlockCache]":
         """By process and budget. Two serve a dataset and a shuffle of it."""
         blocks = self.blocks
         return functools.lru_cache(2)(lambda _, budget: BlockCache(*blocks, budget))

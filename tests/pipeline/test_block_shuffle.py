@@ -2,12 +2,15 @@
 
 import contextlib
 import functools
+import gc
+import itertools
 import sys
 import threading
 import weakref
 
 import numpy as np
 import pytest
+from command_line import wait_until
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -64,6 +67,12 @@ def numbers(sizes, log=None, slices=1):
 
 def values(ds, **epoch):
     return [x for batch in ds.batch(4096).iterator(as_numpy=True, **epoch) for x in batch.tolist()]
+
+
+def on_threads(ds, threads):
+    options = tf.data.Options()
+    options.threading.private_threadpool_size = threads
+    return ds.prefetch(1).with_options(options)
 
 
 BEFORE = {
@@ -219,6 +228,51 @@ def test_strings_that_outlive_a_run_do_not_keep_its_blocks(budget, kind):
     assert list(map(int, chunk.columns[0].values())) == [900, 7]
 
 
+@pytest.mark.parametrize("order", [lambda ds: ds, lambda ds: ds.shuffle(seed=0, budget=1600)])
+def test_an_iterator_that_is_closed_while_it_loads_leaves_no_block_to_the_collector(
+    order, monkeypatch
+):
+    is_loading, is_closed = threading.Event(), threading.Event()
+
+    def slow(self, number, read=Numbers.read_block):
+        if len(self.log) > 16:
+            is_loading.set()
+            is_closed.wait(20)
+        return read(self, number)
+
+    monkeypatch.setattr(Numbers, "read_block", slow)
+    iterator = iter(on_threads(order(Dataset(source := Numbers([100] * 48, []))).batch(1600), 1))
+    gc.disable()
+    try:
+        next(iterator)
+        assert is_loading.wait(20)
+        iterator.close()
+        is_closed.set()
+        wait_until(lambda: not source.alive, seconds=20)
+    finally:
+        gc.enable()
+
+
+def test_indexing_goes_on_after_ctrl_c_at_any_step_of_the_cache():
+    def interrupt(frame, event, _):
+        is_open_to_signals = event in ("call", "c_return")
+        if is_open_to_signals and frame.f_locals.get("self").__class__ is BlockCache:
+            if next(steps) == moment:
+                raise KeyboardInterrupt
+
+    for moment in itertools.count():
+        ds, steps = numbers([4] * 6).shuffle(seed=0, budget=8).batch(4), itertools.count()
+        with contextlib.suppress(KeyboardInterrupt):
+            sys.setprofile(interrupt)
+            try:
+                ds[0], ds[2]
+            finally:
+                sys.setprofile(None)
+            break
+        assert sorted(x for at in range(6) for x in ds[at].numpy()) == list(range(24))
+    assert moment > 20
+
+
 def test_what_fits_is_shuffled_as_any_other_data_and_epochs_differ():
     fitting = numbers([100] * 10).shuffle(seed=0, budget=1000)
     assert values(fitting) == values(Dataset.range(1000).shuffle(seed=0))
@@ -282,9 +336,7 @@ def test_unshuffled_a_thread_that_would_wait_for_a_block_loads_the_next(monkeypa
         return read(self, number)
 
     monkeypatch.setattr(Numbers, "read_block", slow)
-    options = tf.data.Options()
-    options.threading.private_threadpool_size = 2
-    ds = numbers([1, 20_000, 20_000, 20_000], log := []).prefetch(1).with_options(options)
+    ds = on_threads(numbers([1, 20_000, 20_000, 20_000], log := []), 2)
     assert list(ds.as_numpy_iterator()) == list(range(60_001))
     assert met == [True]
     assert sorted(number for number, _ in log) == [0, 1, 2, 3]
