@@ -27,6 +27,7 @@ crew = lazy_import("feedline.pipeline.executor.crew")
 T = TypeVar("T")
 
 _WORTH_A_THREAD_SECONDS = 0.004
+_WINDOWS_AHEAD = 0.25
 _ONE = np.zeros(1)
 _latest_meters = weakref.WeakKeyDictionary[Node, dict[Hashable, Meter]]()
 """By a pipeline's first source, for its next epoch."""
@@ -40,6 +41,8 @@ class Executor:
     def __init__(self, threads: int, *, governed: bool = True) -> None:
         self.pool = Pool(threads)
         self.errors_ignored = 0
+        self.windows_read = 0.0
+        """The rows that were read for shuffles past their budgets, in windows of blocks."""
         self.kept = weakref.WeakKeyDictionary[Node, Any]()
         """What nodes keep until the run ends."""
         self._governed = governed
@@ -172,7 +175,12 @@ class Executor:
 
         def depth() -> int:
             # The spare ones keep threads busy while the oldest task is late.
-            return max(threads + 1 + threads // 4, (prefetch or 0) // meter.size)
+            wanted = max(threads + 1 + threads // 4, (prefetch or 0) // meter.size)
+            if prefetch is None or not self.windows_read:
+                return wanted
+            # Chunks of different windows would drive each other's blocks out of the cache.
+            rows_ahead = _WINDOWS_AHEAD * meter.rows / self.windows_read
+            return min(wanted, max(int(rows_ahead / meter.size), 2))
 
         yield from TaskQueue(self.pool, tasks, meter, depth, prefetch is None).results()
 

@@ -61,7 +61,7 @@ class Meter:
 
     def __init__(self, earlier: "Meter | None" = None) -> None:
         """Rows that were slow in an `earlier` epoch are shared among threads from the first on."""
-        self.size = 1
+        self.size, self.rows = 1, 0
         self.seconds = self.row_seconds = 0.0
         self.result_bytes = CHUNK_BYTES
         """How large a chunk should be at most."""
@@ -76,6 +76,7 @@ class Meter:
         chunk = read(rows)
         wall, cpu = _wall_seconds() - wall, _cpu_seconds() - cpu
         self.seconds += time.perf_counter() - started
+        self.rows += len(rows)
         result_bytes = chunk.estimate_bytes()
         self.peak_bytes = peak = max(result_bytes, working.most_bytes)
         # Time spent waiting for the GIL must not shrink chunks, which would add to the contention.

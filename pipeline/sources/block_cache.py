@@ -77,6 +77,8 @@ class BlockCache:
         largest = int(sizes.max(initial=1))
         self._lends = int(sizes.sum()) <= budget
         self._rows, self._sizes, self._is_shuffled = rows, sizes, budget > 0
+        windows = sizes.sum() / max(budget, largest) if budget and not self._lends else 0
+        self.windows_per_row = float(windows / max(rows.sum(), 1))
         # A window's blocks may be larger than the average, and the next window's come early.
         spare = min(max(2 * largest, budget // 8, _SPARE_BYTES), budget // 4)
         self._room = budget + spare if budget else min(_UNSHUFFLED_BLOCKS * largest, BUDGET_BYTES)

@@ -55,6 +55,7 @@ class BlockSource(Source):
     def read(self, positions: np.ndarray, run: Run) -> Chunk:
         located, cache = Located(*locate(self._edges, positions)), self._cache(run)
         is_scattered = run.block_budget and len(located.blocks) > 1
+        run.executor.windows_read += len(positions) * cache.windows_per_row
         try:
             return (self._pick if is_scattered else self._read_blocks)(located, cache, run)
         except BaseException:

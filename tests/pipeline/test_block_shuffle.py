@@ -1,11 +1,13 @@
 """Data that come in blocks, above all where they do not fit the shuffle's budget."""
 
+import collections
 import contextlib
 import functools
 import gc
 import itertools
 import sys
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -162,6 +164,16 @@ def test_blocks_are_read_about_once_and_few_are_held(before, buffer_size):
     assert max(alive for _, alive in log) <= 2 * 16
 
 
+@pytest.mark.parametrize("batch_size", [1, 20])
+def test_many_threads_work_ahead_by_less_than_a_window(batch_size, monkeypatch):
+    monkeypatch.setattr("feedline.pipeline.executor.executor.CHUNK_ROWS", 100 // batch_size)
+    ds = numbers([100] * 64, log := []).shuffle(seed=0, budget=1600).batch(batch_size)
+    iterator = iter(on_threads(ds, 64))
+    collections.deque(itertools.islice(iterator, 800 // batch_size), maxlen=0)
+    time.sleep(0.2)  # For the threads to get as far as they may.
+    assert len(log) == 16
+
+
 def test_where_windows_meet_rows_are_picked_at_once_and_no_block_is_read_twice(monkeypatch):
     monkeypatch.delattr(BlockSource, "_read_blocks")  # It costs some Python for each block.
     source = Numbers([100] * 48, [])
@@ -255,13 +267,13 @@ def test_an_iterator_that_is_closed_while_it_loads_leaves_no_block_to_the_collec
 
 def test_indexing_goes_on_after_ctrl_c_at_any_step_of_the_cache():
     def interrupt(frame, event, _):
-        is_open_to_signals = event in ("call", "c_return")
-        if is_open_to_signals and frame.f_locals.get("self").__class__ is BlockCache:
-            if next(steps) == moment:
-                raise KeyboardInterrupt
+        is_in_cache = isinstance(frame.f_locals.get("self"), BlockCache)
+        if event in ("call", "c_return") and is_in_cache and not next(countdown):
+            raise KeyboardInterrupt
 
     for moment in itertools.count():
-        ds, steps = numbers([4] * 6).shuffle(seed=0, budget=8).batch(4), itertools.count()
+        ds = numbers([4] * 6).shuffle(seed=0, budget=8).batch(4)
+        countdown = itertools.count(moment, -1)
         with contextlib.suppress(KeyboardInterrupt):
             sys.setprofile(interrupt)
             try:
