@@ -58,7 +58,8 @@ def test_any_file_decodes_to_the_declared_shape_and_dtype(kind):
 @pytest.mark.parametrize("kind", SAME_PHOTO)
 def test_a_jpg_of_any_content_shows_the_photo(kind):
     pixels = image.decode_jpeg(SAME_PHOTO[kind], channels=3).numpy()
-    assert np.abs(pixels.astype(int) - PHOTO).mean() < 6
+    stored = Image.open(io.BytesIO(SAME_PHOTO[kind])).convert("RGB")  # Saving loses some of PHOTO.
+    assert np.abs(pixels.astype(int) - stored).mean() < 2
 
 
 @pytest.mark.parametrize(
