@@ -15,6 +15,7 @@ import pytest
 from command_line import wait_until
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from thread_counts import on_threads
 
 from feedline.compat import tf
 from feedline.engine.core.columns import Borrowed, Strings
@@ -69,12 +70,6 @@ def numbers(sizes, log=None, slices=1):
 
 def values(ds, **epoch):
     return [x for batch in ds.batch(4096).iterator(as_numpy=True, **epoch) for x in batch.tolist()]
-
-
-def on_threads(ds, threads):
-    options = tf.data.Options()
-    options.threading.private_threadpool_size = threads
-    return ds.prefetch(1).with_options(options)
 
 
 BEFORE = {
@@ -168,7 +163,7 @@ def test_blocks_are_read_about_once_and_few_are_held(before, buffer_size):
 def test_many_threads_work_ahead_by_less_than_a_window(batch_size, monkeypatch):
     monkeypatch.setattr("feedline.pipeline.executor.executor.CHUNK_ROWS", 100 // batch_size)
     ds = numbers([100] * 64, log := []).shuffle(seed=0, budget=1600).batch(batch_size)
-    iterator = iter(on_threads(ds, 64))
+    iterator = iter(on_threads(ds.prefetch(1), 64))
     collections.deque(itertools.islice(iterator, 800 // batch_size), maxlen=0)
     time.sleep(0.2)  # For the threads to get as far as they may.
     assert len(log) == 16
@@ -253,7 +248,8 @@ def test_an_iterator_that_is_closed_while_it_loads_leaves_no_block_to_the_collec
         return read(self, number)
 
     monkeypatch.setattr(Numbers, "read_block", slow)
-    iterator = iter(on_threads(order(Dataset(source := Numbers([100] * 48, []))).batch(1600), 1))
+    ds = order(Dataset(source := Numbers([100] * 48, []))).batch(1600).prefetch(1)
+    iterator = iter(on_threads(ds, 1))
     gc.disable()
     try:
         next(iterator)
@@ -348,7 +344,7 @@ def test_unshuffled_a_thread_that_would_wait_for_a_block_loads_the_next(monkeypa
         return read(self, number)
 
     monkeypatch.setattr(Numbers, "read_block", slow)
-    ds = on_threads(numbers([1, 20_000, 20_000, 20_000], log := []), 2)
+    ds = on_threads(numbers([1, 20_000, 20_000, 20_000], log := []).prefetch(1), 2)
     assert list(ds.as_numpy_iterator()) == list(range(60_001))
     assert met == [True]
     assert sorted(number for number, _ in log) == [0, 1, 2, 3]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import resume_cases as cases
 from resume_cases import advance, filtered, restored, sequences, take
+from thread_counts import on_threads
 
 from feedline.compat import tf
 from feedline.pipeline import Dataset
@@ -151,10 +152,8 @@ def test_the_state_of_an_indexed_pipeline_is_under_1_kb():
 @pytest.mark.parametrize("name", PIPELINES)
 def test_the_state_at_a_step_is_the_same_whatever_the_threads(name):
     def opened(threads, ahead):
-        options = tf.data.Options()
-        options.threading.private_threadpool_size = threads
         ds = PIPELINES[name][0](ahead(Dataset.range(900))).repeat()
-        return iter(ahead(ds).with_options(options))
+        return iter(on_threads(ahead(ds), threads))
 
     with opened(1, lambda ds: ds) as narrow, opened(8, lambda ds: ds.prefetch(500)) as wide:
         wide.load_state_dict(narrow.state_dict())  # For its seeds.

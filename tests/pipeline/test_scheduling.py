@@ -12,6 +12,7 @@ import time
 import numpy as np
 import pytest
 from PIL import Image
+from thread_counts import on_threads
 
 from feedline import datasets
 from feedline.compat import tf
@@ -46,10 +47,8 @@ def waiting(seconds, result):
 def test_64_threads_keep_60_calls_under_way_for_batches_of_float_images(batch_size):
     wait, seen = waiting(0.1, np.zeros((224, 224, 3), np.float32))
     spec = tf.TensorSpec((224, 224, 3), tf.float32)
-    options = tf.data.Options()
-    options.threading.private_threadpool_size = 64
     ds = Dataset.range(1536).numpy_map(wait, AUTOTUNE, output_signature=spec).batch(batch_size)
-    assert sum(len(batch) for batch in ds.with_options(options).as_numpy_iterator()) == 1536
+    assert sum(len(batch) for batch in on_threads(ds, 64).as_numpy_iterator()) == 1536
     assert statistics.median(seen[x] for x in range(384, 1152)) >= 60
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import resume_cases
 from resume_cases import restored, take
+from thread_counts import on_threads
 
 from feedline.compat import tf
 from feedline.pipeline import Dataset, TFRecordDataset
@@ -111,22 +112,16 @@ def test_a_stream_replays_from_a_safe_point_and_not_from_its_start(stages):
     expected = [next(original) for _ in range(5)]
     original.close()
     calls.clear()
-    with restored(pipeline().with_options(one_thread()), state) as iterator:
+    with restored(on_threads(pipeline(), 1), state) as iterator:
         assert [next(iterator) for _ in range(5)] == expected
     assert len(calls) < 6000
-
-
-def one_thread():
-    options = tf.data.Options()
-    options.threading.private_threadpool_size = 1
-    return options
 
 
 def test_functions_folders_parallelism_and_prefetch_may_change(tmp_path):
     first = TFRecordDataset(write_records(tmp_path / "a" / "records", 20)).shuffle(seed=1)
     second = TFRecordDataset(write_records(tmp_path / "b" / "records", 20)).shuffle(seed=1)
     state, original = state_after(first.batch(3), 2)
-    changed = second.map(lambda x: x, -1).batch(3).prefetch(2).with_options(one_thread())
+    changed = on_threads(second.map(lambda x: x, -1).batch(3).prefetch(2), 1)
     assert np.array_equal(next(restored(changed, state)), next(original))
 
 

@@ -11,6 +11,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from thread_counts import on_threads
 
 from feedline.compat import tf
 from feedline.pipeline import Dataset, TFRecordDataset
@@ -127,9 +128,7 @@ def test_a_python_map_runs_as_many_calls_at_once_as_were_asked_for(calls):
         running.remove(x)
         return x
 
-    options = tf.data.Options()
-    options.threading.private_threadpool_size = 8
-    list(Dataset.range(60).numpy_map(wait, calls).with_options(options).prefetch(1))
+    list(on_threads(Dataset.range(60).numpy_map(wait, calls), 8).prefetch(1))
     assert max(peaks) == calls
 
 
